@@ -1,0 +1,71 @@
+//! A whole corpus as pure functions of an index.
+
+use anyhow::Result;
+use rand::RngExt;
+use searchbench_shared::artifacts::{Language, World};
+use searchbench_shared::index::{MessageIndex, ThreadIndex};
+use searchbench_shared::scenario::Scenario;
+use searchbench_shared::timeline::Timeline;
+
+use crate::placement::{Placement, Placer};
+use crate::random::Stream;
+use crate::text::{Sentence, Token, Vocabulary};
+use crate::world;
+
+/// What is needed to render any message or title of a scenario, alone and in any order.
+#[derive(Debug)]
+pub struct Corpus<'a> {
+    pub(crate) scenario: &'a Scenario,
+    pub(crate) world: World,
+    pub(crate) vocabulary: Vocabulary,
+    pub(crate) placer: Placer,
+    pub(crate) timeline: Timeline,
+    texts: Stream,
+    titles: Stream,
+}
+
+impl<'a> Corpus<'a> {
+    /// Builds the world and the vocabulary.
+    pub fn new(scenario: &'a Scenario) -> Result<Self> {
+        let world = world::build(&scenario.world);
+        Ok(Self {
+            scenario,
+            vocabulary: Vocabulary::new(scenario.seed, &scenario.corpus)?,
+            placer: Placer::new(scenario, &world)?,
+            world,
+            timeline: Timeline::new(scenario.seed, &scenario.corpus),
+            texts: Stream::new(scenario.seed, "text"),
+            titles: Stream::new(scenario.seed, "title"),
+        })
+    }
+
+    /// The text of one message.
+    pub fn content(&self, message: MessageIndex) -> String {
+        let (placement, mut sentence) = (self.placer.place(message), Sentence::default());
+        self.compose(message, &placement, &mut sentence);
+        self.vocabulary.of(placement.language).sentence_text(&sentence)
+    }
+
+    /// Replaces `sentence` with the words of a message. A deleted one has none.
+    pub(crate) fn compose(&self, message: MessageIndex, placement: &Placement, sentence: &mut Sentence) {
+        sentence.tokens.clear();
+        if placement.deleted {
+            return;
+        }
+        let (shape, rng) = (&self.scenario.corpus, &mut self.texts.at(message.0));
+        let lexicon = self.vocabulary.of(placement.language);
+        let words = rng.random_range(shape.message_words.min..=shape.message_words.max);
+        sentence.tokens.extend((0..words).map(|_| lexicon.any_word(rng)));
+        sentence.mark = Some(if rng.random() { b'.' } else { b'?' });
+        if placement.space.0 == self.scenario.world.probe_space() && rng.random_bool(shape.probe_share) {
+            sentence.tokens[rng.random_range(0..words) as usize] = Token::PROBE;
+        }
+    }
+
+    /// The words of a post's title.
+    pub(crate) fn title(&self, post: ThreadIndex, language: Language) -> Sentence {
+        let (span, rng) = (self.scenario.corpus.title_words, &mut self.titles.at(post.0));
+        let (words, lexicon) = (rng.random_range(span.min..=span.max), self.vocabulary.of(language));
+        Sentence { tokens: (0..words).map(|_| lexicon.any_content_word(rng)).collect(), mark: None }
+    }
+}

@@ -1,0 +1,129 @@
+//! Stage one of searchbench: renders a scenario into a corpus and its query schedules.
+//!
+//! The same scenario gives the same bytes, whatever the machine or the number of threads.
+
+mod corpus;
+mod parts;
+mod placement;
+mod random;
+mod schedule;
+mod text;
+mod threads;
+mod world;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use searchbench_shared::artifacts::{self as layout, Artifacts, FileEntry, Folder, Identity, Manifest};
+use searchbench_shared::locked_folder::{self, LockedFolder};
+use searchbench_shared::scenario::Scenario;
+use searchbench_shared::table::{BATCH_ROWS, Row};
+
+pub use corpus::Corpus;
+pub use random::Stream;
+pub use text::{ABSENT_TERM, PROBE_TERM, endings};
+
+use crate::threads::Tally;
+
+/// Starts the names of folders that are still being written.
+const PARTIAL: &str = ".partial-";
+
+/// Follows the work, and may stop it.
+pub trait Observer: Sync {
+    /// Tells how many rows will be written.
+    fn start(&self, rows: u64);
+    /// Counts rows as written. Returns whether to go on.
+    fn advance(&self, rows: u64) -> bool;
+}
+
+/// Renders what `root` does not yet hold of the scenario's artifacts, on the current rayon pool,
+/// and tests the checksums of the rest. A folder appears whole or not at all.
+pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Result<Artifacts> {
+    locked_folder::sweep(root, PARTIAL, |_| true);
+    let corpus_folder = layout::corpus_folder(root, scenario);
+    let schedule_folder = layout::schedule_folder(&corpus_folder, scenario);
+    let has_corpus = is_finished(&corpus_folder, &Identity::corpus(scenario))?;
+    if has_corpus && is_finished(&schedule_folder, &Identity::workload(scenario))? {
+        return Artifacts::open(root, scenario);
+    }
+
+    let requests: u64 = scenario.plans().iter().map(|plan| u64::from(plan.requests())).sum();
+    observer.start(requests + if has_corpus { 0 } else { scenario.corpus.messages.into() });
+    let corpus = Corpus::new(scenario)?;
+    // Schedules come first: a corpus that is too small for them is refused before it is written.
+    let schedules = LockedFolder::create(root, PARTIAL)?;
+    let files = schedule::write(&corpus, &Output { folder: schedules.path(), observer })?;
+    Manifest::write(schedules.path(), Identity::workload(scenario), files)?;
+    if !has_corpus {
+        let partial = LockedFolder::create(root, PARTIAL)?;
+        write_corpus(&corpus, &Output { folder: partial.path(), observer })?;
+        write_views(partial.path(), &corpus_folder)?;
+        partial.publish(&corpus_folder)?;
+    }
+    let parent = schedule_folder.parent().unwrap_or(&corpus_folder);
+    fs::create_dir_all(parent).with_context(|| format!("cannot create {}", parent.display()))?;
+    schedules.publish(&schedule_folder)?;
+    Artifacts::open(root, scenario)
+}
+
+/// Whether the folder exists. One that does must be whole.
+fn is_finished(path: &Path, identity: &Identity) -> Result<bool> {
+    if !path.exists() {
+        return Ok(false);
+    }
+    let folder = Folder::open(path.into(), identity)?;
+    identity.files.par_iter().try_for_each(|file| folder.open_file(file).map(drop))?;
+    Ok(true)
+}
+
+fn write_corpus(corpus: &Corpus, output: &Output) -> Result<()> {
+    let world = &corpus.world;
+    let mut tally = Tally::new(corpus);
+    let mut files = parts::write(corpus, &mut tally, output)?;
+    let (corpus_threads, scratch_threads) = corpus.placer.thread_ranges();
+    let thread = |index| threads::row(corpus, &tally, index);
+    let (threads, vocabulary) = rayon::join(
+        || output.table(layout::THREADS, corpus_threads.map(thread)),
+        || output.table(layout::VOCABULARY, corpus.vocabulary.rows()),
+    );
+    files.extend([
+        threads?,
+        vocabulary?,
+        output.table(layout::SCRATCH_THREADS, scratch_threads.map(thread))?,
+        output.table(layout::SPACES, world.spaces.iter().cloned())?,
+        output.table(layout::CHANNELS, world.channels.iter().cloned())?,
+        output.table(layout::USERS, world.users.iter().cloned())?,
+        output.table(layout::GRANTS, world.grants.iter().cloned())?,
+    ]);
+    Manifest::write(output.folder, Identity::corpus(corpus.scenario), files)
+}
+
+fn write_views(folder: &Path, final_folder: &Path) -> Result<()> {
+    let name = final_folder.file_name().unwrap_or_default().to_string_lossy();
+    let views = include_str!("views.sql").replace("{folder}", &name);
+    fs::write(folder.join("views.sql"), views).context("cannot write views.sql")
+}
+
+/// A folder that is being written.
+struct Output<'a> {
+    folder: &'a Path,
+    observer: &'a dyn Observer,
+}
+
+impl Output<'_> {
+    /// Counts rows as written, and fails if the work is to stop.
+    fn advance(&self, rows: usize) -> Result<()> {
+        ensure!(self.observer.advance(rows as u64), "interrupted");
+        Ok(())
+    }
+
+    fn table<R: Row>(&self, name: &str, mut rows: impl Iterator<Item = R>) -> Result<(String, FileEntry)> {
+        let batches = std::iter::from_fn(|| {
+            let batch: Vec<_> = rows.by_ref().take(BATCH_ROWS).collect();
+            (!batch.is_empty()).then(|| self.advance(0).and_then(|()| R::to_batch(&batch)))
+        });
+        FileEntry::write::<R>(self.folder, name, batches)
+    }
+}

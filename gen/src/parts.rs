@@ -1,0 +1,89 @@
+//! The message files, rendered side by side straight into Arrow columns.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow_array::{
+    ArrayRef, BooleanArray, FixedSizeBinaryArray, RecordBatch, StringArray, TimestampMicrosecondArray, UInt32Array,
+};
+use arrow_buffer::OffsetBufferBuilder;
+use rayon::prelude::*;
+use searchbench_shared::artifacts::{FileEntry, Message, SCRATCH_MESSAGES, part_files};
+use searchbench_shared::index::MessageIndex;
+use searchbench_shared::table::{BATCH_ROWS, Row};
+
+use crate::placement::Placement;
+use crate::text::Sentence;
+use crate::threads::Tally;
+use crate::{Corpus, Output};
+
+/// Room for the text of a default message, so that a batch's buffer rarely grows.
+const TYPICAL_TEXT_BYTES: usize = 160;
+
+struct Placed {
+    index: MessageIndex,
+    placement: Placement,
+    thread_seq: u32,
+}
+
+/// Writes every message file, and counts the messages in `tally`.
+///
+/// `thread_seq` depends on all earlier messages, so parts are placed one after the other, as
+/// workers ask for them. That is a small share of the work, and memory holds one part per worker.
+pub(crate) fn write(corpus: &Corpus, tally: &mut Tally, output: &Output) -> Result<Vec<(String, FileEntry)>> {
+    let shape = &corpus.scenario.corpus;
+    let starts = (0..shape.messages).step_by(shape.part_messages as usize);
+    let ranges = starts.map(|start| start..shape.messages.min(start + shape.part_messages));
+    let scratch = (SCRATCH_MESSAGES.to_owned(), corpus.placer.scratch_messages());
+    (part_files(corpus.scenario).into_iter().zip(ranges).chain([scratch]))
+        .map(|(name, range)| {
+            let place = |index| {
+                let placement = corpus.placer.place(index);
+                Placed { index, placement, thread_seq: tally.count(index, &placement) }
+            };
+            (name, Vec::from_iter(range.map(MessageIndex).map(place)))
+        })
+        .par_bridge()
+        .map(|(name, messages)| {
+            let batches = messages.chunks(BATCH_ROWS).map(|messages| {
+                output.advance(messages.len())?;
+                batch(corpus, messages)
+            });
+            FileEntry::write::<Message>(output.folder, &name, batches)
+        })
+        .collect()
+}
+
+fn batch(corpus: &Corpus, messages: &[Placed]) -> Result<RecordBatch> {
+    let each = || messages.iter();
+    let numbers =
+        |number: fn(&Placed) -> u32| -> ArrayRef { Arc::new(UInt32Array::from_iter_values(each().map(number))) };
+    let ids: Vec<_> = each().map(|message| corpus.timeline.message_id(message.index).into_bytes()).collect();
+    let times = each().map(|message| corpus.timeline.created_at(message.index).0);
+    let columns = vec![
+        numbers(|message| message.index.0),
+        Arc::new(FixedSizeBinaryArray::try_new(16, ids.into_flattened().into(), None)?),
+        numbers(|message| message.placement.channel.0),
+        numbers(|message| message.placement.thread.0),
+        numbers(|message| message.thread_seq),
+        numbers(|message| message.placement.author.0),
+        Arc::new(StringArray::from_iter_values(each().map(|message| message.placement.language.label()))),
+        Arc::new(TimestampMicrosecondArray::from_iter_values(times).with_timezone("UTC")),
+        Arc::new(BooleanArray::new(each().map(|message| message.placement.deleted).collect(), None)),
+        Arc::new(contents(corpus, messages)?),
+    ];
+    Ok(RecordBatch::try_new(Message::schema(), columns)?)
+}
+
+fn contents(corpus: &Corpus, messages: &[Placed]) -> Result<StringArray> {
+    let mut text = Vec::with_capacity(messages.len() * TYPICAL_TEXT_BYTES);
+    let mut offsets = OffsetBufferBuilder::new(messages.len());
+    let mut sentence = Sentence::default();
+    for Placed { index, placement, .. } in messages {
+        let start = text.len();
+        corpus.compose(*index, placement, &mut sentence);
+        corpus.vocabulary.of(placement.language).write_sentence(&sentence, &mut text);
+        offsets.push_length(text.len() - start);
+    }
+    Ok(StringArray::try_new(offsets.finish(), text.into(), None)?)
+}

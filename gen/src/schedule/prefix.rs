@@ -1,0 +1,46 @@
+//! The queries of the title search.
+
+use rand::{Rng, RngExt};
+use searchbench_shared::artifacts::Class;
+use searchbench_shared::index::MessageIndex;
+
+use super::Question;
+use crate::Corpus;
+use crate::placement::Venue;
+use crate::random::pick;
+
+pub(super) struct Titles<'a> {
+    corpus: &'a Corpus<'a>,
+    forums_by_space: Vec<Vec<Venue>>,
+}
+
+impl<'a> Titles<'a> {
+    pub(super) fn new(corpus: &'a Corpus) -> Self {
+        let mut forums_by_space = vec![vec![]; corpus.scenario.world.spaces as usize];
+        for forum in corpus.placer.forums() {
+            forums_by_space[forum.space.at()].push(*forum);
+        }
+        Self { corpus, forums_by_space }
+    }
+
+    /// The starts of one or two words of a title that the searcher may read. A valid scenario with
+    /// this phase has a post in every space.
+    pub(super) fn ask(&self, rng: &mut impl Rng, searcher: u32) -> Question {
+        let (corpus, scenario) = (self.corpus, self.corpus.scenario);
+        let space = *pick(rng, &Vec::from_iter(scenario.world.readable_spaces(searcher)));
+        let post = pick(rng, &self.forums_by_space[space as usize]).any_thread(rng);
+        let language = corpus.placer.place(MessageIndex(post.0)).language;
+        let mut tokens = corpus.title(post, language).tokens;
+        let two = rng.random_bool(scenario.queries.two_prefix_share);
+        let (class, words) = if two { (Class::TwoPrefixes, 2) } else { (Class::OnePrefix, 1) };
+        while tokens.len() > words {
+            tokens.remove(rng.random_range(0..tokens.len() as u32) as usize);
+        }
+        let prefixes = tokens.into_iter().map(|token| {
+            let word = corpus.vocabulary.of(language).spell(token);
+            let letters = rng.random_range(scenario.queries.min_prefix_letters..=word.chars().count() as u32);
+            word.chars().take(letters as usize).collect::<String>()
+        });
+        Question { class, band: None, language: Some(language), text: Vec::from_iter(prefixes).join(" ") }
+    }
+}

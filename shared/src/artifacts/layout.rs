@@ -1,0 +1,99 @@
+//! The names of the artifact files, and the keys that name their folders.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::scenario::Scenario;
+
+/// Rises whenever the same parameters would give other rows.
+const GENERATOR_VERSION: u32 = 1;
+const KEY_BYTES: usize = 6;
+
+/// The table of spaces.
+pub const SPACES: &str = "spaces.parquet";
+/// The table of channels.
+pub const CHANNELS: &str = "channels.parquet";
+/// The table of users.
+pub const USERS: &str = "users.parquet";
+/// The table of grants.
+pub const GRANTS: &str = "grants.parquet";
+/// The table of the corpus's threads.
+pub const THREADS: &str = "threads.parquet";
+/// The table of words.
+pub const VOCABULARY: &str = "vocabulary.parquet";
+/// The threads that the loader puts into the scratch space.
+pub const SCRATCH_THREADS: &str = "scratch/threads.parquet";
+/// Their first messages.
+pub const SCRATCH_MESSAGES: &str = "scratch/messages.parquet";
+
+/// What decides the contents of a folder.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    /// Every parameter that shapes the rows.
+    pub parameters: Value,
+    /// Their hash.
+    pub key: String,
+    /// The tables that the folder holds.
+    pub files: Vec<String>,
+}
+
+impl Identity {
+    /// The identity of the scenario's corpus.
+    pub fn corpus(scenario: &Scenario) -> Self {
+        let parameters = json!({
+            "generator": GENERATOR_VERSION,
+            "seed": scenario.seed,
+            "world": scenario.world,
+            "corpus": scenario.corpus,
+        });
+        let tables = [SPACES, CHANNELS, USERS, GRANTS, THREADS, VOCABULARY, SCRATCH_THREADS, SCRATCH_MESSAGES];
+        Self::new(parameters, tables.map(Into::into).into_iter().chain(part_files(scenario)))
+    }
+
+    /// The identity of the scenario's schedules within its corpus.
+    pub fn workload(scenario: &Scenario) -> Self {
+        let phases = scenario.plans().into_iter().map(|plan| {
+            json!({
+                "name": plan.name,
+                "kind": plan.kind,
+                "rate": plan.rate,
+                "warmup": plan.warmup,
+                "measured": plan.measured,
+            })
+        });
+        let parameters = json!({
+            "corpus_key": Self::corpus(scenario).key,
+            "queries": scenario.queries,
+            "phases": Vec::from_iter(phases),
+        });
+        Self::new(parameters, scenario.phases.keys().map(|phase| schedule_file(phase)))
+    }
+
+    fn new(parameters: Value, files: impl Iterator<Item = String>) -> Self {
+        let key = hex::encode(&Sha256::digest(parameters.to_string())[..KEY_BYTES]);
+        Self { parameters, key, files: files.collect() }
+    }
+}
+
+/// The folder of the scenario's corpus below `root`.
+pub fn corpus_folder(root: &Path, scenario: &Scenario) -> PathBuf {
+    root.join(format!("seed-{}-{}", scenario.seed, Identity::corpus(scenario).key))
+}
+
+/// The folder of the scenario's schedules below its `corpus` folder.
+pub fn schedule_folder(corpus: &Path, scenario: &Scenario) -> PathBuf {
+    corpus.join("schedules").join(Identity::workload(scenario).key)
+}
+
+/// The file of a phase's schedule.
+pub fn schedule_file(phase: &str) -> String {
+    format!("{phase}.parquet")
+}
+
+/// The files of the message parts, in order.
+pub fn part_files(scenario: &Scenario) -> Vec<String> {
+    let parts = scenario.corpus.messages.div_ceil(scenario.corpus.part_messages);
+    (0..parts).map(|part| format!("messages/part-{part:05}.parquet")).collect()
+}

@@ -1,0 +1,266 @@
+//! The columns of the artifact tables.
+
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use crate::index::{ChannelIndex, MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
+use crate::scenario::PhaseKind;
+use crate::timeline::Micros;
+use crate::{label, row};
+
+label! {
+    /// The language of a user, and of what they write.
+    Language {
+        /// German.
+        De,
+        /// English.
+        En,
+    }
+}
+
+label! {
+    /// What a space is for.
+    SpaceKind {
+        /// It holds part of the corpus.
+        Corpus,
+        /// It holds part of the corpus, and the probe term.
+        Probe,
+        /// It takes the writes made while testing. No searcher may read it.
+        Scratch,
+    }
+}
+
+label! {
+    /// How a channel holds messages.
+    ChannelKind {
+        /// In one main thread without a title.
+        Text,
+        /// In posts.
+        Forum,
+    }
+}
+
+label! {
+    /// What a user does.
+    Role {
+        /// Writes the corpus.
+        Author,
+        /// Sends the queries.
+        Searcher,
+        /// Has no grant.
+        Outsider,
+        /// Writes in the scratch space.
+        Scratch,
+    }
+}
+
+label! {
+    /// What a grant allows.
+    Level {
+        /// Reading.
+        Read,
+        /// Reading and writing.
+        Write,
+    }
+}
+
+label! {
+    /// The part that a word plays.
+    WordKind {
+        /// A real word that takes no ending.
+        Function,
+        /// A made-up stem that takes an ending with each use.
+        Stem,
+    }
+}
+
+label! {
+    /// The shape of a query.
+    Class {
+        /// `a`
+        OneWord,
+        /// `a b`
+        TwoWords,
+        /// `a b c`
+        ThreeWords,
+        /// `"a b"`, from a message that the searcher may read.
+        Phrase,
+        /// `a -b`
+        Negation,
+        /// The start of one word of a title that the searcher may read.
+        OnePrefix,
+        /// The starts of two words of such a title.
+        TwoPrefixes,
+        /// The probe term, which occurs only where the searcher may not read.
+        Hidden,
+        /// A term that occurs nowhere.
+        Absent,
+    }
+}
+
+impl Class {
+    /// The classes that a phase asks.
+    pub fn of(kind: PhaseKind) -> &'static [Self] {
+        match kind {
+            PhaseKind::Messages => &[Self::OneWord, Self::TwoWords, Self::ThreeWords, Self::Phrase, Self::Negation],
+            PhaseKind::Prefix => &[Self::OnePrefix, Self::TwoPrefixes],
+            PhaseKind::Probe => &[Self::Hidden, Self::Absent],
+        }
+    }
+}
+
+label! {
+    /// How common a query's words are.
+    Band {
+        /// The most frequent stems.
+        Frequent,
+        /// Those in between.
+        Medium,
+        /// All the rest.
+        Rare,
+    }
+}
+
+row! {
+    /// A group of channels, and the unit of access.
+    Space {
+        /// Its position.
+        space_index: SpaceIndex,
+        /// Its name.
+        name: String,
+        /// What it is for.
+        kind: SpaceKind,
+    }
+}
+
+row! {
+    /// A place for threads.
+    Channel {
+        /// Its position.
+        channel_index: ChannelIndex,
+        /// Its space.
+        space_index: SpaceIndex,
+        /// Its name.
+        name: String,
+        /// How it holds messages.
+        kind: ChannelKind,
+    }
+}
+
+row! {
+    /// An account.
+    User {
+        /// Its position.
+        user_index: UserIndex,
+        /// Its name.
+        name: String,
+        /// Its address, at example.com.
+        email: String,
+        /// What it does.
+        role: Role,
+        /// Its language.
+        locale: Language,
+    }
+}
+
+row! {
+    /// A user's access to a space.
+    Grant {
+        /// Who has it.
+        user_index: UserIndex,
+        /// Where it holds.
+        space_index: SpaceIndex,
+        /// What it allows.
+        level: Level,
+    }
+}
+
+row! {
+    /// A post, or the main thread of a text channel. The server creates a main thread with its
+    /// channel, so that has no id, title, author, language or creation time here.
+    Thread {
+        /// Its position. Posts come first, and message `i` opens post `i`.
+        thread_index: ThreadIndex,
+        /// Its UUIDv7.
+        id: Option<Uuid>,
+        /// Its channel.
+        channel_index: ChannelIndex,
+        /// The author of its first message.
+        author_index: Option<UserIndex>,
+        /// That author's language.
+        language: Option<Language>,
+        /// The time of its first message.
+        created_at: Option<Micros>,
+        /// The `thread_seq` of its last message, which is the number of all its messages.
+        last_message_seq: u32,
+        /// The number of its live messages.
+        message_count: u32,
+        /// The time of its last message, if it has any.
+        last_activity_at: Option<Micros>,
+        /// Its title.
+        title: Option<String>,
+    }
+}
+
+row! {
+    /// A chat message.
+    Message {
+        /// Its position, which rises with time.
+        message_index: MessageIndex,
+        /// Its UUIDv7, with the index in the low 32 bits.
+        id: Uuid,
+        /// Its channel.
+        channel_index: ChannelIndex,
+        /// Its thread.
+        thread_index: ThreadIndex,
+        /// Its place in the thread, from 1.
+        thread_seq: u32,
+        /// Its author.
+        author_index: UserIndex,
+        /// The author's language.
+        language: Language,
+        /// When it was written.
+        created_at: Micros,
+        /// Whether it was deleted.
+        deleted: bool,
+        /// Its text. Empty if it was deleted.
+        content: String,
+    }
+}
+
+row! {
+    /// A function word or a stem.
+    Word {
+        /// Its language.
+        language: Language,
+        /// The part that it plays.
+        kind: WordKind,
+        /// Its place by frequency among its language and kind, from 1.
+        rank: u32,
+        /// Its letters.
+        word: String,
+    }
+}
+
+row! {
+    /// One request of a schedule.
+    Query {
+        /// Its position in the phase.
+        query_index: u32,
+        /// When it is due, from the start of the phase.
+        due_us: Duration,
+        /// Whether it is due before the window.
+        warmup: bool,
+        /// The user who sends it.
+        searcher_index: UserIndex,
+        /// Its shape.
+        class: Class,
+        /// The band of its words, where they were drawn from one.
+        band: Option<Band>,
+        /// The language of its words, where they have one.
+        language: Option<Language>,
+        /// The text that is searched for.
+        query: String,
+    }
+}

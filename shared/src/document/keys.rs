@@ -1,0 +1,57 @@
+//! Finds unknown keys by walking a document beside the JSON Schema of its type.
+
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::Value;
+
+use super::{Problem, join};
+
+/// The remedy for a `wrong` name: the nearest of the `valid` ones, or all of them.
+pub fn suggest<N: AsRef<str>>(wrong: &str, valid: impl IntoIterator<Item = N>) -> String {
+    let valid: Vec<String> = valid.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    let likeness = |name: &String| strsim::normalized_damerau_levenshtein(wrong, name);
+    match valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(nearest) >= 0.5 || valid.len() > 30 => {
+            format!("did you mean `{nearest}`?")
+        }
+        Some(_) => format!("use one of: {}", valid.join(", ")),
+        None => "there is none to choose from".into(),
+    }
+}
+
+/// Rejects the first unknown key, and drops the tables that are switched off with `false`.
+pub(super) fn check<T: JsonSchema>(root: &mut Value) -> Result<(), Problem> {
+    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    walk("", root, settings.into_generator().into_root_schema_for::<T>().as_value())
+}
+
+fn walk(key: &str, value: &mut Value, schema: &Value) -> Result<(), Problem> {
+    match value {
+        // TOML has no null: this is what `nan` and `inf` become.
+        Value::Null => Err(Problem::new(key, "use a finite number")),
+        Value::Array(items) => (items.iter_mut().enumerate())
+            .try_for_each(|(at, item)| walk(&format!("{key}[{at}]"), item, &schema["items"])),
+        Value::Object(table) => {
+            let Some(schema) = table_schema(schema) else { return Ok(()) };
+            let (named, other) = (&schema["properties"], &schema["additionalProperties"]);
+            let schema_of = |name: &str| named.get(name).unwrap_or(other);
+            table.retain(|name, value| *value != false || table_schema(schema_of(name)).is_none());
+            for (name, value) in table {
+                if let (Some(named), Value::Null) = (named.as_object(), schema_of(name)) {
+                    let remedy = suggest(name, named.keys());
+                    return Err(Problem::new(join(key, name), format!("unknown key; {remedy}")));
+                }
+                walk(&join(key, name), value, schema_of(name))?;
+            }
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The alternative of `schema` that describes a table.
+fn table_schema(schema: &Value) -> Option<&Value> {
+    if schema.get("properties").or(schema.get("additionalProperties")).is_some() {
+        return Some(schema);
+    }
+    schema["anyOf"].as_array()?.iter().find_map(table_schema)
+}

@@ -1,0 +1,12 @@
+//! What both stages of searchbench agree on: the scenario, and the artifacts rendered from it.
+
+pub mod artifacts;
+mod bad_input;
+pub mod document;
+pub mod index;
+pub mod locked_folder;
+pub mod scenario;
+pub mod table;
+pub mod timeline;
+
+pub use bad_input::BadInput;

@@ -1,0 +1,64 @@
+//! A scenario says what to do: the world, the corpus, the phases and their budgets.
+
+mod model;
+mod plan;
+#[cfg(test)]
+mod tests;
+mod validate;
+
+use std::path::Path;
+
+use serde_json::Value;
+
+pub use model::*;
+pub use plan::Plan;
+
+use crate::document::{Assignment, Document, Problem, suggest};
+use crate::{BadInput, refuse};
+
+/// The version of the scenario format.
+const FORMAT: u32 = 1;
+/// How many files may extend each other in a row.
+const MAX_EXTENDS: usize = 16;
+const BUILT_IN: [(&str, &str); 2] =
+    [("search", include_str!("../../scenarios/search.toml")), ("smoke", include_str!("../../scenarios/smoke.toml"))];
+
+impl Scenario {
+    /// Opens a built-in scenario or a file, applies `assignments` and validates the result. The
+    /// document tells where a key was set.
+    pub fn open(name: &str, assignments: &[Assignment]) -> Result<(Self, Document), BadInput> {
+        let mut document = layers(name, Path::new(""), MAX_EXTENDS)?;
+        for assignment in assignments {
+            document.set(assignment)?;
+        }
+        let scenario: Self = document.decode()?;
+        scenario.validate().map_err(|problem| document.blame(problem))?;
+        Ok((scenario, document))
+    }
+}
+
+/// The scenario `name`, relative to `folder`, laid over those that it extends.
+fn layers(name: &str, folder: &Path, depth_left: usize) -> Result<Document, BadInput> {
+    let path = folder.join(name);
+    let mut document = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
+        Some((_, text)) => Document::parse(&format!("{name}.toml (built in)"), text, FORMAT)?,
+        None if path.exists() => Document::read(&path, FORMAT)?,
+        None => refuse!(
+            "the scenario `{}` is neither a file nor built in; {}",
+            path.display(),
+            suggest(name, BUILT_IN.map(|(name, _)| name))
+        ),
+    };
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    document.default_to("name", &stem.replace(|letter| !validate::fits_name(letter), "-"));
+    let (key, message) = match document.take("extends") {
+        Some(Value::String(base)) if depth_left > 0 => {
+            let base = layers(&base, path.parent().unwrap_or(folder), depth_left - 1)?;
+            return Ok(document.over(base));
+        }
+        Some(Value::String(_)) => ("extends", "the files extend each other in a circle; remove one"),
+        Some(_) => ("extends", "give a built-in name or a path, in quotes"),
+        None => return Ok(document),
+    };
+    Err(document.blame(Problem::new(key, message)))
+}

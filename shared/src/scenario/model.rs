@@ -1,0 +1,326 @@
+//! The keys of a scenario file.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Every value in effect for a run.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Scenario {
+    /// The version of the scenario format.
+    pub format: u32,
+    /// Names the run folder. A file's own name by default.
+    pub name: String,
+    /// Keys every random choice.
+    pub seed: u64,
+    /// Whether the server keeps its rate limits while it is measured.
+    pub rate_limits: RateLimits,
+    /// The host for which the budgets hold.
+    pub profile: Option<Profile>,
+    /// Spaces, channels and users.
+    pub world: World,
+    /// The messages.
+    pub corpus: Corpus,
+    /// The query mix.
+    pub queries: Queries,
+    /// The throwaway PostgreSQL.
+    pub postgres: Postgres,
+    /// How the corpus gets into the database.
+    pub load: Load,
+    /// The comparison of loaded threads with what the API returns.
+    pub read_back: ReadBack,
+    /// The pace and limits of all phases.
+    pub replay: Replay,
+    /// The timed phases by name, in order.
+    pub phases: IndexMap<String, Phase>,
+    /// The measurement of a maintenance window.
+    pub rewrite: Rewrite,
+    /// The limits that gate a run, by name.
+    #[serde(default)]
+    pub budgets: IndexMap<String, Budget>,
+    /// The smallest run that can prove the budgets.
+    pub valid_for: Option<ValidFor>,
+}
+
+/// The server's rate limits while it is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum RateLimits {
+    /// As the server ships.
+    Default,
+    /// Raised, as for seeding.
+    Raised,
+}
+
+/// A class of host.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Profile {
+    /// Logical CPUs.
+    pub cpus: u32,
+    /// Memory in GiB.
+    pub memory_gib: f64,
+    /// The share of that memory which a host must report, since the kernel keeps some back.
+    pub min_memory_share: f64,
+}
+
+/// Spaces, channels and users, without the scratch space.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct World {
+    /// Spaces. The last is the probe space.
+    pub spaces: u32,
+    /// Channels per space with one main thread each.
+    pub text_channels: u32,
+    /// Channels per space that hold posts.
+    pub forum_channels: u32,
+    /// Posts per forum channel.
+    pub posts_per_forum: u32,
+    /// Users who may write everywhere: the first half in German, the rest in English.
+    pub authors: u32,
+    /// Users who search.
+    pub searchers: u32,
+    /// Spaces that a searcher may read, evenly spread.
+    pub spaces_per_searcher: u32,
+}
+
+impl World {
+    /// The spaces that the searcher number `searcher` may read.
+    pub fn readable_spaces(&self, searcher: u32) -> impl Iterator<Item = u32> {
+        let (spaces, count) = (self.spaces, self.spaces_per_searcher);
+        (0..count).map(move |nth| (searcher + nth * spaces / count) % spaces)
+    }
+
+    /// The space whose messages carry the probe term.
+    pub fn probe_space(&self) -> u32 {
+        self.spaces - 1
+    }
+
+    /// The numbers of the searchers who may not read the probe space.
+    pub fn probers(&self) -> Vec<u32> {
+        (0..self.searchers).filter(|&nth| self.readable_spaces(nth).all(|space| space != self.probe_space())).collect()
+    }
+}
+
+/// The messages and their words.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Corpus {
+    /// Messages, deleted ones included.
+    pub messages: u32,
+    /// Messages per Parquet part, and so per COPY.
+    pub part_messages: u32,
+    /// The time over which the messages are spread.
+    pub days: u32,
+    /// A small corpus gets at most one post for this many messages.
+    pub min_messages_per_post: u32,
+    /// Stems per language.
+    pub stems: u32,
+    /// Letters of a stem. Frequent ones are short.
+    pub stem_letters: Span,
+    /// How fast a word's frequency falls with its rank.
+    pub zipf_exponent: f64,
+    /// The share of words that are function words.
+    pub function_word_share: f64,
+    /// Words of a message.
+    pub message_words: Span,
+    /// Words of a title.
+    pub title_words: Span,
+    /// The share of messages that are deleted. A post's first never is.
+    pub deleted_share: f64,
+    /// The share of live messages in the probe space that carry the probe term.
+    pub probe_share: f64,
+}
+
+/// A range with both ends included.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Span {
+    /// The least.
+    pub min: u32,
+    /// The most.
+    pub max: u32,
+}
+
+/// What the searchers ask.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Queries {
+    /// The share of message queries in German. The rest are English.
+    pub german_share: f64,
+    /// The shares of the query classes, which add up to 1.
+    pub classes: Classes,
+    /// The shares of the frequency bands, which add up to 1.
+    pub bands: Bands,
+    /// The rank at which the frequent band ends.
+    pub last_frequent_rank: u32,
+    /// The rank at which the medium band ends.
+    pub last_medium_rank: u32,
+    /// The share of title queries with two prefixes. The rest have one.
+    pub two_prefix_share: f64,
+    /// The letters of the shortest prefix.
+    pub min_prefix_letters: u32,
+}
+
+/// The shares of the classes of message queries.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Classes {
+    /// `a`
+    pub one_word: f64,
+    /// `a b`
+    pub two_words: f64,
+    /// `a b c`
+    pub three_words: f64,
+    /// `"a b"`, from a message that the searcher may read.
+    pub phrase: f64,
+    /// `a -b`
+    pub negation: f64,
+}
+
+impl Classes {
+    /// The shares, in the order of the fields.
+    pub fn shares(&self) -> [f64; 5] {
+        [self.one_word, self.two_words, self.three_words, self.phrase, self.negation]
+    }
+}
+
+/// The shares of the frequency bands from which a query's words come.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Bands {
+    /// The most frequent stems.
+    pub frequent: f64,
+    /// Those in between.
+    pub medium: f64,
+    /// All the rest.
+    pub rare: f64,
+}
+
+impl Bands {
+    /// The shares, in the order of the fields.
+    pub fn shares(&self) -> [f64; 3] {
+        [self.frequent, self.medium, self.rare]
+    }
+}
+
+/// The PostgreSQL that the tool starts.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Postgres {
+    /// Server settings that differ from PostgreSQL's defaults.
+    #[serde(default)]
+    pub settings: IndexMap<String, serde_json::Value>,
+}
+
+/// How the corpus gets into the database.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Load {
+    /// What stays live during COPY.
+    pub method: LoadMethod,
+    /// COPY streams side by side, with the deferred method.
+    pub streams: u32,
+    /// `maintenance_work_mem` of the one connection that builds the deferred indexes.
+    pub maintenance_work_mem_mib: u32,
+}
+
+/// What stays live during COPY.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum LoadMethod {
+    /// B-trees stay live. GIN indexes are built and foreign keys validated afterwards.
+    Deferred,
+    /// One stream, with every index and key live.
+    Plain,
+}
+
+/// The comparison of loaded threads with what the API returns.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ReadBack {
+    /// Random threads to read.
+    pub threads: u32,
+    /// A longer thread is compared up to here.
+    pub max_messages_per_thread: u32,
+}
+
+/// The pace and limits of all phases.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Replay {
+    /// Requests a second, all searchers together.
+    pub rate: f64,
+    /// Seconds that are checked but not measured.
+    pub warmup_s: f64,
+    /// Seconds that are measured.
+    pub window_s: f64,
+    /// Pairs of probe requests that are checked but not measured.
+    pub warmup_pairs: u32,
+    /// Pairs of probe requests that are measured.
+    pub pairs: u32,
+    /// Requests that a window must hold.
+    pub min_samples: u32,
+    /// Samples that must lie beyond a percentile before a budget may rest on it.
+    pub min_tail_samples: u32,
+    /// The share of requests that may fail or go unanswered.
+    pub max_error_share: f64,
+    /// Seconds after which a request counts as unanswered.
+    pub timeout_s: f64,
+    /// Seconds that open requests get after the last one went out.
+    pub drain_s: f64,
+    /// Open requests, beyond which the next ones wait.
+    pub max_in_flight: u32,
+    /// The largest answer that is read.
+    pub max_body_kib: u32,
+}
+
+/// One timed phase. What it leaves out comes from `replay`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Phase {
+    /// What it asks.
+    pub kind: PhaseKind,
+    /// Replaces `replay.rate`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<f64>,
+    /// Replaces `replay.warmup_s`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warmup_s: Option<f64>,
+    /// Replaces `replay.window_s`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window_s: Option<f64>,
+    /// Replaces `replay.min_samples`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_samples: Option<u32>,
+    /// Replaces `replay.max_error_share`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_error_share: Option<f64>,
+}
+
+/// What a phase asks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PhaseKind {
+    /// The query mix, of the message search.
+    Messages,
+    /// Word prefixes, of the title search.
+    Prefix,
+    /// A hidden term and an absent one in turn, of the message search.
+    Probe,
+}
+
+/// The measurement of a maintenance window.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Rewrite {
+    /// Whether to time a rewrite of the search column and its indexes.
+    pub enabled: bool,
+}
+
+/// A limit on one metric.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Budget {
+    /// The metric's dotted name.
+    pub metric: String,
+    /// The most that passes.
+    pub max: f64,
+}
+
+/// The smallest run that can prove the budgets.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ValidFor {
+    /// Messages in the corpus.
+    pub messages: u32,
+    /// Seconds in each window.
+    pub window_s: f64,
+}

@@ -1,0 +1,106 @@
+//! A phase with every value resolved, and its pacing as a pure function.
+
+use std::time::Duration;
+
+use super::{Phase, PhaseKind, Scenario};
+
+/// What one phase sends, and when. Time is cut into slots of `1 / rate` that go to the searchers
+/// in turn, so each sends evenly and they are staggered over one interval.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The phase's name, which starts the names of its metrics.
+    pub name: String,
+    /// What it asks.
+    pub kind: PhaseKind,
+    /// Slots a second.
+    pub rate: f64,
+    /// Requests before the window.
+    pub warmup: u32,
+    /// Requests in the window.
+    pub measured: u32,
+    /// The window's length, where that and not a count of pairs defines it.
+    pub window_s: Option<f64>,
+    /// Requests that the window must hold.
+    pub min_samples: u32,
+    /// The share of requests that may fail or go unanswered.
+    pub max_error_share: f64,
+    searchers: u32,
+    /// The searchers who take part. The slots of the others stay empty.
+    senders: Vec<u32>,
+}
+
+impl Scenario {
+    /// The plans of all phases, in order.
+    pub fn plans(&self) -> Vec<Plan> {
+        self.phases.iter().map(|(name, phase)| self.plan(name, phase)).collect()
+    }
+
+    fn plan(&self, name: &str, phase: &Phase) -> Plan {
+        let (replay, searchers) = (&self.replay, self.world.searchers);
+        let rate = phase.rate.unwrap_or(replay.rate);
+        let window_s = phase.window_s.unwrap_or(replay.window_s);
+        let timed = Plan {
+            name: name.into(),
+            kind: phase.kind,
+            rate,
+            warmup: (phase.warmup_s.unwrap_or(replay.warmup_s) * rate).round() as u32,
+            measured: (window_s * rate).round() as u32,
+            window_s: Some(window_s),
+            min_samples: phase.min_samples.unwrap_or(replay.min_samples),
+            max_error_share: phase.max_error_share.unwrap_or(replay.max_error_share),
+            searchers,
+            senders: (0..searchers).collect(),
+        };
+        match phase.kind {
+            PhaseKind::Messages | PhaseKind::Prefix => timed,
+            PhaseKind::Probe => Plan {
+                warmup: 2 * replay.warmup_pairs,
+                measured: 2 * replay.pairs,
+                window_s: None,
+                min_samples: 2 * replay.pairs,
+                senders: self.world.probers(),
+                ..timed
+            },
+        }
+    }
+}
+
+impl Plan {
+    /// All requests, the warm-up included.
+    pub fn requests(&self) -> u32 {
+        self.warmup + self.measured
+    }
+
+    /// The time between two requests of one searcher.
+    pub fn interval(&self) -> Duration {
+        Duration::from_secs_f64(f64::from(self.searchers) / self.rate)
+    }
+
+    /// Requests a second.
+    pub fn planned_rate(&self) -> f64 {
+        self.rate * self.senders.len() as f64 / f64::from(self.searchers)
+    }
+
+    /// How often the sender of a request has sent before, and its place among the senders.
+    pub fn turn(&self, request: u32) -> (u32, u32) {
+        let senders = self.senders.len() as u32;
+        (request / senders, request % senders)
+    }
+
+    /// The number of the searcher who sends a request.
+    pub fn searcher(&self, request: u32) -> u32 {
+        self.senders[self.turn(request).1 as usize]
+    }
+
+    /// When a request is due, from the start of the phase, in whole microseconds.
+    pub fn due(&self, request: u32) -> Duration {
+        let round = f64::from(self.turn(request).0);
+        let slot = round * f64::from(self.searchers) + f64::from(self.searcher(request));
+        Duration::from_micros((slot * 1e6 / self.rate).round() as u64)
+    }
+
+    /// The time after which the next phase may start without any searcher exceeding their pace.
+    pub fn duration(&self) -> Duration {
+        self.interval() * self.requests().div_ceil(self.senders.len() as u32)
+    }
+}

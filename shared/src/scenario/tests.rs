@@ -1,0 +1,105 @@
+use std::time::Duration;
+
+use super::*;
+
+fn open(name: &str, assignments: &[&str]) -> Result<Scenario, String> {
+    let assignments: Vec<_> = assignments.iter().map(|text| text.parse().unwrap()).collect();
+    Scenario::open(name, &assignments).map(|(scenario, _)| scenario).map_err(|error| error.0)
+}
+
+fn open_text(text: &str) -> Result<Scenario, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my test.toml");
+    std::fs::write(&path, text).unwrap();
+    let prefix = format!("{}/", folder.path().display());
+    open(path.to_str().unwrap(), &[]).map_err(|error| error.replace(&prefix, ""))
+}
+
+fn refusal(lines: &str) -> String {
+    open_text(&format!("format = 1\nextends = \"search\"\n{lines}")).unwrap_err()
+}
+
+#[test]
+fn a_refusal_names_file_line_key_and_remedy() {
+    for (lines, expected) in [
+        ("[corpus]\nmesages = 5", "4: `corpus.mesages`: unknown key; did you mean `messages`?"),
+        ("[profile]\ncpu = 5", "4: `profile.cpu`: unknown key; did you mean `cpus`?"),
+        ("[phases.prefix]\nrat = 5", "4: `phases.prefix.rat`: unknown key; did you mean `rate`?"),
+        ("corpus.messages = 0", "3: `corpus.messages`: is 0; use a value from 1 to 1000000000"),
+        ("corpus.messages = -1", "3: `corpus.messages`: invalid value: integer `-1`, expected a whole"),
+        ("phases.prefix.rate = nan", "3: `phases.prefix.rate`: use a finite number"),
+        ("[queries.classes]\nphrase = 0.2", "3: `queries.classes`: the shares add up to 1.1; change"),
+        (
+            "\nreplay.window_s = 10",
+            "4: `replay.window_s`: the phase `messages` would take 120 samples and needs 1000; at 12 requests a second, raise window_s to 84 or more",
+        ),
+        ("world.spaces_per_searcher = 8", "3: `world.spaces_per_searcher`: the phase `probe` needs"),
+        ("corpus.messages = 70", "3: `corpus.messages`: the phase `prefix` needs a post"),
+        ("phases.probe.window_s = 9", "3: `phases.probe.window_s`: a probe counts pairs"),
+        ("phases.\"../x\".kind = \"probe\"", "3: `phases.../x`: use a name"),
+        ("seed = ", "3: this is not valid TOML"),
+    ] {
+        let message = refusal(lines);
+        assert!(message.starts_with(&format!("my test.toml:{expected}")), "{message}");
+    }
+}
+
+#[test]
+fn a_file_must_carry_a_known_format() {
+    assert!(open_text("extends = \"search\"").unwrap_err().contains("start the file with `format = 1`"));
+    assert!(open_text("format = 2").unwrap_err().contains("is 2, and this searchbench reads format 1"));
+}
+
+#[test]
+fn a_file_that_extends_itself_is_refused() {
+    assert!(open_text("format = 1\nextends = \"my test.toml\"").unwrap_err().contains("circle"));
+}
+
+#[test]
+fn a_file_saved_on_windows_reads_the_same() {
+    let scenario = open_text("\u{feff}format = 1\r\nextends = \"smoke\"\r\nseed = 9\r\n").unwrap();
+    assert_eq!((scenario.name.as_str(), scenario.seed), ("my-test", 9));
+    assert_eq!(scenario.corpus.messages, 20_000);
+}
+
+#[test]
+fn false_removes_an_inherited_table() {
+    let smoke = open("smoke", &["phases.probe=false"]).unwrap();
+    assert!(smoke.profile.is_none());
+    assert_eq!(Vec::from_iter(smoke.budgets.keys()), ["search.p95_target"]);
+    assert_eq!(Vec::from_iter(smoke.phases.keys()), ["messages", "prefix"]);
+}
+
+#[test]
+fn set_reaches_names_with_dots_and_takes_bare_text() {
+    let sets = ["budgets.search.p95_target.max=1.5", "budgets.\"a.b\"={metric='m',max=2}", "load.method=plain"];
+    let scenario = open("search", &sets).unwrap();
+    assert_eq!(scenario.budgets["search.p95_target"].max, 1.5);
+    assert_eq!(scenario.budgets["a.b"].metric, "m");
+    assert_eq!(scenario.load.method, LoadMethod::Plain);
+}
+
+#[test]
+fn a_bad_set_is_blamed_on_the_flag() {
+    assert_eq!(
+        open("smoke", &["replay.rte=1"]).unwrap_err(),
+        "smoke.toml (built in) with --set: `replay.rte`: unknown key; did you mean `rate`?"
+    );
+}
+
+#[test]
+fn each_searcher_sends_evenly_in_every_phase() {
+    let plans = open("search", &[]).unwrap().plans();
+    let counts: Vec<_> = plans.iter().map(|plan| (plan.warmup, plan.measured, plan.planned_rate())).collect();
+    assert_eq!(counts, [(360, 2160, 12.0), (360, 2160, 12.0), (40, 400, 9.0)]);
+    let (mut start, mut last) = (Duration::ZERO, [None; 24]);
+    for plan in &plans {
+        for request in 0..plan.requests() {
+            let due = start + plan.due(request);
+            if let Some(before) = last[plan.searcher(request) as usize].replace(due) {
+                assert!((due - before).abs_diff(Duration::from_secs(2)) <= Duration::from_micros(1));
+            }
+        }
+        start += plan.duration();
+    }
+}

@@ -1,0 +1,156 @@
+//! The Arrow type of each Rust type that a row can hold.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use arrow_array::builder::{ListBuilder, StringBuilder};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int64Type, TimestampMicrosecondType, UInt32Type};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, Int64Array, StringArray, TimestampMicrosecondArray,
+    UInt32Array,
+};
+use arrow_schema::{DataType, Field, TimeUnit, extension};
+use uuid::Uuid;
+
+use crate::timeline::Micros;
+
+/// A value in a column.
+pub trait Cell: Sized {
+    /// A column of this type.
+    fn field(name: &str) -> Field;
+    /// The values as a column, with `None` as null.
+    fn column(values: &[Option<&Self>]) -> ArrayRef;
+    /// One value of a column that has the type of [`Cell::field`].
+    fn read(column: &dyn Array, row: usize) -> Result<Self>;
+}
+
+macro_rules! cell {
+    ($type:ty, $data_type:expr, $array:ty, $to_arrow:expr, |$column:ident, $row:ident| $read:expr) => {
+        impl Cell for $type {
+            fn field(name: &str) -> Field {
+                Field::new(name, $data_type, false)
+            }
+
+            fn column(values: &[Option<&Self>]) -> ArrayRef {
+                Arc::new(<$array>::from_iter(values.iter().map(|value| value.map($to_arrow))))
+            }
+
+            fn read($column: &dyn Array, $row: usize) -> Result<Self> {
+                Ok($read)
+            }
+        }
+    };
+}
+
+cell!(bool, DataType::Boolean, BooleanArray, bool::clone, |column, row| column.as_boolean().value(row));
+cell!(u32, DataType::UInt32, UInt32Array, u32::clone, |column, row| column.as_primitive::<UInt32Type>().value(row));
+cell!(i64, DataType::Int64, Int64Array, i64::clone, |column, row| column.as_primitive::<Int64Type>().value(row));
+cell!(String, DataType::Utf8, StringArray, String::as_str, |column, row| column.as_string::<i32>().value(row).into());
+cell!(Duration, DataType::Int64, Int64Array, |time| time.as_micros() as i64, |column, row| {
+    Duration::from_micros(i64::read(column, row)?.try_into()?)
+});
+
+impl Cell for Micros {
+    fn field(name: &str) -> Field {
+        Field::new(name, DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())), false)
+    }
+
+    fn column(values: &[Option<&Self>]) -> ArrayRef {
+        let micros = values.iter().map(|value| value.map(|time| time.0));
+        Arc::new(TimestampMicrosecondArray::from_iter(micros).with_timezone("UTC"))
+    }
+
+    fn read(column: &dyn Array, row: usize) -> Result<Self> {
+        Ok(Self(column.as_primitive::<TimestampMicrosecondType>().value(row)))
+    }
+}
+
+impl Cell for Uuid {
+    fn field(name: &str) -> Field {
+        Field::new(name, DataType::FixedSizeBinary(16), false).with_extension_type(extension::Uuid)
+    }
+
+    fn column(values: &[Option<&Self>]) -> ArrayRef {
+        let column = FixedSizeBinaryArray::try_from_sparse_iter_with_size(values.iter().copied(), 16);
+        Arc::new(column.expect("a UUID has 16 bytes"))
+    }
+
+    fn read(column: &dyn Array, row: usize) -> Result<Self> {
+        Ok(Self::from_slice(column.as_fixed_size_binary().value(row))?)
+    }
+}
+
+impl Cell for Vec<String> {
+    fn field(name: &str) -> Field {
+        Field::new_list(name, Field::new_list_field(DataType::Utf8, true), false)
+    }
+
+    fn column(values: &[Option<&Self>]) -> ArrayRef {
+        let mut lists = ListBuilder::new(StringBuilder::new());
+        lists.extend(values.iter().map(|list| list.map(|list| list.iter().map(Some))));
+        Arc::new(lists.finish())
+    }
+
+    fn read(column: &dyn Array, row: usize) -> Result<Self> {
+        let list = column.as_list::<i32>().value(row);
+        Ok(list.as_string::<i32>().iter().flatten().map(Into::into).collect())
+    }
+}
+
+impl<T: Cell> Cell for Option<T> {
+    fn field(name: &str) -> Field {
+        T::field(name).with_nullable(true)
+    }
+
+    fn column(values: &[Option<&Self>]) -> ArrayRef {
+        T::column(&Vec::from_iter(values.iter().map(|value| value.and_then(Option::as_ref))))
+    }
+
+    fn read(column: &dyn Array, row: usize) -> Result<Self> {
+        column.is_valid(row).then(|| T::read(column, row)).transpose()
+    }
+}
+
+/// Declares an enum that tables store, and people read, as its variant's name in snake case.
+#[macro_export]
+macro_rules! label {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr)]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name { $($(#[$variant_doc])* $variant,)* }
+
+        impl $name {
+            /// Every variant, in order.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name in snake case.
+            pub fn label(self) -> &'static str {
+                self.into()
+            }
+        }
+
+        const _: () = {
+            use $crate::table::arrow_array::{Array, ArrayRef, StringArray, cast::AsArray};
+            use $crate::table::{Cell, anyhow::Result, arrow_schema::Field};
+
+            impl Cell for $name {
+                fn field(name: &str) -> Field {
+                    String::field(name)
+                }
+
+                fn column(values: &[Option<&Self>]) -> ArrayRef {
+                    let labels = values.iter().map(|value| value.map(|value| value.label()));
+                    std::sync::Arc::new(StringArray::from_iter(labels))
+                }
+
+                fn read(column: &dyn Array, row: usize) -> Result<Self> {
+                    Ok(column.as_string::<i32>().value(row).parse()?)
+                }
+            }
+        };
+    };
+}

@@ -1,0 +1,148 @@
+//! When each message was written, and the ids that follow from it.
+
+use serde::{Deserialize, Serialize};
+use uuid::{Builder, Uuid};
+
+use crate::index::{MessageIndex, ThreadIndex};
+use crate::scenario::Corpus;
+
+/// Microseconds since 1970, UTC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Micros(pub i64);
+
+/// 2020-01-01T00:00:00Z, from which every corpus counts.
+pub const START: Micros = Micros(1_577_836_800_000_000);
+
+const MICROS_PER_DAY: i64 = 86_400_000_000;
+/// A UUIDv7 keeps its milliseconds above this bit.
+const UUID_TIME_BIT: u32 = 80;
+
+/// The times and ids of one corpus, as pure functions of an index.
+#[derive(Clone, Copy, Debug)]
+pub struct Timeline {
+    messages: u32,
+    span: i64,
+    seed: u64,
+}
+
+impl Timeline {
+    /// The timeline of a corpus.
+    pub fn new(seed: u64, corpus: &Corpus) -> Self {
+        let span = i64::from(corpus.days) * MICROS_PER_DAY;
+        Self { messages: corpus.messages, span, seed }
+    }
+
+    /// The time of the last message.
+    pub fn end(&self) -> Micros {
+        Micros(START.0 + self.span)
+    }
+
+    /// The time of a message. Those of the scratch space all carry the end of the corpus.
+    pub fn created_at(&self, message: MessageIndex) -> Micros {
+        let (count, nth) = (i64::from(self.messages), i64::from(message.0) + 1);
+        let nth = nth.min(count);
+        // nth × span / count, split so that no product leaves 64 bits.
+        Micros(START.0 + nth * (self.span / count) + nth * (self.span % count) / count)
+    }
+
+    /// The id of a message.
+    pub fn message_id(&self, message: MessageIndex) -> Uuid {
+        self.id(self.created_at(message), 0, message.0)
+    }
+
+    /// The id of a post that the message `first` opened.
+    pub fn post_id(&self, post: ThreadIndex, first: MessageIndex) -> Uuid {
+        self.id(self.created_at(first), 1, post.0)
+    }
+
+    /// The index that `id` carries, if the whole id is that of such a message. The caller checks
+    /// that the corpus has that many.
+    pub fn message_index(&self, id: Uuid) -> Option<MessageIndex> {
+        let index = MessageIndex(id.as_u128() as u32);
+        (self.message_id(index) == id).then_some(index)
+    }
+
+    /// Time, seed, kind, index. Only the index varies within a millisecond, so ids rise with it.
+    fn id(&self, time: Micros, kind: u8, index: u32) -> Uuid {
+        let mut tail = [0; 10];
+        tail[..5].copy_from_slice(&self.seed.to_be_bytes()[3..]);
+        tail[5] = kind;
+        tail[6..].copy_from_slice(&index.to_be_bytes());
+        Builder::from_unix_timestamp_millis((time.0 / 1000) as u64, &tail).into_uuid()
+    }
+}
+
+/// How far a load moved the corpus in time. Whole milliseconds, so that ids and times move alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Offset(pub i64);
+
+impl Offset {
+    /// The offset that ends the corpus at `now`, or less than a millisecond before.
+    pub fn ending_at(timeline: &Timeline, now: Micros) -> Self {
+        Self((now.0 - timeline.end().0).div_euclid(1000))
+    }
+
+    /// A time of the artifacts, as loaded.
+    pub fn time(self, time: Micros) -> Micros {
+        Micros(time.0 + self.0 * 1000)
+    }
+
+    /// An id of the artifacts, as loaded.
+    pub fn id(self, id: Uuid) -> Uuid {
+        Uuid::from_u128(id.as_u128().wrapping_add_signed(i128::from(self.0) << UUID_TIME_BIT))
+    }
+
+    /// The offset that leads back to the artifacts.
+    pub fn reversed(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn timeline(messages: u32, days: i64) -> Timeline {
+        Timeline { messages, span: days * MICROS_PER_DAY, seed: 1 }
+    }
+
+    #[test]
+    fn times_are_exact_at_the_largest_sizes() {
+        let line = timeline(999_999_937, 3650);
+        for index in [0, 1, 500_000_000, 999_999_936] {
+            let exact = (i128::from(index) + 1) * i128::from(line.span) / 999_999_937;
+            assert_eq!(i128::from(line.created_at(MessageIndex(index)).0 - START.0), exact);
+        }
+    }
+
+    #[test]
+    fn ids_rise_within_one_millisecond() {
+        let line = timeline(1_000_000_000, 1);
+        let ids: Vec<_> = (0..1000).map(|index| line.message_id(MessageIndex(index))).collect();
+        assert!(ids.windows(2).all(|pair| pair[0] < pair[1]));
+        assert_eq!(ids[0].get_version_num(), 7);
+    }
+
+    #[test]
+    fn an_id_is_known_only_if_every_bit_matches() {
+        let line = timeline(1000, 365);
+        let id = line.message_id(MessageIndex(7));
+        assert_eq!(line.message_index(id), Some(MessageIndex(7)));
+        for bit in 0..128 {
+            assert_eq!(line.message_index(Uuid::from_u128(id.as_u128() ^ (1 << bit))), None);
+        }
+        assert_eq!(line.message_index(line.post_id(ThreadIndex(7), MessageIndex(7))), None);
+    }
+
+    #[test]
+    fn an_offset_moves_time_and_id_alike_in_both_directions() {
+        let line = timeline(1000, 365);
+        let last = line.message_id(MessageIndex(999));
+        for now in [1_800_000_000_123_456, 1_600_000_000_123_456] {
+            let offset = Offset::ending_at(&line, Micros(now));
+            assert_eq!(offset.time(line.end()), Micros(now - 456));
+            assert_eq!(offset.id(last).as_u128() >> UUID_TIME_BIT, now as u128 / 1000);
+            assert_eq!(offset.reversed().id(offset.id(last)), last);
+        }
+    }
+}
