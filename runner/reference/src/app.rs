@@ -1,0 +1,26 @@
+//! The state that all requests share.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use deadpool_postgres::Pool;
+
+use crate::metrics::Metrics;
+use crate::rate_limit::RateLimit;
+
+/// One running server.
+pub struct App {
+    /// A request holds one connection at a time, or a full pool would deadlock.
+    pub pool: Pool,
+    /// The digest of the owner's bearer token.
+    pub owner_token_sha256: Vec<u8>,
+    /// The limit that both searches share, unless it is switched off.
+    pub search_limit: Option<RateLimit>,
+    /// Counts of answered requests.
+    pub metrics: Metrics,
+    /// When the server became ready.
+    pub started: Instant,
+}
+
+/// How a handler receives the [`App`].
+pub type AppState = axum::extract::State<Arc<App>>;

@@ -1,0 +1,110 @@
+//! A small chat backend with permission-filtered search: the default target of searchbench.
+//!
+//! It depends on no other crate of the workspace, so it cannot know the expected answers.
+
+mod access;
+mod app;
+mod auth;
+mod database;
+mod health;
+mod input;
+mod messages;
+mod metrics;
+mod problem;
+mod rate_limit;
+mod routes;
+mod search;
+mod spaces;
+mod threads;
+mod users;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
+
+use crate::app::App;
+
+/// How long open requests may go on after a signal.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
+
+/// Run the reference server. The owner's token is read from SEARCHBENCH_OWNER_TOKEN
+#[derive(clap::Args, Debug)]
+pub struct Options {
+    /// Address and port to listen on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+
+    /// PostgreSQL database to keep the data in
+    #[arg(long, value_name = "URL", env = "DATABASE_URL", hide_env_values = true)]
+    database_url: String,
+
+    /// Let every user search as often as they like
+    #[arg(long, env = "SEARCHBENCH_NO_RATE_LIMITS")]
+    no_rate_limits: bool,
+}
+
+/// Migrates the database, then serves until SIGTERM or SIGINT.
+pub async fn serve(options: Options) -> anyhow::Result<()> {
+    let owner_token = std::env::var("SEARCHBENCH_OWNER_TOKEN")
+        .ok()
+        .filter(|token| !token.trim().is_empty())
+        .context(
+            "SEARCHBENCH_OWNER_TOKEN is missing or empty: set it to a secret of your choice",
+        )?;
+    let mut stop = Box::pin(stop_signal()?);
+
+    let pool = database::pool(&options.database_url)?;
+    tokio::select! {
+        migrated = database::migrate(&pool) => migrated?,
+        () = &mut stop => return Ok(()),
+    }
+    let router = routes::router(Arc::new(App {
+        pool,
+        owner_token_sha256: auth::sha256(owner_token.trim()),
+        search_limit: (!options.no_rate_limits).then(Default::default),
+        metrics: Default::default(),
+        started: Instant::now(),
+    }));
+
+    let listener = TcpListener::bind(options.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}", options.listen))?;
+    eprintln!("listening on http://{}", listener.local_addr()?);
+    let listener = listener.tap_io(|stream| {
+        if let Err(error) = stream.set_nodelay(true) {
+            eprintln!("cannot set TCP_NODELAY: {error}");
+        }
+    });
+
+    let (stopping, stopped) = oneshot::channel();
+    let server = axum::serve(listener, router).with_graceful_shutdown(async {
+        stop.await;
+        stopping.send(()).ok();
+    });
+    let grace_over = async {
+        stopped.await.ok();
+        tokio::time::sleep(SHUTDOWN_GRACE).await;
+    };
+    tokio::select! {
+        served = server => served.context("the server failed"),
+        () = grace_over => Ok(()),
+    }
+}
+
+/// Installs the handlers at once, so that a signal before the first poll is not lost.
+fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate()).context("cannot handle SIGTERM")?;
+    let mut interrupt = signal(SignalKind::interrupt()).context("cannot handle SIGINT")?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,48 @@
+//! Full-text search over messages and thread titles, and the limits that both run under.
+
+mod candidates;
+mod cursor;
+mod lexemes;
+pub mod messages;
+mod segments;
+mod syntax;
+pub mod titles;
+mod tsquery;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use deadpool_postgres::{Client, Transaction};
+
+use crate::app::App;
+use crate::auth::User;
+use crate::problem::{Problem, Result};
+
+/// A user whom the rate limit allows this search.
+pub struct Searcher(User);
+
+impl FromRequestParts<Arc<App>> for Searcher {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let user = User::from_request_parts(request, app).await?;
+        if let Some(limit) = &app.search_limit {
+            limit
+                .take(user.id, Instant::now())
+                .map_err(Problem::RateLimited)?;
+        }
+        Ok(Self(user))
+    }
+}
+
+/// Opens the transaction of one search. It writes nothing, and ends when it is dropped.
+async fn begin(client: &mut Client) -> Result<Transaction<'_>> {
+    let transaction = client.transaction().await?;
+    // Compiling a plan would take longer than running it.
+    transaction
+        .batch_execute("SET LOCAL statement_timeout = '3s'; SET LOCAL jit = off")
+        .await?;
+    Ok(transaction)
+}

@@ -1,0 +1,63 @@
+//! Search by the first letters of a title's words.
+
+use axum::Json;
+use axum::extract::Query;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Searcher, begin, lexemes, tsquery};
+use crate::access;
+use crate::app::AppState;
+use crate::input::SearchText;
+use crate::problem::{Problem, Result};
+
+const PAGE_SIZE: i64 = 20;
+
+/// The query string of [`search`].
+#[derive(Deserialize)]
+pub struct Parameters {
+    q: SearchText,
+}
+
+/// The answer of [`search`].
+#[derive(Serialize)]
+pub struct TitlePage {
+    items: Vec<Title>,
+}
+
+#[derive(Serialize)]
+struct Title {
+    id: Uuid,
+    channel_id: Uuid,
+    title: String,
+}
+
+/// `GET /search/thread-titles`, newest activity first.
+pub async fn search(
+    app: AppState,
+    Searcher(user): Searcher,
+    Query(parameters): Query<Parameters>,
+) -> Result<Json<TitlePage>> {
+    let mut client = app.pool.get().await?;
+    let transaction = begin(&mut client).await?;
+    let words = lexemes::split(&transaction, &[parameters.q.as_str()]).await?;
+    let prefixes = tsquery::prefixes(words.iter().flatten())
+        .ok_or_else(|| Problem::Invalid("q: needs a word of two or more characters".into()))?;
+    let channels = access::readable_channels(&transaction, &user).await?;
+    let rows = transaction
+        .query(
+            "SELECT id, channel_id, title FROM threads
+             WHERE title_search @@ (SELECT $1::text::tsquery) AND channel_id = ANY ($2)
+             ORDER BY last_activity_at DESC, id DESC LIMIT $3",
+            &[&prefixes, &channels, &PAGE_SIZE],
+        )
+        .await?;
+    let items = rows.iter().map(|row| Title {
+        id: row.get("id"),
+        channel_id: row.get("channel_id"),
+        title: row.get("title"),
+    });
+    Ok(Json(TitlePage {
+        items: items.collect(),
+    }))
+}
