@@ -26,12 +26,7 @@ pub enum Resource {
 }
 
 /// Succeeds if the resource exists and the user's grant on its space allows the action.
-pub async fn require(
-    client: &impl GenericClient,
-    user: &User,
-    action: Action,
-    resource: Resource,
-) -> Result<()> {
+pub async fn require(client: &impl GenericClient, user: &User, action: Action, resource: Resource) -> Result<()> {
     let (id, channel) = match resource {
         Resource::Channel(id) => (id, "$2"),
         Resource::Thread(id) => (id, "(SELECT channel_id FROM threads WHERE id = $2)"),

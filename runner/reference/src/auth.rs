@@ -73,10 +73,7 @@ async fn identify(request: &Parts, app: &App) -> Result<Caller> {
     }
     let client = app.pool.get().await?;
     let row = client
-        .query_opt(
-            "SELECT id, locale FROM users WHERE token_sha256 = $1",
-            &[&digest],
-        )
+        .query_opt("SELECT id, locale FROM users WHERE token_sha256 = $1", &[&digest])
         .await?
         .ok_or(Problem::Unauthorized)?;
     Ok(Caller::User(User {

@@ -19,9 +19,10 @@ const MIGRATION_LOCK: i64 = i64::from_be_bytes(*b"sbschema");
 /// A pool that connects on demand and replaces connections that were closed.
 pub fn pool(url: &str) -> anyhow::Result<Pool> {
     // The parser's own error may quote a part of the password.
-    let config = url.parse().ok().context(
-        "the database URL is not valid: it should look like postgres://user:password@host:5432/name",
-    )?;
+    let config = url
+        .parse()
+        .ok()
+        .context("the database URL is not valid: it should look like postgres://user:password@host:5432/name")?;
     Ok(Pool::builder(Manager::new(config, NoTls))
         .max_size(POOL_SIZE)
         .runtime(Runtime::Tokio1)
@@ -34,9 +35,7 @@ pub fn pool(url: &str) -> anyhow::Result<Pool> {
 pub async fn migrate(pool: &Pool) -> anyhow::Result<()> {
     let mut client = pool.get().await.context("cannot connect to the database")?;
     let transaction = client.transaction().await?;
-    transaction
-        .execute("SELECT pg_advisory_xact_lock($1)", &[&MIGRATION_LOCK])
-        .await?;
+    transaction.execute("SELECT pg_advisory_xact_lock($1)", &[&MIGRATION_LOCK]).await?;
     transaction
         .batch_execute(
             "CREATE TABLE IF NOT EXISTS schema_migrations (
@@ -47,10 +46,7 @@ pub async fn migrate(pool: &Pool) -> anyhow::Result<()> {
         .await
         .context("cannot create the table schema_migrations")?;
     let applied: i64 = transaction
-        .query_one(
-            "SELECT coalesce(max(version), 0) FROM schema_migrations",
-            &[],
-        )
+        .query_one("SELECT coalesce(max(version), 0) FROM schema_migrations", &[])
         .await?
         .try_get(0)
         .context("the table schema_migrations belongs to another application")?;
@@ -60,13 +56,8 @@ pub async fn migrate(pool: &Pool) -> anyhow::Result<()> {
     );
     for (version, sql) in (1_i64..).zip(MIGRATIONS) {
         if version > applied {
-            transaction
-                .batch_execute(sql)
-                .await
-                .with_context(|| format!("migration {version} failed"))?;
-            transaction
-                .execute("INSERT INTO schema_migrations VALUES ($1)", &[&version])
-                .await?;
+            transaction.batch_execute(sql).await.with_context(|| format!("migration {version} failed"))?;
+            transaction.execute("INSERT INTO schema_migrations VALUES ($1)", &[&version]).await?;
         }
     }
     Ok(transaction.commit().await?)

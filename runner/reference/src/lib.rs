@@ -54,9 +54,7 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
     let owner_token = std::env::var("SEARCHBENCH_OWNER_TOKEN")
         .ok()
         .filter(|token| !token.trim().is_empty())
-        .context(
-            "SEARCHBENCH_OWNER_TOKEN is missing or empty: set it to a secret of your choice",
-        )?;
+        .context("SEARCHBENCH_OWNER_TOKEN is missing or empty: set it to a secret of your choice")?;
     let mut stop = Box::pin(stop_signal()?);
 
     let pool = database::pool(&options.database_url)?;
@@ -72,9 +70,8 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
         started: Instant::now(),
     }));
 
-    let listener = TcpListener::bind(options.listen)
-        .await
-        .with_context(|| format!("cannot listen on {}", options.listen))?;
+    let listener =
+        TcpListener::bind(options.listen).await.with_context(|| format!("cannot listen on {}", options.listen))?;
     eprintln!("listening on http://{}", listener.local_addr()?);
     let listener = listener.tap_io(|stream| {
         if let Err(error) = stream.set_nodelay(true) {

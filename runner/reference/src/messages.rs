@@ -19,8 +19,7 @@ use crate::input::{Content, Limit};
 use crate::problem::{Problem, Result};
 
 /// The answer to a `client_msg_id` that is known, but not from the same request.
-pub const CLIENT_ID_TAKEN: Problem =
-    Problem::Conflict("you used this client_msg_id somewhere else");
+pub const CLIENT_ID_TAKEN: Problem = Problem::Conflict("you used this client_msg_id somewhere else");
 
 const COLUMNS: &str = "id, channel_id, thread_id, thread_seq, author_id, client_msg_id, \
                        content_md, created_at, edited_at, deleted_at, version";
@@ -93,26 +92,13 @@ pub async fn append(
          RETURNING {COLUMNS}"
     );
     let (text, language) = (content.as_str(), author.search_language);
-    let inserted = transaction
-        .query_opt(
-            &sql,
-            &[
-                &id,
-                &thread_id,
-                &author.id,
-                &client_msg_id,
-                &text,
-                &language,
-            ],
-        )
-        .await?;
+    let inserted =
+        transaction.query_opt(&sql, &[&id, &thread_id, &author.id, &client_msg_id, &text, &language]).await?;
     if let Some(row) = inserted {
         return Ok((StatusCode::CREATED, row.into()));
     }
     let sql = format!("SELECT {COLUMNS} FROM messages WHERE author_id = $1 AND client_msg_id = $2");
-    let earlier = transaction
-        .query_one(&sql, &[&author.id, &client_msg_id])
-        .await?;
+    let earlier = transaction.query_one(&sql, &[&author.id, &client_msg_id]).await?;
     Ok((StatusCode::OK, earlier.into()))
 }
 
@@ -134,14 +120,7 @@ pub async fn create(
     let mut client = app.pool.get().await?;
     access::require(&client, &user, Action::Write, Resource::Thread(thread_id)).await?;
     let transaction = client.transaction().await?;
-    let (status, message) = append(
-        &transaction,
-        &user,
-        thread_id,
-        &new.content,
-        new.client_msg_id,
-    )
-    .await?;
+    let (status, message) = append(&transaction, &user, thread_id, &new.content, new.client_msg_id).await?;
     if status == StatusCode::CREATED {
         transaction.commit().await?;
     } else {
@@ -174,9 +153,7 @@ pub async fn list(
         "SELECT {COLUMNS} FROM messages WHERE thread_id = $1 AND thread_seq > $2
          ORDER BY thread_seq LIMIT $3"
     );
-    let rows = client
-        .query(&sql, &[&thread_id, &range.after_seq, &range.limit.get()])
-        .await?;
+    let rows = client.query(&sql, &[&thread_id, &range.after_seq, &range.limit.get()]).await?;
     let items: Vec<_> = rows.into_iter().map(Message::from).collect();
     Ok(Json(json!({ "items": items })))
 }
@@ -196,12 +173,7 @@ pub struct Edit {
 }
 
 /// `PATCH /messages/{id}`
-pub async fn edit(
-    app: AppState,
-    user: User,
-    Path(id): Path<Uuid>,
-    Json(edit): Json<Edit>,
-) -> Result<Json<Message>> {
+pub async fn edit(app: AppState, user: User, Path(id): Path<Uuid>, Json(edit): Json<Edit>) -> Result<Json<Message>> {
     let client = app.pool.get().await?;
     fetch_own(&client, &user, id).await?;
     let sql = format!(

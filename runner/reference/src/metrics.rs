@@ -34,9 +34,7 @@ pub async fn record(app: AppState, request: Request, next: Next) -> Response {
     let started = Instant::now();
     let response = next.run(request).await;
     let mut totals = app.metrics.totals();
-    let total = totals
-        .entry((route, response.status().as_u16()))
-        .or_default();
+    let total = totals.entry((route, response.status().as_u16())).or_default();
     total.requests += 1;
     total.time += started.elapsed();
     response

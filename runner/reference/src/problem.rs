@@ -43,38 +43,20 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let (status, reason, detail) = match &self {
             Self::Invalid(rule) => (StatusCode::BAD_REQUEST, "invalid_request", rule.as_str()),
-            Self::Unauthorized => (
-                StatusCode::UNAUTHORIZED,
-                "unauthorized",
-                "the bearer token or enrollment code is missing or unknown",
-            ),
+            Self::Unauthorized => {
+                (StatusCode::UNAUTHORIZED, "unauthorized", "the bearer token or enrollment code is missing or unknown")
+            }
             Self::Forbidden(rule) => (StatusCode::FORBIDDEN, "forbidden", *rule),
-            Self::NotFound => (
-                StatusCode::NOT_FOUND,
-                "not_found",
-                "this does not exist, or you may not read it",
-            ),
+            Self::NotFound => (StatusCode::NOT_FOUND, "not_found", "this does not exist, or you may not read it"),
             Self::Conflict(rule) => (StatusCode::CONFLICT, "conflict", *rule),
-            Self::RateLimited(_) => (
-                StatusCode::TOO_MANY_REQUESTS,
-                "rate_limited",
-                "too many searches: wait as long as Retry-After says",
-            ),
-            Self::SearchTimeout => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "search_timeout",
-                "the search took too long",
-            ),
-            Self::DatabaseUnavailable => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "database_unavailable",
-                "the database is down or busy",
-            ),
-            Self::Internal => (
-                StatusCode::INTERNAL_SERVER_ERROR,
-                "internal",
-                "the server failed: see its log",
-            ),
+            Self::RateLimited(_) => {
+                (StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many searches: wait as long as Retry-After says")
+            }
+            Self::SearchTimeout => (StatusCode::SERVICE_UNAVAILABLE, "search_timeout", "the search took too long"),
+            Self::DatabaseUnavailable => {
+                (StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", "the database is down or busy")
+            }
+            Self::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "internal", "the server failed: see its log"),
         };
         let mut response = render(status, reason, detail);
         let headers = response.headers_mut();
@@ -97,11 +79,7 @@ impl From<tokio_postgres::Error> for Problem {
         let Some(state) = error.code() else {
             eprintln!("database error: {error}");
             let broken = error.source().is_some_and(|e| e.is::<std::io::Error>());
-            return if broken || error.is_closed() {
-                Self::DatabaseUnavailable
-            } else {
-                Self::Internal
-            };
+            return if broken || error.is_closed() { Self::DatabaseUnavailable } else { Self::Internal };
         };
         eprintln!("database error: SQLSTATE {}", state.code());
         match state.code().get(..2) {

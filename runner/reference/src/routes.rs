@@ -17,28 +17,14 @@ pub fn router(app: Arc<App>) -> Router {
     let api = Router::new()
         .route("/spaces", post(spaces::create))
         .route("/spaces/{id}/channels", post(spaces::create_channel))
-        .route(
-            "/spaces/{id}/grants/{user_id}",
-            put(spaces::grant).delete(spaces::revoke),
-        )
+        .route("/spaces/{id}/grants/{user_id}", put(spaces::grant).delete(spaces::revoke))
         .route("/users", post(users::create))
         .route("/enrollments", post(users::enroll))
         .route("/me", get(users::profile).patch(users::update_profile))
-        .route(
-            "/channels/{id}/threads",
-            get(threads::list).post(threads::create),
-        )
+        .route("/channels/{id}/threads", get(threads::list).post(threads::create))
         .route("/threads/{id}", get(threads::read))
-        .route(
-            "/threads/{id}/messages",
-            get(messages::list).post(messages::create),
-        )
-        .route(
-            "/messages/{id}",
-            get(messages::read)
-                .patch(messages::edit)
-                .delete(messages::delete),
-        )
+        .route("/threads/{id}/messages", get(messages::list).post(messages::create))
+        .route("/messages/{id}", get(messages::read).patch(messages::edit).delete(messages::delete))
         .route("/search", get(search::messages::search))
         .route("/search/thread-titles", get(search::titles::search));
     Router::new()

@@ -20,11 +20,7 @@ pub struct NewSpace {
 }
 
 /// `POST /spaces`
-pub async fn create(
-    app: AppState,
-    _: Owner,
-    Json(space): Json<NewSpace>,
-) -> Result<(StatusCode, Json<Value>)> {
+pub async fn create(app: AppState, _: Owner, Json(space): Json<NewSpace>) -> Result<(StatusCode, Json<Value>)> {
     let (id, name) = (Uuid::now_v7(), space.name.as_str());
     let client = app.pool.get().await?;
     let sql = "INSERT INTO spaces (id, name) VALUES ($1, $2)";
@@ -120,17 +116,11 @@ pub async fn grant(
         )
         .await?
         .ok_or(Problem::NotFound)?;
-    Ok(Json(
-        json!({ "space_id": space_id, "user_id": user_id, "level": level }),
-    ))
+    Ok(Json(json!({ "space_id": space_id, "user_id": user_id, "level": level })))
 }
 
 /// `DELETE /spaces/{id}/grants/{user_id}`, which also succeeds where there is no grant.
-pub async fn revoke(
-    app: AppState,
-    _: Owner,
-    Path((space_id, user_id)): Path<(Uuid, Uuid)>,
-) -> Result<StatusCode> {
+pub async fn revoke(app: AppState, _: Owner, Path((space_id, user_id)): Path<(Uuid, Uuid)>) -> Result<StatusCode> {
     let client = app.pool.get().await?;
     let sql = "DELETE FROM grants WHERE user_id = $1 AND space_id = $2";
     client.execute(sql, &[&user_id, &space_id]).await?;

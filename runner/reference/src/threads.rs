@@ -87,8 +87,7 @@ pub async fn create(
         )
         .await?
         .ok_or(Problem::Conflict("only a forum takes new threads"))?;
-    let (status, first) =
-        messages::append(&transaction, &user, id, &post.content, post.client_msg_id).await?;
+    let (status, first) = messages::append(&transaction, &user, id, &post.content, post.client_msg_id).await?;
     if status == StatusCode::CREATED {
         transaction.commit().await?;
     } else {
@@ -97,10 +96,7 @@ pub async fn create(
     if (first.channel_id, first.thread_seq) != (channel_id, 1) {
         return Err(messages::CLIENT_ID_TAKEN);
     }
-    let post = Post {
-        thread: fetch(&client, first.thread_id).await?,
-        first_message_id: first.id,
-    };
+    let post = Post { thread: fetch(&client, first.thread_id).await?, first_message_id: first.id };
     Ok((status, Json(post)))
 }
 
@@ -128,12 +124,8 @@ pub async fn list(
 ) -> Result<Json<Value>> {
     let client = app.pool.get().await?;
     access::require(&client, &user, Action::Read, Resource::Channel(channel_id)).await?;
-    let sql = format!(
-        "SELECT {COLUMNS} FROM threads WHERE channel_id = $1 AND id > $2 ORDER BY id LIMIT $3"
-    );
-    let rows = client
-        .query(&sql, &[&channel_id, &range.after_id, &range.limit.get()])
-        .await?;
+    let sql = format!("SELECT {COLUMNS} FROM threads WHERE channel_id = $1 AND id > $2 ORDER BY id LIMIT $3");
+    let rows = client.query(&sql, &[&channel_id, &range.after_id, &range.limit.get()]).await?;
     let items: Vec<_> = rows.into_iter().map(Thread::from).collect();
     Ok(Json(json!({ "items": items })))
 }

@@ -21,11 +21,7 @@ pub struct NewUser {
 }
 
 /// `POST /users`
-pub async fn create(
-    app: AppState,
-    _: Owner,
-    Json(user): Json<NewUser>,
-) -> Result<(StatusCode, Json<Value>)> {
+pub async fn create(app: AppState, _: Owner, Json(user): Json<NewUser>) -> Result<(StatusCode, Json<Value>)> {
     let (name, email) = (user.name.as_str(), user.email.as_str());
     if !email.contains('@') {
         return Err(Problem::Invalid("email: must contain @".into()));
@@ -52,10 +48,7 @@ pub struct Enrollment {
 }
 
 /// `POST /enrollments`, which trades a code for a token, once.
-pub async fn enroll(
-    app: AppState,
-    Json(enrollment): Json<Enrollment>,
-) -> Result<(StatusCode, Json<Value>)> {
+pub async fn enroll(app: AppState, Json(enrollment): Json<Enrollment>) -> Result<(StatusCode, Json<Value>)> {
     let token = new_secret();
     let client = app.pool.get().await?;
     client
@@ -80,12 +73,7 @@ pub struct Profile {
 
 impl From<Row> for Profile {
     fn from(row: Row) -> Self {
-        Self {
-            id: row.get("id"),
-            name: row.get("name"),
-            email: row.get("email"),
-            locale: row.get("locale"),
-        }
+        Self { id: row.get("id"), name: row.get("name"), email: row.get("email"), locale: row.get("locale") }
     }
 }
 
@@ -111,11 +99,7 @@ enum Locale {
 }
 
 /// `PATCH /me`. What the user wrote before keeps its language.
-pub async fn update_profile(
-    app: AppState,
-    user: User,
-    Json(change): Json<ProfileChange>,
-) -> Result<Json<Profile>> {
+pub async fn update_profile(app: AppState, user: User, Json(change): Json<ProfileChange>) -> Result<Json<Profile>> {
     let locale = match change.locale {
         Locale::De => "de",
         Locale::En => "en",

@@ -48,13 +48,8 @@ pub async fn are_common(
     channels: &[Uuid],
     highest_id: Uuid,
 ) -> Result<bool> {
-    let sql = format!(
-        "SELECT count(*) >= $4 FROM ({}) AS sample",
-        walk(SAMPLE_ROWS)
-    );
-    let row = transaction
-        .query_one(&sql, &[&filter, &channels, &highest_id, &COMMON_MATCHES])
-        .await?;
+    let sql = format!("SELECT count(*) >= $4 FROM ({}) AS sample", walk(SAMPLE_ROWS));
+    let row = transaction.query_one(&sql, &[&filter, &channels, &highest_id, &COMMON_MATCHES]).await?;
     Ok(row.get(0))
 }
 

@@ -35,10 +35,7 @@ pub async fn split(transaction: &Transaction<'_>, texts: &[&str]) -> Result<Vec<
     let words_of = |number: i64| {
         rows.iter()
             .filter(|row| row.get::<_, i64>("number") == number)
-            .map(|row| Word {
-                exact: row.get("exact"),
-                stems: row.get("stems"),
-            })
+            .map(|row| Word { exact: row.get("exact"), stems: row.get("stems") })
             .collect()
     };
     Ok((1..).take(texts.len()).map(words_of).collect())

@@ -61,10 +61,7 @@ pub async fn search(
 ) -> Result<Json<SearchPage>> {
     let cursor = match parameters.cursor.as_str() {
         "" => None,
-        text => Some(
-            Cursor::decode(text)
-                .ok_or_else(|| Problem::Invalid("cursor: is not a next_cursor".into()))?,
-        ),
+        text => Some(Cursor::decode(text).ok_or_else(|| Problem::Invalid("cursor: is not a next_cursor".into()))?),
     };
     let mut client = app.pool.get().await?;
     let transaction = begin(&mut client).await?;
@@ -79,8 +76,7 @@ async fn interpret(transaction: &Transaction<'_>, text: &str) -> Result<MessageQ
     let texts: Vec<_> = terms.iter().map(|term| term.text).collect();
     let words = lexemes::split(transaction, &texts).await?;
     let terms: Vec<_> = terms.iter().map(|term| term.excluded).zip(words).collect();
-    MessageQuery::new(&terms)
-        .ok_or_else(|| Problem::Invalid("q: needs a word that is not excluded".into()))
+    MessageQuery::new(&terms).ok_or_else(|| Problem::Invalid("q: needs a word that is not excluded".into()))
 }
 
 async fn find(

@@ -29,9 +29,7 @@ impl FromRequestParts<Arc<App>> for Searcher {
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self> {
         let user = User::from_request_parts(request, app).await?;
         if let Some(limit) = &app.search_limit {
-            limit
-                .take(user.id, Instant::now())
-                .map_err(Problem::RateLimited)?;
+            limit.take(user.id, Instant::now()).map_err(Problem::RateLimited)?;
         }
         Ok(Self(user))
     }
@@ -41,8 +39,6 @@ impl FromRequestParts<Arc<App>> for Searcher {
 async fn begin(client: &mut Client) -> Result<Transaction<'_>> {
     let transaction = client.transaction().await?;
     // Compiling a plan would take longer than running it.
-    transaction
-        .batch_execute("SET LOCAL statement_timeout = '3s'; SET LOCAL jit = off")
-        .await?;
+    transaction.batch_execute("SET LOCAL statement_timeout = '3s'; SET LOCAL jit = off").await?;
     Ok(transaction)
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 /// Makes `ts_headline` keep the whole text and mark matches with characters that no message holds.
 pub const HEADLINE_OPTIONS: &str = "HighlightAll=true, StartSel=\u{2}, StopSel=\u{3}";
 
-/// A piece of a message. In order, the pieces give its content.
+/// A piece of a message's content, which either is a matching word or holds none.
 #[derive(Serialize)]
 pub struct Segment {
     text: String,
@@ -18,10 +18,7 @@ pub fn split(headline: &str) -> Vec<Segment> {
         .split(['\u{2}', '\u{3}'])
         .zip([false, true].into_iter().cycle())
         .filter(|(text, _)| !text.is_empty())
-        .map(|(text, highlight)| Segment {
-            text: text.to_owned(),
-            highlight,
-        })
+        .map(|(text, highlight)| Segment { text: text.to_owned(), highlight })
         .collect()
 }
 
@@ -33,9 +30,6 @@ mod tests {
     fn marked_words_are_highlights_and_no_segment_is_empty() {
         let segments = split("\u{2}Füchse\u{3} <b>and</b> \u{2}cats\u{3}");
         let pieces: Vec<_> = segments.iter().map(|s| (&*s.text, s.highlight)).collect();
-        assert_eq!(
-            pieces,
-            [("Füchse", true), (" <b>and</b> ", false), ("cats", true)]
-        );
+        assert_eq!(pieces, [("Füchse", true), (" <b>and</b> ", false), ("cats", true)]);
     }
 }

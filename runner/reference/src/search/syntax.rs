@@ -47,10 +47,7 @@ mod tests {
 
     #[test]
     fn quotes_hold_a_phrase_together() {
-        assert_eq!(
-            terms(r#"a"red -fox"b"#),
-            [("a", false), ("red -fox", false), ("b", false)]
-        );
+        assert_eq!(terms(r#"a"red -fox"b"#), [("a", false), ("red -fox", false), ("b", false)]);
     }
 
     #[test]

@@ -44,6 +44,7 @@ pub async fn search(
     let prefixes = tsquery::prefixes(words.iter().flatten())
         .ok_or_else(|| Problem::Invalid("q: needs a word of two or more characters".into()))?;
     let channels = access::readable_channels(&transaction, &user).await?;
+    // The subquery hides the prefixes from the planner, which then takes the index for all of them.
     let rows = transaction
         .query(
             "SELECT id, channel_id, title FROM threads
@@ -52,12 +53,7 @@ pub async fn search(
             &[&prefixes, &channels, &PAGE_SIZE],
         )
         .await?;
-    let items = rows.iter().map(|row| Title {
-        id: row.get("id"),
-        channel_id: row.get("channel_id"),
-        title: row.get("title"),
-    });
-    Ok(Json(TitlePage {
-        items: items.collect(),
-    }))
+    let items =
+        rows.iter().map(|row| Title { id: row.get("id"), channel_id: row.get("channel_id"), title: row.get("title") });
+    Ok(Json(TitlePage { items: items.collect() }))
 }

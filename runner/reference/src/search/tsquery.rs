@@ -24,11 +24,7 @@ impl MessageQuery {
     /// Combines terms, each given as whether it is excluded and its words. `None` if no word is
     /// wanted: the index cannot look up what a message lacks.
     pub fn new(terms: &[(bool, Vec<Word>)]) -> Option<Self> {
-        let wanted: Vec<_> = terms
-            .iter()
-            .filter(|(excluded, _)| !excluded)
-            .flat_map(|(_, words)| words)
-            .collect();
+        let wanted: Vec<_> = terms.iter().filter(|(excluded, _)| !excluded).flat_map(|(_, words)| words).collect();
         let conditions: Vec<_> = terms
             .iter()
             .filter(|(_, words)| !words.is_empty())
@@ -37,10 +33,8 @@ impl MessageQuery {
                 format!("{not}{}", condition(words))
             })
             .collect();
-        (!wanted.is_empty()).then(|| Self {
-            filter: conditions.join(" & "),
-            wanted: any_of(wanted.into_iter().flat_map(forms), ""),
-        })
+        (!wanted.is_empty())
+            .then(|| Self { filter: conditions.join(" & "), wanted: any_of(wanted.into_iter().flat_map(forms), "") })
     }
 }
 
@@ -61,8 +55,7 @@ fn condition(words: &[Word]) -> String {
     }
     // Each reading of a phrase keeps to one weight, or it would match across the seam between a
     // vector's last word and its first stem.
-    let phrase =
-        |part: fn(&Word) -> String| words.iter().map(part).collect::<Vec<_>>().join(" <-> ");
+    let phrase = |part: fn(&Word) -> String| words.iter().map(part).collect::<Vec<_>>().join(" <-> ");
     let as_written = phrase(|word| quote(&word.exact, AS_WRITTEN));
     if words.iter().any(|word| word.stems.is_empty()) {
         return format!("({as_written})");
@@ -91,10 +84,7 @@ mod tests {
     use super::*;
 
     fn word(exact: &str, stems: &[&str]) -> Word {
-        Word {
-            exact: exact.into(),
-            stems: stems.iter().map(|&stem| stem.into()).collect(),
-        }
+        Word { exact: exact.into(), stems: stems.iter().map(|&stem| stem.into()).collect() }
     }
 
     fn filter(words: Vec<Word>) -> String {
@@ -128,10 +118,7 @@ mod tests {
 
     #[test]
     fn a_phrase_with_a_stop_word_matches_as_written() {
-        assert_eq!(
-            filter(vec![word("the", &[]), word("cats", &["cat"])]),
-            "('the':A <-> 'cats':A)"
-        );
+        assert_eq!(filter(vec![word("the", &[]), word("cats", &["cat"])]), "('the':A <-> 'cats':A)");
     }
 
     #[test]
