@@ -41,7 +41,7 @@ pub trait Observer: Sync {
 /// Renders what `root` does not yet hold of the scenario's artifacts, on the current rayon pool,
 /// and tests the checksums of the rest. A folder appears whole or not at all.
 pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Result<Artifacts> {
-    locked_folder::sweep(root, PARTIAL, |_| true);
+    sweep(root);
     let corpus_folder = layout::corpus_folder(root, scenario);
     let schedule_folder = layout::schedule_folder(&corpus_folder, scenario);
     let has_corpus = is_finished(&corpus_folder, &Identity::corpus(scenario))?;
@@ -66,6 +66,11 @@ pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Re
     fs::create_dir_all(parent).with_context(|| format!("cannot create {}", parent.display()))?;
     schedules.publish(&schedule_folder)?;
     Artifacts::open(root, scenario)
+}
+
+/// Removes the unfinished folders that killed generators left in `root`.
+pub fn sweep(root: &Path) {
+    locked_folder::sweep(root, PARTIAL, |_| true);
 }
 
 /// Whether the folder exists. One that does must be whole.

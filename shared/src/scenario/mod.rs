@@ -12,6 +12,7 @@ use serde_json::Value;
 
 pub use model::*;
 pub use plan::Plan;
+pub use validate::check_name;
 
 use crate::document::{Assignment, Document, Problem, suggest};
 use crate::{BadInput, refuse};

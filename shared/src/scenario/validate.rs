@@ -18,14 +18,13 @@ const MAX_PARTS: u32 = 100_000;
 /// The metrics that belong to no phase start with these.
 const RESERVED_PHASE_NAMES: [&str; 4] = ["corpus", "load", "sizes", "rewrite"];
 
-/// Whether a letter may stand in a name that becomes part of a path or of a metric's name.
 pub(super) fn fits_name(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-')
 }
 
 impl Scenario {
     pub(super) fn validate(&self) -> Check {
-        name("name", &self.name)?;
+        check_name("name", &self.name)?;
         self.validate_world()?;
         self.validate_corpus()?;
         self.validate_queries()?;
@@ -121,7 +120,7 @@ impl Scenario {
         total("phases", self.phases.len() as u64, 1..=100, &["phases"])?;
         for (phase_name, phase) in &self.phases {
             let table = format!("phases.{phase_name}");
-            name(&table, phase_name)?;
+            check_name(&table, phase_name)?;
             if RESERVED_PHASE_NAMES.contains(&phase_name.as_str()) {
                 return Err(Problem::new(table, "other metrics start with this name; choose another"));
             }
@@ -193,7 +192,8 @@ impl Scenario {
     }
 }
 
-fn name(key: &str, name: &str) -> Check {
+/// Checks a name that becomes part of a path or of a metric's name.
+pub fn check_name(key: &str, name: &str) -> Check {
     if (1..=64).contains(&name.len()) && name.chars().all(fits_name) {
         return Ok(());
     }

@@ -1,0 +1,11 @@
+//! Untimed checks that the database, the API and the artifacts agree.
+
+mod counts;
+mod read_back;
+mod visitor;
+mod writes;
+
+pub(crate) use counts::counts;
+pub(crate) use read_back::read_back;
+pub(crate) use visitor::Visitor;
+pub(crate) use writes::writes;

@@ -1,0 +1,102 @@
+//! Calls the API as the world's users, each at the pace of a searcher.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use reqwest::StatusCode;
+use searchbench_shared::index::UserIndex;
+use searchbench_shared::timeline::Offset;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::api::Api;
+use crate::directory::Directory;
+use crate::target::{Actor, ListMessages, Request, Scope};
+
+/// A failed check, as opposed to a failure of the tool. It says what differs.
+#[derive(Debug)]
+pub(super) struct Mismatch(pub(super) String);
+
+impl std::fmt::Display for Mismatch {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// Fails with a [`Mismatch`] unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($detail:tt)*) => {
+        anyhow::ensure!($holds, $crate::checks::visitor::Mismatch(format!($($detail)*)))
+    };
+}
+pub(super) use require;
+
+/// What differed, if the check failed. Any other error passes through.
+pub(super) fn mismatch(outcome: Result<()>) -> Result<Option<String>> {
+    outcome.err().map(|error| error.downcast().map(|Mismatch(detail)| detail)).transpose()
+}
+
+/// A message as the API lists it.
+pub(super) struct Listed {
+    pub(super) id: String,
+    pub(super) thread_seq: i64,
+    pub(super) content: String,
+}
+
+pub(crate) struct Visitor<'a> {
+    api: &'a Api<'a>,
+    pub(super) directory: &'a Directory,
+    pub(super) offset: Offset,
+    interval: Duration,
+    next_turn: HashMap<UserIndex, Instant>,
+}
+
+impl<'a> Visitor<'a> {
+    pub(crate) fn new(api: &'a Api, directory: &'a Directory, offset: Offset, interval: Duration) -> Self {
+        Self { api, directory, offset, interval, next_turn: HashMap::new() }
+    }
+
+    /// Sends a request as the one of `users` whose turn comes first.
+    pub(super) async fn call(&mut self, users: &[UserIndex], request: &Request, scope: Scope) -> Result<Value> {
+        let user = *users.iter().min_by_key(|user| self.next_turn.get(user)).expect("there is a user");
+        if let Some(turn) = self.next_turn.get(&user) {
+            tokio::time::sleep_until(*turn).await;
+        }
+        self.next_turn.insert(user, Instant::now() + self.interval);
+        let reply = self.api.call(request, Actor::User, &scope.with("user", self.directory.user(user))).await?;
+        if reply.status == StatusCode::TOO_MANY_REQUESTS {
+            bail!("{} met a rate limit; lower replay.rate, or set rate_limits = \"raised\"", reply.line);
+        }
+        require!(reply.status.is_success(), "{} answered {}", reply.line, reply.status);
+        reply.json().map_err(|error| anyhow::Error::msg(Mismatch(error.to_string())))
+    }
+
+    /// A thread's messages after `after_seq`, page by page, until `last_seq` or an empty page.
+    pub(super) async fn list(
+        &mut self,
+        users: &[UserIndex],
+        operation: &ListMessages,
+        scope: &Scope,
+        mut after_seq: i64,
+        last_seq: i64,
+    ) -> Result<Vec<Listed>> {
+        let mut listed = Vec::new();
+        while after_seq < last_seq {
+            let json = self.call(users, &operation.request, scope.clone().with("after_seq", after_seq)).await?;
+            let page = operation.messages.all(&json);
+            if page.is_empty() {
+                break;
+            }
+            for message in page {
+                let thread_seq = operation.thread_seq.number(message).unwrap_or(after_seq);
+                require!(thread_seq > after_seq, "the list does not go on in order after message {after_seq}");
+                after_seq = thread_seq;
+                let [id, content] =
+                    [&operation.id, &operation.content].map(|path| path.text(message).unwrap_or_default());
+                listed.push(Listed { id, thread_seq, content });
+            }
+        }
+        Ok(listed)
+    }
+}

@@ -1,0 +1,105 @@
+//! Writes in the scratch space, to see that the server carries on from what the loader wrote.
+
+use anyhow::Result;
+use searchbench_shared::artifacts::{Artifacts, Message, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread};
+use tokio_postgres::Client;
+use uuid::Uuid;
+
+use super::Visitor;
+use super::visitor::{mismatch, require};
+use crate::directory::Members;
+use crate::findings::Findings;
+use crate::postgres::{Database, sql};
+use crate::report::Progress;
+use crate::target::{Sql, TargetFile};
+
+const CHECK: &str = "writes";
+/// A scratch thread grows by one message per replay. This ends a list that has no end.
+const MAX_SCRATCH_MESSAGES: i64 = 1_000_000;
+
+/// For each language: a new message continues `thread_seq`, and it and a new post get the search
+/// language that the loader wrote for their author.
+pub(crate) async fn writes(
+    visitor: &mut Visitor<'_>,
+    database: &Database,
+    target: &TargetFile,
+    artifacts: &Artifacts,
+    findings: &mut Findings,
+) -> Result<()> {
+    let (progress, client) = (Progress::start("writing in the scratch space", None), database.connect().await?);
+    let threads: Vec<Thread> = artifacts.corpus.read(SCRATCH_THREADS)?;
+    for (thread, first) in threads.iter().zip(&artifacts.corpus.read::<Message>(SCRATCH_MESSAGES)?) {
+        let mut writer = Writer { visitor, client: &client, target, thread, first };
+        for outcome in [writer.message().await, writer.post().await] {
+            if let Some(detail) = mismatch(outcome)? {
+                findings.inconsistent(CHECK, format!("in `{}`: {detail}", first.language));
+            }
+        }
+    }
+    progress.finish();
+    Ok(())
+}
+
+/// The author of one scratch thread.
+struct Writer<'a, 'b> {
+    visitor: &'a mut Visitor<'b>,
+    client: &'a Client,
+    target: &'a TargetFile,
+    thread: &'a Thread,
+    first: &'a Message,
+}
+
+impl Writer<'_, '_> {
+    async fn message(&mut self) -> Result<()> {
+        let operations = &self.target.operations;
+        let (Some(create), Some(list)) = (&operations.create_message, &operations.list_messages) else { return Ok(()) };
+        let (author, offset) = ([self.first.author_index], self.visitor.offset);
+        let scope = self.visitor.directory.thread_scope(self.thread, offset)?;
+        let listed = self.visitor.list(&author, list, &scope, 0, MAX_SCRATCH_MESSAGES).await?;
+        let last = listed.last().map_or(0, |message| message.thread_seq);
+        require!(last > 0, "the loaded thread lists no message");
+        let json = self.visitor.call(&author, &create.request, scope.with("message", self.new_message())).await?;
+        require!(create.thread_seq.number(&json) == Some(last + 1), "a new message does not follow number {last}");
+        let (check, loaded) = (self.target.checks.message_language.as_ref(), offset.id(self.first.id).to_string());
+        self.compare_language("message", check, loaded, create.id.text(&json)).await
+    }
+
+    async fn post(&mut self) -> Result<()> {
+        let Some(create) = &self.target.operations.create_post else { return Ok(()) };
+        let directory = self.visitor.directory;
+        let scope = directory.channel_scope(self.thread.channel_index).with("message", self.new_message());
+        let json = self.visitor.call(&[self.first.author_index], &create.request, scope).await?;
+        let loaded = directory.thread_id(self.thread, self.visitor.offset)?;
+        self.compare_language("post", self.target.checks.post_language.as_ref(), loaded, create.id.text(&json)).await
+    }
+
+    /// Text like the corpus's, with a marker word and a `client_msg_id` that no other write has.
+    fn new_message(&self) -> Members {
+        let id = Uuid::now_v7();
+        Members::from([
+            ("title".into(), self.thread.title.clone().unwrap_or_default()),
+            ("content".into(), format!("{} x{}", self.first.content, id.simple())),
+            ("client_msg_id".into(), id.to_string()),
+        ])
+    }
+
+    async fn compare_language(
+        &self,
+        what: &str,
+        check: Option<&Sql>,
+        loaded: String,
+        new: Option<String>,
+    ) -> Result<()> {
+        let Some(check) = check else { return Ok(()) };
+        require!(new.is_some(), "the answer for a new {what} has no id");
+        let mut languages = Vec::new();
+        for id in [loaded].into_iter().chain(new) {
+            let (key, scope) = (format!("checks.{what}_language"), self.visitor.directory.scope().with("id", id));
+            languages.extend(sql::value::<String>(self.client, &key, check, &scope).await?);
+        }
+        require!(languages.len() == 2, "the database lacks the loaded {what} or the new one");
+        let (loaded, new) = (&languages[0], &languages[1]);
+        require!(loaded == new, "a new {what} gets the search language `{new}`, and the loader wrote `{loaded}`");
+        Ok(())
+    }
+}

@@ -1,0 +1,121 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use searchbench_shared::BadInput;
+use searchbench_shared::document::{Assignment, Document};
+use searchbench_shared::scenario::Scenario;
+
+/// A load test for permission-filtered search that checks every answer.
+#[derive(Parser)]
+#[command(version, after_help = "Exit codes: 0 pass, 1 fail, 2 bad input, 3 not proven, 4 error")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub(crate) verb: Verb,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Verb {
+    /// Render a corpus and its schedules, and print the corpus folder
+    Gen {
+        #[command(flatten)]
+        scenario: ScenarioArgs,
+        /// Threads to render on [default: one per CPU]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+        threads: Option<u16>,
+    },
+    /// Generate, seed, load, measure, check and judge
+    Run(RunArgs),
+    /// Seed and load once, and keep the result for `replay`
+    Load(RunArgs),
+    /// Measure, check and judge what `load` left
+    Replay(RunArgs),
+    /// Remove what `load` kept, and the leftovers of killed runs
+    Clean {
+        #[command(flatten)]
+        folder: FolderArgs,
+        /// Also take searchbench's own rows out of this database, if it holds no others
+        #[arg(long, value_name = "URL")]
+        database_url: Option<String>,
+    },
+    /// Start the reference server
+    Serve(searchbench_reference::Options),
+    /// Print the folder of the PostgreSQL programs that a run would use
+    #[command(hide = true)]
+    PostgresBin,
+}
+
+#[derive(Args)]
+pub(crate) struct FolderArgs {
+    /// The folder for all output
+    #[arg(long, value_name = "DIR", default_value = "artifacts")]
+    pub(crate) artifacts: PathBuf,
+}
+
+#[derive(Args)]
+pub(crate) struct ScenarioArgs {
+    /// A built-in scenario (search, smoke) or a file
+    #[arg(default_value = "search")]
+    scenario: String,
+    /// Short for --set seed=N
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Short for --set corpus.messages=N
+    #[arg(long, value_name = "N")]
+    messages: Option<u64>,
+    /// Change a key of the scenario, or with `target.` in front one of the target file
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    assignments: Vec<Assignment>,
+    #[command(flatten)]
+    pub(crate) folder: FolderArgs,
+}
+
+const TARGET_PREFIX: &str = "target";
+
+impl ScenarioArgs {
+    pub(crate) fn open(&self) -> Result<(Scenario, Document), BadInput> {
+        let own = self.assignments.iter().filter(|set| set.within(TARGET_PREFIX).is_none());
+        let assignments: Vec<_> = (own.cloned())
+            .chain(self.seed.map(|seed| Assignment::from_flag("--seed", "seed", seed)))
+            .chain(self.messages.map(|count| Assignment::from_flag("--messages", "corpus.messages", count)))
+            .collect();
+        Scenario::open(&self.scenario, &assignments)
+    }
+
+    pub(crate) fn target_assignments(&self) -> Vec<Assignment> {
+        self.assignments.iter().filter_map(|set| set.within(TARGET_PREFIX)).collect()
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct RunArgs {
+    #[command(flatten)]
+    pub(crate) scenario: ScenarioArgs,
+    /// A built-in target (reference), or a target file or its folder
+    #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
+    pub(crate) target: String,
+    /// Print results.json instead of the table
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// Where the throwaway PostgreSQL comes from
+    #[arg(long, value_name = "KIND", default_value = "auto", conflicts_with = "database_url")]
+    pub(crate) postgres: PostgresKind,
+    /// Use this database and start none. It must hold no content but searchbench's own
+    #[arg(long, value_name = "URL", env = "SEARCHBENCH_DATABASE_URL", hide_env_values = true)]
+    pub(crate) database_url: Option<String>,
+    /// Use this running server and start none
+    #[arg(long, value_name = "URL")]
+    pub(crate) url: Option<String>,
+    /// With --url, time the rewrite too. It locks the message table while it runs
+    #[arg(long, requires = "url")]
+    pub(crate) allow_rewrite: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum PostgresKind {
+    /// Whatever this host offers
+    Auto,
+    /// From the installed programs
+    Local,
+}

@@ -1,0 +1,138 @@
+//! The history: one Parquet row per request, from which every figure and finding derives.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use searchbench_shared::artifacts::{Band, Class};
+use searchbench_shared::index::UserIndex;
+use searchbench_shared::table::{self, BATCH_ROWS, Row};
+use searchbench_shared::{label, row};
+
+use crate::system::files::{self, Readers};
+
+const FOLDER: &str = "history";
+/// A part is closed this often, so that a killed run keeps what it had.
+const PART_TIME: Duration = Duration::from_secs(10);
+/// A part is also closed at this size, so that memory is flat at any rate.
+const PART_ROWS: usize = 4 * BATCH_ROWS;
+
+label! {
+    /// Why a request has no valid answer.
+    Failure {
+        /// The time ran out, in the queue or on the wire.
+        Timeout,
+        /// The connection was refused or broke.
+        Connection,
+        /// The generator itself ran out of files, ports or memory.
+        Generator,
+        /// The status is not 200.
+        BadStatus,
+        /// The body is too long, is not JSON or breaks the schema.
+        BadBody,
+    }
+}
+
+row! {
+    /// One request and its answer. Times count from the start of the phase.
+    Exchange {
+        /// The phase's name.
+        phase: String,
+        /// The row of the schedule.
+        query_index: u32,
+        /// Whether it was due before the window.
+        warmup: bool,
+        /// Who asked.
+        searcher_index: UserIndex,
+        /// The query's shape.
+        class: Class,
+        /// The band of its words.
+        band: Option<Band>,
+        /// Its text.
+        query: String,
+        /// When it should have gone out.
+        due_us: Duration,
+        /// When the generator got to it.
+        woke_us: Duration,
+        /// When it went out, unless it timed out waiting at the in-flight cap.
+        sent_us: Option<Duration>,
+        /// When its last byte arrived, or it was given up.
+        finished_us: Duration,
+        /// The HTTP status.
+        status: Option<u32>,
+        /// Why it has no valid answer.
+        error: Option<Failure>,
+        /// More on that, without any content.
+        detail: Option<String>,
+        /// The ids of the hits, in order.
+        hits: Vec<String>,
+        /// Whether the answer's cap flag is set.
+        capped: bool,
+        /// Whether it has a cursor.
+        cursor: bool,
+        /// Its count of all matches.
+        total: Option<i64>,
+        /// For an answer without hits: a hash of its body.
+        digest: Option<String>,
+    }
+}
+
+/// Writes the parts of one phase.
+pub(crate) struct Writer {
+    /// A part's path, up to its number.
+    stem: PathBuf,
+    parts: u32,
+    rows: Vec<Exchange>,
+    opened: Instant,
+}
+
+impl Writer {
+    pub(crate) fn new(run: &Path, phase: &str) -> Result<Self> {
+        let folder = run.join(FOLDER);
+        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(Self { stem: folder.join(phase), parts: 0, rows: Vec::new(), opened: Instant::now() })
+    }
+
+    /// How long the open part may still wait for rows.
+    pub(crate) fn time_left(&self) -> Duration {
+        PART_TIME.saturating_sub(self.opened.elapsed())
+    }
+
+    /// Adds a row, if one came, and closes the part when it is old or full.
+    pub(crate) fn push(&mut self, row: Option<Exchange>) -> Result<()> {
+        self.rows.extend(row);
+        if self.time_left().is_zero() || self.rows.len() >= PART_ROWS { self.close_part() } else { Ok(()) }
+    }
+
+    pub(crate) fn close_part(&mut self) -> Result<()> {
+        self.opened = Instant::now();
+        if self.rows.is_empty() {
+            return Ok(());
+        }
+        let path = self.stem.with_extension(format!("{:05}.parquet", self.parts));
+        let batches = self.rows.chunks(BATCH_ROWS).map(Exchange::to_batch);
+        files::replace(&path, Readers::Anyone, |file| table::write::<Exchange>(file, batches).map(drop))?;
+        self.parts += 1;
+        self.rows.clear();
+        Ok(())
+    }
+}
+
+/// The parts of a run's history, each phase's in order.
+pub(crate) fn parts(run: &Path) -> Result<Vec<PathBuf>> {
+    let folder = run.join(FOLDER);
+    if !folder.exists() {
+        return Ok(vec![]);
+    }
+    let mut parts = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    parts.retain(|path| path.extension().is_some_and(|extension| extension == "parquet"));
+    parts.sort();
+    Ok(parts)
+}
+
+/// The rows of one part.
+pub(crate) fn read(part: &Path) -> Result<Vec<Exchange>> {
+    let attempt = || table::rows(File::open(part)?)?.collect::<Result<_>>();
+    attempt().with_context(|| format!("cannot read {}", part.display()))
+}

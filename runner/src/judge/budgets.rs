@@ -1,0 +1,91 @@
+//! Holds metrics against the scenario's budgets.
+
+use schemars::JsonSchema;
+use searchbench_shared::document::{Problem, suggest};
+use searchbench_shared::scenario::Budget;
+use serde::Serialize;
+
+use crate::metrics::{Clock, Metrics};
+use crate::record::Record;
+
+/// How a value must relate to its threshold.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Comparison {
+    AtMost,
+}
+
+/// One budget, judged.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct BudgetRow {
+    pub(crate) name: String,
+    pub(crate) metric: String,
+    /// Null if the metric was not measured.
+    pub(crate) value: Option<f64>,
+    pub(crate) threshold: f64,
+    comparison: Comparison,
+    /// Whether the value is within the threshold, on enough samples. The verdict says more.
+    pub(crate) pass: bool,
+    /// The requests behind the value. Null for a metric that does not come from requests.
+    pub(crate) samples: Option<u64>,
+    /// Why it does not pass.
+    #[serde(skip)]
+    pub(super) shortfall: Option<String>,
+}
+
+impl BudgetRow {
+    pub(super) fn new(name: &str, budget: &Budget, metrics: &Metrics) -> Self {
+        let Budget { metric: metric_name, max } = budget;
+        let metric = metrics.0.get(metric_name);
+        let (value, samples) = (metric.and_then(|metric| metric.value), metric.and_then(|metric| metric.samples));
+        let needs = metric.map_or(0, |metric| metric.needs);
+        let shortfall = match (value, samples) {
+            (_, Some(samples)) if samples < needs => {
+                Some(format!("{metric_name} has {samples} samples and needs {needs}"))
+            }
+            (None, _) => Some(format!("{metric_name} was not measured")),
+            (Some(value), _) if value > *max => Some(format!("{metric_name} is {}, above {max}", value as f32)),
+            _ => None,
+        };
+        Self {
+            name: name.into(),
+            metric: metric_name.clone(),
+            value,
+            threshold: *max,
+            comparison: Comparison::AtMost,
+            pass: shortfall.is_none(),
+            samples,
+            shortfall,
+        }
+    }
+}
+
+/// Refuses, before any work, a budget that this run could never meet.
+pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool) -> Result<(), Problem> {
+    let (sizes, rewrite) = (has_sizes.then(Default::default), has_rewrite.then(Default::default));
+    let mut metrics =
+        Metrics::of_database(&record.scenario, Some(&Default::default()), sizes.as_ref(), rewrite.as_ref());
+    let phases = record.timings();
+    phases.iter().for_each(|phase| phase.measure(Clock::Due, &mut metrics));
+    for (name, Budget { metric: wanted, .. }) in &record.scenario.budgets {
+        let group = wanted.split('.').next().unwrap_or(wanted);
+        let plan = phases.iter().map(|phase| &phase.plan).find(|plan| plan.name == group);
+        let is_left_out = record.scenario.phases.contains_key(group) || matches!(group, "sizes" | "rewrite");
+        let message = match (metrics.0.get(wanted), plan) {
+            (Some(metric), Some(plan)) if u64::from(plan.measured) < metric.needs => format!(
+                "`{wanted}` needs {} samples, and the phase takes {}; lengthen it, or use a lower percentile",
+                metric.needs, plan.measured
+            ),
+            (Some(_), _) => continue,
+            (None, None) if is_left_out && !metrics.0.keys().any(|known| known.starts_with(&format!("{group}."))) => {
+                format!("`{group}` is not supported by this target or is switched off; set budgets.\"{name}\" = false")
+            }
+            (None, _) => format!(
+                "this run has no metric `{wanted}`; {} To go without, set budgets.\"{name}\" = false",
+                suggest(wanted, metrics.0.keys())
+            ),
+        };
+        return Err(Problem::new(format!("budgets.{name}.metric"), message));
+    }
+    Ok(())
+}

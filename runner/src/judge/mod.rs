@@ -1,0 +1,75 @@
+//! From a run folder to its results: a pure function of files.
+
+mod budgets;
+mod results;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use searchbench_shared::artifacts::Artifacts;
+
+pub(crate) use budgets::check_budgets;
+pub use results::Results;
+pub(crate) use verdict::Verdict;
+
+use crate::findings::Findings;
+use crate::history::{self, Exchange, Failure};
+use crate::metrics::{Clock, Metrics, Timings};
+use crate::record::{Command, Record};
+use crate::verify::Verifier;
+
+/// What a history shows.
+struct Evidence {
+    phases: Vec<Timings>,
+    findings: Findings,
+    /// The first request that failed through the generator's own limits.
+    generator_fault: Option<String>,
+}
+
+impl Evidence {
+    fn new(record: &Record) -> Self {
+        let phases = if record.command == Command::Load { vec![] } else { record.timings() };
+        Self { phases, findings: record.findings.clone(), generator_fault: None }
+    }
+
+    fn add(&mut self, row: &Exchange) -> Result<()> {
+        let phase = self.phases.iter_mut().find(|phase| phase.plan.name == row.phase);
+        let is_scheduled = phase.is_some_and(|phase| phase.add(row));
+        ensure!(is_scheduled, "the history holds request {} of `{}` twice, or unplanned", row.query_index, row.phase);
+        if row.error == Some(Failure::Generator) && self.generator_fault.is_none() {
+            self.generator_fault.clone_from(&row.detail);
+        }
+        Ok(())
+    }
+
+    fn metrics(&self, record: &Record, clock: Clock) -> Metrics {
+        let load = record.loaded.as_ref().map(|loaded| &loaded.seconds);
+        let mut metrics = Metrics::of_database(&record.scenario, load, record.sizes.as_ref(), record.rewrite.as_ref());
+        self.phases.iter().for_each(|phase| phase.measure(clock, &mut metrics));
+        metrics
+    }
+}
+
+/// Checks every answer in the folder's history, computes the metrics and gives the verdict.
+pub(crate) fn run_folder(run: &Path) -> Result<Results> {
+    let record = Record::read(run)?;
+    let (mut evidence, parts) = (Evidence::new(&record), history::parts(run)?);
+    if let Some(loaded) = record.loaded.as_ref().filter(|_| !parts.is_empty()) {
+        let mut verifier = Verifier::new(&Artifacts::open(&record.artifacts, &record.scenario)?, loaded.offset_ms)?;
+        for part in parts {
+            for row in history::read(&part)? {
+                evidence.add(&row)?;
+                verifier.check(&row, &mut evidence.findings);
+            }
+        }
+    }
+    Ok(Results::new(&record, evidence))
+}
+
+/// The results of a run whose history cannot be used: not yet, or not at all.
+pub(crate) fn record_alone(record: &Record) -> Results {
+    Results::new(record, Evidence::new(record))
+}

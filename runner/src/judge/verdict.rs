@@ -1,0 +1,141 @@
+//! The verdict, and the reasons for it.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Evidence;
+use super::budgets::BudgetRow;
+use crate::metrics::{Clock, Timings};
+use crate::record::{Command, Ending, Record};
+use crate::system::host::Mode;
+
+/// What a run proves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Verdict {
+    /// Every check held and every budget was met. Exit code 0.
+    Pass,
+    /// The server is wrong or too slow. Exit code 1.
+    Fail,
+    /// The run cannot tell. Exit code 3.
+    NotProven,
+    /// The tool or its environment failed. Exit code 4.
+    Error,
+}
+
+impl Verdict {
+    pub(crate) fn exit_code(self) -> u8 {
+        match self {
+            Self::Pass => 0,
+            Self::Fail => 1,
+            Self::NotProven => 3,
+            Self::Error => 4,
+        }
+    }
+}
+
+/// The first group that has a reason decides.
+pub(super) fn decide(record: &Record, evidence: &Evidence, budgets: &[BudgetRow]) -> (Verdict, Vec<String>) {
+    // What a run that ended early lacks follows from that, and is no further reason.
+    let finished = record.ending == Ending::Finished;
+    let (late, missed) = if finished { missed_budgets(record, evidence, budgets) } else { Default::default() };
+    let phases = evidence.phases.iter().filter(|_| finished).flat_map(shortfalls);
+    let groups = [
+        (Verdict::Fail, wrong_answers(record, evidence)),
+        (Verdict::Error, failures(record, evidence)),
+        (Verdict::NotProven, doubts(record, evidence)),
+        (Verdict::NotProven, late),
+        (Verdict::Fail, phases.chain(missed).collect()),
+    ];
+    let verdict = groups.iter().find(|(_, reasons)| !reasons.is_empty()).map_or(Verdict::Pass, |(verdict, _)| *verdict);
+    (verdict, groups.into_iter().flat_map(|(_, reasons)| reasons).collect())
+}
+
+fn wrong_answers(record: &Record, evidence: &Evidence) -> Vec<String> {
+    let wrong = evidence.findings.0.iter().filter(|finding| !finding.kind.is_error());
+    let unmeasured = (record.ending == Ending::Unmeasured).then(|| "nothing was measured, as the load is wrong".into());
+    wrong.map(|finding| format!("{} in {}: {}", finding.kind, finding.phase, finding.count)).chain(unmeasured).collect()
+}
+
+fn failures(record: &Record, evidence: &Evidence) -> Vec<String> {
+    let mut failures = match &record.ending {
+        Ending::Failed(cause) => vec![cause.clone()],
+        Ending::Open => vec![format!("the run has not ended: it is still {}, or was killed", record.stage)],
+        Ending::Finished => (evidence.phases.iter().filter(|phase| phase.unrecorded() > 0))
+            .map(|phase| {
+                format!("{} scheduled requests of {} are not in the history", phase.unrecorded(), phase.plan.name)
+            })
+            .collect(),
+        Ending::Unmeasured | Ending::Interrupted => vec![],
+    };
+    failures.extend(evidence.generator_fault.iter().map(|fault| {
+        format!("the load generator, not the server, hit a limit: {fault}; raise it or lower replay.max_in_flight")
+    }));
+    failures
+}
+
+fn doubts(record: &Record, evidence: &Evidence) -> Vec<String> {
+    let Record { scenario, profile, .. } = record;
+    let mut doubts = Vec::new();
+    if record.ending == Ending::Interrupted {
+        doubts.push(format!("interrupted while {}", record.stage));
+    }
+    if record.command == Command::Load {
+        return doubts;
+    }
+    if let Some(wanted) = scenario.profile.filter(|_| profile.mode == Mode::Below) {
+        doubts.push(format!(
+            "the host has {} CPUs and {:.1} GiB, below the profile's {} and {}",
+            profile.host.cpus, profile.host.memory_gib, wanted.cpus, wanted.memory_gib
+        ));
+    }
+    if let Some(postgres) = &profile.postgres {
+        let settings = [("fsync", &postgres.fsync), ("synchronous_commit", &postgres.synchronous_commit)];
+        let off = settings.into_iter().filter(|(_, value)| *value == "off");
+        doubts.extend(off.map(|(name, _)| format!("PostgreSQL runs with {name} off, so it is not durable")));
+    }
+    let Some(valid_for) = &scenario.valid_for else { return doubts };
+    if scenario.corpus.messages < valid_for.messages {
+        let (has, needs) = (scenario.corpus.messages, valid_for.messages);
+        doubts.push(format!("the corpus has {has} messages, and the budgets are valid for {needs} or more"));
+    }
+    for plan in evidence.phases.iter().map(|phase| &phase.plan) {
+        if let Some(window) = plan.window_s.filter(|window| *window < valid_for.window_s) {
+            let (name, needs) = (&plan.name, valid_for.window_s);
+            doubts.push(format!("the window of {name} is {window} s, and the budgets are valid for {needs} s or more"));
+        }
+    }
+    doubts
+}
+
+/// The budgets that were missed through the generator's lateness alone, and the others.
+fn missed_budgets(record: &Record, evidence: &Evidence, budgets: &[BudgetRow]) -> (Vec<String>, Vec<String>) {
+    let (mut late, mut missed, mut on_time) = (vec![], vec![], None);
+    for BudgetRow { name, shortfall, .. } in budgets {
+        let Some(shortfall) = shortfall else { continue };
+        let on_time = on_time.get_or_insert_with(|| evidence.metrics(record, Clock::Woke));
+        if BudgetRow::new(name, &record.scenario.budgets[name], on_time).pass {
+            late.push(format!("{name}: {shortfall}, but only because the load generator woke late"));
+        } else {
+            missed.push(format!("{name}: {shortfall}"));
+        }
+    }
+    (late, missed)
+}
+
+/// Too many errors or too few samples. The warm-up's errors count apart, so that they can neither
+/// hide nor dilute those of the window.
+fn shortfalls(phase: &Timings) -> Vec<String> {
+    let plan = &phase.plan;
+    let parts = [("window", phase.errors, plan.measured), ("warm-up", phase.warmup_errors, plan.warmup)];
+    let errors =
+        parts.into_iter().filter(|&(_, errors, requests)| errors as f64 / f64::from(requests) > plan.max_error_share);
+    let errors = errors.map(|(part, errors, requests)| {
+        let (name, allowed) = (&plan.name, plan.max_error_share);
+        format!("{errors} of {requests} requests in the {part} of {name} failed, above max_error_share = {allowed}")
+    });
+    let samples = (phase.samples() < plan.min_samples as usize)
+        .then(|| format!("{} has {} samples and needs {}", plan.name, phase.samples(), plan.min_samples));
+    errors.chain(samples).collect()
+}

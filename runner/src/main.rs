@@ -1,0 +1,7 @@
+//! The `searchbench` command.
+
+use clap::Parser;
+
+fn main() -> std::process::ExitCode {
+    searchbench::execute(searchbench::Cli::parse())
+}

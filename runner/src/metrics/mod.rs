@@ -1,0 +1,82 @@
+//! Every number of a run, under the dotted name that budgets and reports share.
+
+mod phase;
+#[cfg(test)]
+mod tests;
+
+use indexmap::IndexMap;
+use searchbench_shared::scenario::Scenario;
+
+pub(crate) use phase::{Clock, Timings};
+
+use crate::load::LoadTimes;
+use crate::rewrite::{RewriteTimes, Sizes};
+
+/// One number.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Metric {
+    /// Absent if there was nothing to compute it from.
+    pub(crate) value: Option<f64>,
+    /// The requests behind it, if it comes from requests.
+    pub(crate) samples: Option<u64>,
+    /// The samples that it needs before a budget may rest on it.
+    pub(crate) needs: u64,
+}
+
+/// Metrics by name.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Metrics(pub(crate) IndexMap<String, Metric>);
+
+impl Metrics {
+    /// The figures of a run that do not come from requests.
+    pub(crate) fn of_database(
+        scenario: &Scenario,
+        load: Option<&LoadTimes>,
+        sizes: Option<&Sizes>,
+        rewrite: Option<&RewriteTimes>,
+    ) -> Self {
+        let (mut metrics, messages) = (Self::default(), f64::from(scenario.corpus.messages));
+        let per_million = |value: f64| value * 1e6 / messages;
+        metrics.plain("corpus.messages", messages);
+        metrics.plain("corpus.posts", scenario.posts() as f64);
+        if let Some(load) = load {
+            metrics.plain("load.seconds", load.total);
+            for (step, seconds) in [
+                ("seed", load.seed),
+                ("posts", load.posts),
+                ("messages", load.messages),
+                ("counters", load.counters),
+                ("indexes", load.indexes),
+                ("foreign_keys", load.foreign_keys),
+                ("vacuum", load.vacuum),
+            ] {
+                metrics.plain(&format!("load.{step}_seconds"), seconds);
+            }
+        }
+        if let Some(sizes) = sizes {
+            for (part, bytes) in
+                [("table", sizes.table), ("search_index", sizes.search_index), ("database", sizes.database)]
+            {
+                metrics.plain(&format!("sizes.{part}_bytes"), bytes as f64);
+                metrics.plain(&format!("sizes.{part}_bytes_per_million"), per_million(bytes as f64).round());
+            }
+            metrics.plain("sizes.search_index_share", sizes.search_index as f64 / sizes.database as f64);
+        }
+        if let Some(rewrite) = rewrite {
+            for (step, seconds) in [("rewrite", rewrite.rewrite), ("index_build", rewrite.index_build)] {
+                metrics.plain(&format!("rewrite.{step}_seconds"), seconds);
+                metrics.plain(&format!("rewrite.{step}_seconds_per_million"), per_million(seconds));
+            }
+        }
+        metrics
+    }
+
+    /// The metrics that have a value.
+    pub(crate) fn values(&self) -> IndexMap<String, f64> {
+        self.0.iter().filter_map(|(name, metric)| Some((name.clone(), metric.value?))).collect()
+    }
+
+    fn plain(&mut self, name: &str, value: f64) {
+        self.0.insert(name.into(), Metric { value: value.is_finite().then_some(value), samples: None, needs: 0 });
+    }
+}

@@ -1,0 +1,192 @@
+//! The figures of one phase, over the requests that were due inside its window.
+
+use std::time::Duration;
+
+use searchbench_shared::artifacts::{Band, Class};
+use searchbench_shared::scenario::{PhaseKind, Plan, Replay};
+
+use super::{Metric, Metrics};
+use crate::history::{Exchange, Failure};
+
+/// Where latency starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Clock {
+    /// At the due time. These are the figures that are reported.
+    Due,
+    /// When the generator woke, as if it had never been late.
+    Woke,
+}
+
+/// One request of the window. Times are microseconds, small enough to keep millions.
+#[derive(Clone, Copy)]
+struct Sample {
+    /// From due to woke.
+    lateness: u32,
+    /// From woke to sent, or to being given up unsent.
+    queued: u32,
+    /// From sent to finished.
+    service: u32,
+    class: Class,
+    band: Option<Band>,
+    failed: bool,
+    capped: bool,
+    empty: bool,
+}
+
+/// What the history holds of one phase.
+pub(crate) struct Timings {
+    pub(crate) plan: Plan,
+    timeout: u64,
+    min_tail_samples: u64,
+    has_cap_flag: bool,
+    samples: Vec<Sample>,
+    /// Which of the scheduled requests have a row.
+    recorded: Vec<bool>,
+    last_answer: Duration,
+    pub(crate) warmup_errors: u64,
+    pub(crate) errors: u64,
+}
+
+impl Timings {
+    pub(crate) fn new(plan: Plan, limits: &Replay, has_cap_flag: bool) -> Self {
+        Self {
+            timeout: (limits.timeout_s * 1e6) as u64,
+            min_tail_samples: limits.min_tail_samples.into(),
+            has_cap_flag,
+            samples: Vec::new(),
+            recorded: Vec::new(),
+            last_answer: Duration::ZERO,
+            warmup_errors: 0,
+            errors: 0,
+            plan,
+        }
+    }
+
+    /// Counts a row. Returns false for one that was not scheduled, or that came before.
+    pub(crate) fn add(&mut self, row: &Exchange) -> bool {
+        self.recorded.resize(self.plan.requests() as usize, false);
+        match self.recorded.get_mut(row.query_index as usize) {
+            Some(recorded) if !*recorded => *recorded = true,
+            _ => return false,
+        }
+        let is_error = matches!(row.error, Some(Failure::Timeout | Failure::Connection | Failure::BadStatus));
+        if row.warmup {
+            self.warmup_errors += u64::from(is_error);
+            return true;
+        }
+        self.errors += u64::from(is_error);
+        let failed = row.error.is_some();
+        if !failed {
+            self.last_answer = self.last_answer.max(row.finished_us);
+        }
+        let between = |from: Duration, to: Duration| to.saturating_sub(from).as_micros().try_into().unwrap_or(u32::MAX);
+        let sent = row.sent_us.unwrap_or(row.finished_us);
+        self.samples.push(Sample {
+            lateness: between(row.due_us, row.woke_us),
+            queued: between(row.woke_us, sent),
+            service: between(sent, row.finished_us),
+            class: row.class,
+            band: row.band,
+            failed,
+            capped: row.capped,
+            empty: !failed && row.hits.is_empty(),
+        });
+        true
+    }
+
+    /// The scheduled requests that have no row.
+    pub(crate) fn unrecorded(&self) -> usize {
+        self.plan.requests() as usize - self.recorded.iter().filter(|recorded| **recorded).count()
+    }
+
+    pub(crate) fn samples(&self) -> usize {
+        self.samples.len()
+    }
+
+    /// Adds the phase's metrics. Their names do not depend on the rows, so a phase without any
+    /// lists what a budget may name.
+    pub(crate) fn measure(&self, clock: Clock, metrics: &mut Metrics) {
+        let lateness = |sample: &Sample| if clock == Clock::Due { u64::from(sample.lateness) } else { 0 };
+        let send_lag = |sample: &Sample| lateness(sample) + u64::from(sample.queued);
+        // A failure counts at no less than the timeout, so that failing fast improves nothing.
+        let floor = |sample: &Sample| if sample.failed { self.timeout } else { 0 };
+        let service = |sample: &Sample| u64::from(sample.service).max(floor(sample));
+        let latency = |sample: &Sample| (send_lag(sample) + u64::from(sample.service)).max(floor(sample));
+        let mut put = |name: &str, metric| metrics.0.insert(format!("{}.{name}", self.plan.name), metric);
+
+        let all = self.sorted(|_| true, latency);
+        put("samples", all.count());
+        for percent in [50, 95, 99] {
+            put(&format!("p{percent}_ms"), all.percentile(percent));
+        }
+        put("max_ms", all.percentile(100));
+        put("service_p95_ms", self.sorted(|_| true, service).percentile(95));
+        put("send_lag_p99_ms", self.sorted(|_| true, send_lag).percentile(99));
+        put("lateness_p99_ms", self.sorted(|_| true, lateness).percentile(99));
+
+        let count = |counts: fn(&Sample) -> bool| self.samples.iter().filter(|sample| counts(sample)).count() as f64;
+        let (planned, samples) = (self.plan.planned_rate(), self.samples.len() as f64);
+        let window = (self.last_answer.saturating_sub(self.plan.due(self.plan.warmup)).as_secs_f64())
+            .max(f64::from(self.plan.measured) / planned);
+        put("planned_rate", all.figure(planned));
+        put("achieved_rate", all.figure(count(|sample| !sample.failed) / window));
+        put("error_share", all.figure(self.errors as f64 / samples));
+        put("empty_share", all.figure(count(|sample| sample.empty) / samples));
+        if self.has_cap_flag {
+            put("capped_share", all.figure(count(|sample| sample.capped) / samples));
+        }
+
+        let of_class = |class| self.sorted(|sample| sample.class == class, latency);
+        let classes = Class::of(self.plan.kind).iter().map(|&class| (format!("class.{class}"), of_class(class)));
+        let bands = Band::ALL.iter().filter(|_| self.plan.kind == PhaseKind::Messages);
+        let bands =
+            bands.map(|&band| (format!("band.{band}"), self.sorted(|sample| sample.band == Some(band), latency)));
+        for (group, times) in classes.chain(bands) {
+            put(&format!("{group}.samples"), times.count());
+            put(&format!("{group}.p50_ms"), times.percentile(50));
+            put(&format!("{group}.p95_ms"), times.percentile(95));
+        }
+        if self.plan.kind == PhaseKind::Probe {
+            for percent in [50, 95] {
+                let [hidden, absent] = [Class::Hidden, Class::Absent].map(|class| of_class(class).percentile(percent));
+                // Either direction tells the terms apart, so a budget must see both.
+                let value = hidden.value.zip(absent.value).map(|(hidden, absent)| (hidden - absent).abs());
+                put(
+                    &format!("p{percent}_difference_ms"),
+                    Metric { value, samples: hidden.samples.min(absent.samples), ..hidden },
+                );
+            }
+        }
+    }
+
+    fn sorted(&self, keep: impl Fn(&Sample) -> bool, time: impl Fn(&Sample) -> u64) -> Times {
+        let mut micros: Vec<_> = self.samples.iter().filter(|sample| keep(sample)).map(time).collect();
+        micros.sort_unstable();
+        Times { micros, min_tail_samples: self.min_tail_samples }
+    }
+}
+
+/// Times in rising order.
+struct Times {
+    micros: Vec<u64>,
+    min_tail_samples: u64,
+}
+
+impl Times {
+    fn count(&self) -> Metric {
+        Metric { value: Some(self.micros.len() as f64), samples: Some(self.micros.len() as u64), needs: 0 }
+    }
+
+    /// Some other figure of these requests.
+    fn figure(&self, value: f64) -> Metric {
+        Metric { value: (!self.micros.is_empty()).then_some(value), needs: 1, ..self.count() }
+    }
+
+    /// The exact percentile by nearest rank, in milliseconds.
+    fn percentile(&self, percent: usize) -> Metric {
+        let rank = (self.micros.len() * percent).div_ceil(100);
+        let value = rank.checked_sub(1).map(|at| self.micros[at] as f64 / 1000.0);
+        let needs = if percent == 100 { 1 } else { (self.min_tail_samples * 100).div_ceil(100 - percent as u64) };
+        Metric { value, needs, ..self.count() }
+    }
+}

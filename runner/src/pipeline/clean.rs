@@ -1,0 +1,30 @@
+//! Removes what `load` kept, and the leftovers of killed runs. Corpora and runs stay.
+
+use std::path::Path;
+
+use anyhow::Result;
+use searchbench_shared::refuse;
+
+use super::kept::{Shelf, Storage};
+use crate::postgres::{Cluster, Database, ownership};
+use crate::report::note;
+use crate::secrets::Secrets;
+
+pub(crate) async fn clean(artifacts: &Path, database_url: Option<&str>) -> Result<()> {
+    if let Some(url) = database_url {
+        let database = Database::open(url, &Secrets::default()).await?;
+        if let Some(table) = ownership::release(&mut database.connect().await?).await? {
+            refuse!("the table `{table}` holds rows that searchbench did not make, so all rows stay");
+        }
+    }
+    for folder in Shelf::all(artifacts).into_iter().filter(|path| path.is_dir()) {
+        let earlier = Shelf::hold(folder.clone(), true)?.replace(None)?;
+        note(&format!("removed {}", folder.display()));
+        if matches!(earlier, Some(Storage::Url(url)) if Some(url.as_str()) != database_url) {
+            note("its rows stay in your database; `searchbench clean --database-url URL` takes them out");
+        }
+    }
+    Cluster::sweep(None);
+    searchbench_gen::sweep(artifacts);
+    Ok(())
+}

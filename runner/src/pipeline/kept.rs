@@ -1,0 +1,102 @@
+//! What `load` keeps for `replay`. It holds tokens, so its owner alone may read it.
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use searchbench_shared::artifacts::Identity;
+use searchbench_shared::refuse;
+use searchbench_shared::scenario::{self, Scenario};
+use serde::{Deserialize, Serialize};
+
+use crate::directory::Members;
+use crate::postgres::Cluster;
+use crate::record::Loaded;
+use crate::system::files::{self, Readers};
+
+/// The version of the format of a kept load.
+pub(super) const FORMAT: u32 = 1;
+const LOADS: &str = "loads";
+const FILE: &str = "state.json";
+
+/// Where a database is.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Storage {
+    Local(Cluster),
+    Url(String),
+}
+
+/// A finished load.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Kept {
+    pub(super) format: u32,
+    /// The id that the database is marked with.
+    pub(super) load_id: String,
+    pub(super) storage: Storage,
+    pub(super) method: scenario::Load,
+    pub(super) secrets: Members,
+    pub(super) loaded: Loaded,
+}
+
+/// The folder for one target's load of one corpus, locked against other commands.
+pub(super) struct Shelf {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl Shelf {
+    pub(super) fn path(artifacts: &Path, scenario: &Scenario, target: &str) -> PathBuf {
+        artifacts.join(LOADS).join(format!("{target}-seed-{}-{}", scenario.seed, Identity::corpus(scenario).key))
+    }
+
+    /// The paths of all shelves.
+    pub(super) fn all(artifacts: &Path) -> Vec<PathBuf> {
+        fs::read_dir(artifacts.join(LOADS)).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    }
+
+    pub(super) fn hold(folder: PathBuf, create: bool) -> Result<Self> {
+        if create {
+            let created = fs::create_dir_all(folder.parent().unwrap_or(&folder))
+                .and_then(|()| DirBuilder::new().recursive(true).mode(0o700).create(&folder));
+            created.with_context(|| format!("cannot create {}", folder.display()))?;
+        } else if !folder.join(FILE).exists() {
+            refuse!("this corpus is not loaded for this target; run `searchbench load` with the same arguments first");
+        }
+        let lock = File::open(&folder).with_context(|| format!("cannot open {}", folder.display()))?;
+        if lock.try_lock().is_err() {
+            refuse!("another searchbench is using {}; wait for it to end", folder.display());
+        }
+        Ok(Self { folder, _lock: lock })
+    }
+
+    pub(super) fn file(&self) -> PathBuf {
+        self.folder.join(FILE)
+    }
+
+    pub(super) fn read(&self) -> Result<Kept> {
+        files::read_json(&self.file(), FORMAT).context("run `searchbench load` again")
+    }
+
+    /// Replaces what the shelf holds, or empties it. The earlier load's own database goes with it.
+    pub(super) fn replace(&self, kept: Option<&Kept>) -> Result<Option<Storage>> {
+        let earlier = self.read().ok().map(|earlier| earlier.storage);
+        match kept {
+            Some(kept) => files::write_json(&self.file(), Readers::Owner, kept)?,
+            None if self.file().exists() => fs::remove_file(self.file())?,
+            None => {}
+        }
+        if let Some(Storage::Local(cluster)) = &earlier {
+            Cluster::sweep(Some(cluster));
+        }
+        Ok(earlier)
+    }
+}
+
+impl Drop for Shelf {
+    /// Removes the folder if it is empty.
+    fn drop(&mut self) {
+        let _ = fs::remove_dir(&self.folder);
+    }
+}

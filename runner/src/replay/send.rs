@@ -1,0 +1,66 @@
+//! The timed path: one request, from its due time to its last byte.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use searchbench_shared::artifacts::Query;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::api::{Answer, Transport};
+
+/// A request that has ended, one way or another. Times count from the start of the phase.
+pub(super) struct Landed {
+    pub(super) query: Query,
+    pub(super) woke: Duration,
+    pub(super) sent: Option<Duration>,
+    pub(super) finished: Duration,
+    /// Absent if the time ran out.
+    pub(super) outcome: Option<reqwest::Result<Answer>>,
+}
+
+impl Landed {
+    /// The memory that it holds while it waits for the recorder.
+    pub(super) fn weight(&self) -> usize {
+        let body = self.outcome.as_ref().and_then(|outcome| outcome.as_ref().ok()?.body.as_ref());
+        size_of::<Self>() + body.map_or(0, Vec::capacity)
+    }
+}
+
+/// What the requests of one phase share. The recorder ends when the last of them lets go of it.
+pub(super) struct Flight {
+    pub(super) transport: Transport,
+    pub(super) start: Instant,
+    /// One per request that may be open.
+    pub(super) permits: Semaphore,
+    /// Ends the open requests as unanswered.
+    pub(super) drained: CancellationToken,
+    /// Ends the open requests without a row, since the server is not to blame.
+    pub(super) stop: CancellationToken,
+    pub(super) backlog: Arc<AtomicUsize>,
+    pub(super) to_recorder: mpsc::Sender<Landed>,
+}
+
+impl Flight {
+    pub(super) async fn send(self: Arc<Self>, query: Query, request: reqwest::Request) {
+        let (woke, mut sent) = (self.start.elapsed(), None);
+        let exchange = async {
+            let _permit = self.permits.acquire().await;
+            sent = Some(self.start.elapsed());
+            self.transport.exchange(request).await
+        };
+        // The timeout runs from waking, so that the generator's own lateness never fails a request.
+        let outcome = tokio::select! {
+            biased;
+            outcome = exchange => Some(outcome),
+            () = self.stop.cancelled() => return,
+            () = tokio::time::sleep(self.transport.timeout) => None,
+            () = self.drained.cancelled() => None,
+        };
+        let landed = Landed { finished: self.start.elapsed(), query, woke, sent, outcome };
+        self.backlog.fetch_add(landed.weight(), Ordering::Relaxed);
+        // The recorder is gone only after an error of its own, which ends the run.
+        let _ = self.to_recorder.send(landed);
+    }
+}

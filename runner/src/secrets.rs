@@ -1,0 +1,84 @@
+//! Keeps tokens, passwords and message content out of everything that is shown or saved.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use anyhow::Result;
+use tokio_postgres::error::DbError;
+
+const MASK: &str = "[secret]";
+/// Masking a shorter value would garble ordinary words, and so give it away.
+const MIN_BYTES: usize = 6;
+
+/// A new password or token.
+pub(crate) fn random() -> String {
+    hex::encode(rand::random::<[u8; 24]>())
+}
+
+/// The secrets that a run has seen so far. Clones share them.
+#[derive(Clone, Default)]
+pub(crate) struct Secrets(Arc<Mutex<Vec<Vec<u8>>>>);
+
+impl Secrets {
+    pub(crate) fn add(&self, secret: impl AsRef<[u8]>) {
+        if secret.as_ref().len() >= MIN_BYTES {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).push(secret.as_ref().into());
+        }
+    }
+
+    /// A mask for the secrets known now.
+    pub(crate) fn mask(&self) -> Mask {
+        let secrets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let matcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&*secrets);
+        Mask(matcher.expect("secrets are short and few"))
+    }
+
+    /// An error with its causes. PostgreSQL's details are left out, since they quote whole rows.
+    pub(crate) fn describe(&self, error: &anyhow::Error) -> String {
+        let causes = error.chain().map(|cause| match cause.downcast_ref::<DbError>() {
+            Some(refusal) => refusal.message().to_owned(),
+            None => cause.to_string(),
+        });
+        self.mask().text(&Vec::from_iter(causes).join(": "))
+    }
+}
+
+/// Replaces a fixed set of secrets.
+pub(crate) struct Mask(AhoCorasick);
+
+impl Mask {
+    pub(crate) fn text(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
+    }
+
+    /// The start of a text from a server. It is masked before it is cut, so no half secret is left.
+    pub(crate) fn excerpt(&self, text: &str) -> String {
+        const LETTERS: usize = 300;
+        self.text(text).chars().take(LETTERS).collect()
+    }
+
+    /// Rewrites a log without the secrets.
+    pub(crate) fn file(&self, path: &Path) -> Result<()> {
+        let mut masked = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        let mut writer = BufWriter::new(masked.as_file_mut());
+        for line in std::io::BufRead::split(std::io::BufReader::new(File::open(path)?), b'\n') {
+            writer.write_all(&self.bytes(&line?))?;
+            writer.write_all(b"\n")?;
+        }
+        writer.flush()?;
+        drop(writer);
+        Ok(masked.persist(path).map(drop)?)
+    }
+
+    fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        let mut masked = Vec::with_capacity(bytes.len());
+        self.0.replace_all_with_bytes(bytes, &mut masked, |_, _, masked| {
+            masked.extend_from_slice(MASK.as_bytes());
+            true
+        });
+        masked
+    }
+}

@@ -1,0 +1,63 @@
+//! Reads the body of a search answer.
+
+use jsonschema::Validator;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::{Search, Selector, text_of};
+
+/// What the checks need of a search answer. It holds no message content.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Page {
+    pub(crate) hits: Vec<String>,
+    pub(crate) capped: bool,
+    pub(crate) cursor: bool,
+    pub(crate) total: Option<i64>,
+    /// For an answer without hits: a hash of the body without its volatile members.
+    pub(crate) digest: Option<String>,
+    /// Why the body is not a valid answer.
+    pub(crate) defect: Option<String>,
+}
+
+/// A search operation with its compiled schema.
+pub(crate) struct PageReader {
+    pub(crate) operation: Search,
+    schema: Option<Validator>,
+}
+
+impl PageReader {
+    pub(super) fn new(operation: Search, schema: Option<Validator>) -> Self {
+        Self { operation, schema }
+    }
+
+    /// Reads what can be read: a body that breaks the schema may leak as well.
+    pub(crate) fn read(&self, body: &[u8]) -> Page {
+        let Search { hits, page_size, capped, cursor, total, volatile, .. } = &self.operation;
+        let mut json: Value = match serde_json::from_slice(body) {
+            Ok(json) => json,
+            Err(error) => return Page { defect: Some(format!("the body is not JSON: {error}")), ..Page::default() },
+        };
+        let found = hits.all(&json);
+        let hits: Vec<_> = found.iter().take(*page_size as usize).filter_map(|hit| text_of(hit)).collect();
+        let defect = match self.schema.as_ref().map(|schema| schema.validate(&json)) {
+            Some(Err(error)) => {
+                Some(format!("the body breaks the schema at `{}`: {}", error.instance_path(), error.masked()))
+            }
+            _ if found.len() > *page_size as usize => Some(format!("{} hits on a page of {page_size}", found.len())),
+            _ if hits.len() < found.len() => Some("a hit's id is neither a string nor a number".into()),
+            _ => None,
+        };
+        let is_set = |selector: &Option<Selector>| {
+            let value = selector.as_ref().and_then(|selector| selector.first(&json));
+            value.is_some_and(|value| !(value.is_null() || *value == false || *value == 0 || *value == ""))
+        };
+        let (capped, cursor) = (is_set(capped), is_set(cursor));
+        let total = total.as_ref().and_then(|total| total.number(&json));
+        let digest = hits.is_empty().then(|| {
+            volatile.iter().for_each(|selector| selector.blank(&mut json));
+            json.sort_all_objects();
+            hex::encode(&Sha256::digest(json.to_string())[..8])
+        });
+        Page { hits, capped, cursor, total, digest, defect }
+    }
+}

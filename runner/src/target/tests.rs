@@ -1,0 +1,102 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+fn open(assignments: &[&str]) -> Result<Target, BadInput> {
+    Target::open("reference", &Vec::from_iter(assignments.iter().map(|text| text.parse().unwrap())))
+}
+
+fn read_titles(assignments: &[&str], body: &Value) -> Page {
+    open(assignments).unwrap().search(PhaseKind::Prefix).unwrap().read(body.to_string().as_bytes())
+}
+
+#[test]
+fn a_refusal_names_key_and_remedy() {
+    for (assignment, expected) in [
+        ("operations.search.hit=$.a", "`operations.search.hit`: unknown key; did you mean `hits`?"),
+        ("seed.user.1.pots=/a", "`seed.user[1].pots`: unknown key; did you mean `post`?"),
+        ("seed.user.1.get=/a", "`seed.user[1]`: give exactly one of"),
+        ("seed.space.0.as=user", "`seed.space[0].as`: there is no user in this scope"),
+        ("operations.search.hits=items", "`operations.search.hits`: this is not a JSON path"),
+        ("headers.user.X='{{ a'", "`headers.user.X`: this is not a valid template"),
+        ("operations.search.schema=answers.schema.json#/no", "has no schema at `#/no`"),
+        ("load.copy.messages.columns.a=chanel.id", "did you mean `channel.id`?"),
+        ("load.copy.posts.columns.a=content", "`content` is not a source for this table"),
+        ("load.copy.posts.table=other", "add this table to database.content"),
+    ] {
+        let message = open(&[assignment]).err().expect(assignment).0;
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn values_stay_text_in_path_query_and_body() {
+    let sets = [
+        "operations.search.get='/a/{{ text }}/b'",
+        "operations.search.query.q='{{ text }}'",
+        "operations.search.json={a=['{{ text }}', 1]}",
+    ];
+    let text = "\"ä\" /?#&x=+%";
+    let target = open(&sets).unwrap();
+    let scope = Scope::default().with("text", text);
+    let request =
+        target.file.operations.search.request.render("http://example.com", &Templates::new(), &scope).unwrap();
+    assert_eq!(request.url().path(), "/a/%22%C3%A4%22%20%2F%3F%23%26x%3D%2B%25/b");
+    assert_eq!(Vec::from_iter(request.url().query_pairs()), [("q".into(), text.into())]);
+    let body: Value = serde_json::from_slice(request.body().unwrap().as_bytes().unwrap()).unwrap();
+    assert_eq!(body, json!({ "a": [text, 1] }));
+}
+
+#[test]
+fn an_undefined_name_or_a_line_break_in_a_header_is_an_error() {
+    let target = open(&["operations.search={get='/{{ a }}', query={q='1'}, headers={X='{{ b }}'}}"]).unwrap();
+    let render = |scope| target.file.operations.search.request.render("http://example.com", &Templates::new(), &scope);
+    assert!(render(Scope::default().with("a", 1).with("b", "c")).is_ok());
+    assert!(render(Scope::default().with("b", "c")).unwrap_err().to_string().contains("undefined"));
+    assert!(render(Scope::default().with("a", 1).with("b", "c\r\nY: d")).unwrap_err().to_string().contains("`X`"));
+}
+
+#[test]
+fn an_unknown_member_breaks_the_schema_at_any_depth_and_its_value_is_not_quoted() {
+    let item = json!({ "id": "a", "channel_id": "b", "title": "c" });
+    assert_eq!(read_titles(&[], &json!({ "items": [item] })), Page { hits: vec!["a".into()], ..Page::default() });
+    let mut wider = item.clone();
+    wider["extra"] = "private".into();
+    for body in [json!({ "items": [wider] }), json!({ "items": [item], "extra": "private" })] {
+        let page = read_titles(&[], &body);
+        let defect = page.defect.unwrap();
+        assert!(defect.contains("extra") && !defect.contains("private"), "{defect}");
+        assert_eq!(page.hits, ["a"]);
+    }
+}
+
+#[test]
+fn a_schema_made_of_parts_is_closed_as_a_whole() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let schemas = json!({ "components": { "schemas": {
+        "Base": { "properties": { "id": {} } },
+        "Page": { "properties": {
+            "items": { "items": { "allOf": [{ "$ref": "#/components/schemas/Base" }, { "properties": { "title": {} } }] } },
+            "free": { "additionalProperties": true },
+        } },
+    } } });
+    std::fs::write(&file, schemas.to_string()).unwrap();
+    let set = format!("operations.search_titles.schema='{}#/components/schemas/Page'", file.path().display());
+    let defect = |body| read_titles(&[&set], &body).defect;
+    assert_eq!(defect(json!({ "items": [{ "id": 1, "title": "a" }], "free": { "any": 1 } })), None);
+    assert!(defect(json!({ "items": [{ "id": 1, "other": "a" }] })).is_some());
+}
+
+#[test]
+fn a_page_with_too_many_hits_is_defective() {
+    let items = vec![json!({ "id": "a", "channel_id": "b", "title": "c" }); 21];
+    assert_eq!(read_titles(&[], &json!({ "items": items })).defect.unwrap(), "21 hits on a page of 20");
+}
+
+#[test]
+fn empty_answers_are_equal_but_for_member_order_and_volatile_members() {
+    let digest = |body| read_titles(&["operations.search_titles.volatile=['$.took']"], &body).digest.unwrap();
+    let plain = digest(json!({ "items": [], "took": 1, "facets": 0 }));
+    assert_eq!(plain, digest(json!({ "facets": 0, "took": 9, "items": [] })));
+    assert_ne!(plain, digest(json!({ "items": [], "took": 1, "facets": 3 })));
+}

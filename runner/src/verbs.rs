@@ -1,0 +1,76 @@
+//! What each verb does, and the exit code it ends with.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use searchbench_shared::BadInput;
+use tokio_util::sync::CancellationToken;
+
+use crate::cli::{Cli, RunArgs, ScenarioArgs, Verb};
+use crate::judge::Verdict;
+use crate::pipeline::{self, Job};
+use crate::record::Command;
+use crate::report::{note, printable};
+use crate::secrets::Secrets;
+use crate::system::interrupt;
+use crate::{postgres, report};
+
+const BAD_INPUT: u8 = 2;
+
+/// Carries out a command line.
+pub fn execute(cli: Cli) -> ExitCode {
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(cli.verb));
+        runtime.shutdown_background();
+        outcome
+    });
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        note(&format!("error: {}", Secrets::default().describe(&error)));
+        if error.is::<BadInput>() { BAD_INPUT } else { Verdict::Error.exit_code() }
+    }))
+}
+
+async fn dispatch(verb: Verb) -> Result<u8> {
+    match verb {
+        Verb::Gen { scenario, threads } => return generate(&scenario, threads, &interrupt::listen()?),
+        Verb::Run(args) => return measure(Command::Run, &args).await,
+        Verb::Load(args) => return measure(Command::Load, &args).await,
+        Verb::Replay(args) => return measure(Command::Replay, &args).await,
+        Verb::Clean { folder, database_url } => pipeline::clean(&folder.artifacts, database_url.as_deref()).await?,
+        Verb::Serve(options) => searchbench_reference::serve(options).await?,
+        Verb::PostgresBin => print(&postgres::Binaries::find()?.folder.to_string_lossy()),
+    }
+    Ok(0)
+}
+
+fn generate(args: &ScenarioArgs, threads: Option<u16>, interrupt: &CancellationToken) -> Result<u8> {
+    let (scenario, _) = args.open()?;
+    rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, Into::into)).build_global()?;
+    match pipeline::generate(&scenario, &args.folder.artifacts, interrupt) {
+        Ok(artifacts) => print(&artifacts.corpus.path.to_string_lossy()),
+        Err(_) if interrupt.is_cancelled() => {
+            note("interrupted; the unfinished files are removed");
+            return Ok(Verdict::NotProven.exit_code());
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(0)
+}
+
+async fn measure(command: Command, args: &RunArgs) -> Result<u8> {
+    let interrupt = interrupt::listen()?;
+    let outcome = pipeline::execute(Job::new(command, args)?, interrupt).await?;
+    print(&if args.json { serde_json::to_string_pretty(&outcome.results)? } else { report::table(&outcome.results) });
+    note(&format!("results: {}", outcome.results_file.display()));
+    if let Some(refusal) = &outcome.refusal {
+        note(&format!("error: {}", printable(refusal)));
+        return Ok(BAD_INPUT);
+    }
+    Ok(outcome.results.verdict.exit_code())
+}
+
+/// A reader that went away must not turn the verdict's exit code into a panic's.
+fn print(text: &str) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
