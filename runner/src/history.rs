@@ -136,3 +136,47 @@ pub(crate) fn read(part: &Path) -> Result<Vec<Exchange>> {
     let attempt = || table::rows(File::open(part)?)?.collect::<Result<_>>();
     attempt().with_context(|| format!("cannot read {}", part.display()))
 }
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// An empty answer to a one-word query of the first searcher, due at 0 and complete after `ms`.
+    pub(crate) fn answered(ms: u64) -> Exchange {
+        Exchange {
+            phase: "messages".into(),
+            query_index: 0,
+            warmup: false,
+            searcher_index: UserIndex(32),
+            class: Class::OneWord,
+            band: Some(Band::Rare),
+            query: "word".into(),
+            due_us: Duration::ZERO,
+            woke_us: Duration::ZERO,
+            sent_us: Some(Duration::ZERO),
+            finished_us: Duration::from_millis(ms),
+            status: Some(200),
+            error: None,
+            detail: None,
+            hits: vec![],
+            capped: false,
+            cursor: false,
+            total: None,
+            digest: Some("empty".into()),
+        }
+    }
+
+    #[test]
+    fn a_part_is_closed_when_it_is_full_or_old() {
+        let run = tempfile::tempdir().unwrap();
+        let mut writer = Writer::new(run.path(), "messages").unwrap();
+        let last = Exchange { hits: vec!["a".into(), "b".into()], sent_us: None, ..answered(7) };
+        for row in std::iter::repeat_n(answered(1), PART_ROWS).chain([last.clone()]) {
+            writer.push(Some(row)).unwrap();
+        }
+        assert_eq!((parts(run.path()).unwrap().len(), writer.rows.len()), (1, 1));
+        writer.opened -= PART_TIME;
+        writer.push(None).unwrap();
+        assert_eq!(read(&parts(run.path()).unwrap()[1]).unwrap(), [last]);
+    }
+}

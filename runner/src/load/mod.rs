@@ -104,8 +104,7 @@ impl<'a> Loader<'a> {
         times.counters = progress.finish().as_secs_f64();
 
         if deferred {
-            let memory = scenario.load.maintenance_work_mem_mib;
-            client.batch_execute(&format!("SET maintenance_work_mem = '{memory}MB'")).await?;
+            // A larger maintenance_work_mem makes a GIN build slower: its tree outgrows the CPU's caches.
             times.indexes = self.maintain("building indexes", set_aside::restore(&mut client, Kind::Index)).await?;
             let keys = set_aside::restore(&mut client, Kind::ForeignKey);
             times.foreign_keys = self.maintain("validating foreign keys", keys).await?;

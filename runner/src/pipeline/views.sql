@@ -7,7 +7,7 @@ CREATE OR REPLACE VIEW history AS
     FROM read_parquet(getvariable('run') || '/history/*.parquet');
 
 -- The load moved the corpus in time. These give a time or id of the artifacts as the server has it.
-CREATE OR REPLACE MACRO loaded_time(time) AS make_timestamptz(epoch_us(time) + {offset_ms}::BIGINT * 1000);
+CREATE OR REPLACE MACRO loaded_time(instant) AS make_timestamptz(epoch_us(instant) + {offset_ms}::BIGINT * 1000);
 CREATE OR REPLACE MACRO loaded_id(id) AS (
     printf('%012x', ('0x' || replace((id::VARCHAR)[:13], '-', ''))::BIGINT + {offset_ms})
     || replace((id::VARCHAR)[14:], '-', ''))::UUID;

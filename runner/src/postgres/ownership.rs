@@ -17,11 +17,12 @@ use crate::target::Target;
 /// Tables with the condition that the tool's own rows meet.
 type Content = IndexMap<String, String>;
 
+/// The schema must not be named like a role: `search_path` would put the server's tables into it.
 const MARK: &str = "
-    CREATE SCHEMA IF NOT EXISTS searchbench;
-    CREATE TABLE IF NOT EXISTS searchbench.content (load_id text NOT NULL, name text NOT NULL, own_rows text NOT NULL);
-    CREATE TABLE IF NOT EXISTS searchbench.set_aside (position serial PRIMARY KEY, kind text NOT NULL, restore text NOT NULL);
-    DELETE FROM searchbench.content";
+    CREATE SCHEMA IF NOT EXISTS searchbench_state;
+    CREATE TABLE IF NOT EXISTS searchbench_state.content (load_id text NOT NULL, name text NOT NULL, own_rows text NOT NULL);
+    CREATE TABLE IF NOT EXISTS searchbench_state.set_aside (position serial PRIMARY KEY, kind text NOT NULL, restore text NOT NULL);
+    DELETE FROM searchbench_state.content";
 
 /// Empties the database of an earlier load and marks it for a new one, whose id it returns. Refuses
 /// a database that holds anything else.
@@ -39,9 +40,11 @@ pub(crate) async fn claim(database: &Database, content: &Content) -> Result<Stri
     transaction
         .batch_execute(MARK)
         .await
-        .context("cannot create the schema `searchbench`, which marks the database")?;
+        .context("cannot create the schema `searchbench_state`, which marks the database")?;
     for (name, own_rows) in content {
-        transaction.execute("INSERT INTO searchbench.content VALUES ($1, $2, $3)", &[&load_id, name, own_rows]).await?;
+        transaction
+            .execute("INSERT INTO searchbench_state.content VALUES ($1, $2, $3)", &[&load_id, name, own_rows])
+            .await?;
     }
     transaction.commit().await?;
     Ok(load_id)
@@ -99,9 +102,9 @@ pub(crate) async fn release(client: &mut Client) -> Result<Option<String>> {
     transaction.commit().await?;
     set_aside::restore_all(client).await?;
     if foreign.is_none() {
-        client.batch_execute("DROP TABLE searchbench.content, searchbench.set_aside").await?;
+        client.batch_execute("DROP TABLE searchbench_state.content, searchbench_state.set_aside").await?;
         // This fails, and rightly so, if somebody else keeps something in the schema.
-        let _ = client.batch_execute("DROP SCHEMA searchbench").await;
+        let _ = client.batch_execute("DROP SCHEMA searchbench_state").await;
     }
     Ok(foreign)
 }
@@ -131,9 +134,9 @@ fn foreign_rows_query(table: &Table, own_rows: &str) -> String {
 
 /// The load id and the content tables that the database is marked with.
 async fn mark(client: &Client) -> Result<Option<(String, Content)>> {
-    if Table::find(client, "searchbench.set_aside").await?.is_none() {
+    if Table::find(client, "searchbench_state.set_aside").await?.is_none() {
         return Ok(None);
     }
-    let rows = client.query("SELECT load_id, name, own_rows FROM searchbench.content", &[]).await?;
+    let rows = client.query("SELECT load_id, name, own_rows FROM searchbench_state.content", &[]).await?;
     Ok(rows.first().map(|first| (first.get(0), rows.iter().map(|row| (row.get(1), row.get(2))).collect())))
 }

@@ -37,7 +37,7 @@ pub(crate) async fn drop_from(client: &mut Client, tables: &[&Table]) -> Result<
     transaction.batch_execute("SET LOCAL search_path = ''").await?;
     for row in transaction.query(DEFINITIONS, &[&Vec::from_iter(tables.iter().map(|table| table.oid))]).await? {
         let [kind, remove, restore]: [&str; 3] = std::array::from_fn(|at| row.get(at));
-        let record = "INSERT INTO searchbench.set_aside (kind, restore) VALUES ($1, $2)";
+        let record = "INSERT INTO searchbench_state.set_aside (kind, restore) VALUES ($1, $2)";
         transaction.execute(record, &[&kind, &restore]).await?;
         transaction.batch_execute(remove).await.with_context(|| {
             format!("`{remove}` failed; connect as the table's owner, or set load.method = \"plain\"")
@@ -48,13 +48,15 @@ pub(crate) async fn drop_from(client: &mut Client, tables: &[&Table]) -> Result<
 
 /// Brings back what is recorded of one kind. One failure does not hold up the others.
 pub(crate) async fn restore(client: &mut Client, kind: Kind) -> Result<()> {
-    let recorded = "SELECT position, restore FROM searchbench.set_aside WHERE kind = $1 ORDER BY position";
+    let recorded = "SELECT position, restore FROM searchbench_state.set_aside WHERE kind = $1 ORDER BY position";
     let mut outcome = Ok(());
     for row in client.query(recorded, &[&<&str>::from(kind)]).await? {
         let (position, restore): (i32, &str) = (row.get(0), row.get(1));
         let attempt = async {
             let transaction = client.transaction().await?;
-            if transaction.execute("DELETE FROM searchbench.set_aside WHERE position = $1", &[&position]).await? == 1 {
+            if transaction.execute("DELETE FROM searchbench_state.set_aside WHERE position = $1", &[&position]).await?
+                == 1
+            {
                 transaction.batch_execute(restore).await?;
             }
             transaction.commit().await
@@ -68,5 +70,5 @@ pub(crate) async fn restore(client: &mut Client, kind: Kind) -> Result<()> {
 pub(super) async fn restore_all(client: &mut Client) -> Result<()> {
     let indexes = restore(client, Kind::Index).await;
     let outcome = indexes.and(restore(client, Kind::ForeignKey).await);
-    outcome.context("cannot put back all that a load set aside; the table searchbench.set_aside lists the rest")
+    outcome.context("cannot put back all that a load set aside; the table searchbench_state.set_aside lists the rest")
 }

@@ -1,5 +1,7 @@
 //! Reads the body of a search answer.
 
+use std::cmp::Reverse;
+
 use jsonschema::Validator;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -39,8 +41,11 @@ impl PageReader {
         };
         let found = hits.all(&json);
         let hits: Vec<_> = found.iter().take(*page_size as usize).filter_map(|hit| text_of(hit)).collect();
-        let defect = match self.schema.as_ref().map(|schema| schema.validate(&json)) {
-            Some(Err(error)) => {
+        // The deepest error is the cause; those above it only follow from it.
+        let errors =
+            self.schema.iter().filter(|schema| !schema.is_valid(&json)).flat_map(|schema| schema.iter_errors(&json));
+        let defect = match errors.min_by_key(|error| Reverse(error.instance_path().as_str().matches('/').count())) {
+            Some(error) => {
                 Some(format!("the body breaks the schema at `{}`: {}", error.instance_path(), error.masked()))
             }
             _ if found.len() > *page_size as usize => Some(format!("{} hits on a page of {page_size}", found.len())),

@@ -213,8 +213,6 @@ pub struct Load {
     pub method: LoadMethod,
     /// COPY streams side by side, with the deferred method.
     pub streams: u32,
-    /// `maintenance_work_mem` of the one connection that builds the deferred indexes.
-    pub maintenance_work_mem_mib: u32,
 }
 
 /// What stays live during COPY.

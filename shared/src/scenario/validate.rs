@@ -103,7 +103,7 @@ impl Scenario {
             within("profile.min_memory_share", profile.min_memory_share, SHARE)?;
         }
         within("load.streams", self.load.streams, 1..=64)?;
-        within("load.maintenance_work_mem_mib", self.load.maintenance_work_mem_mib, 1..=1_000_000)?;
+
         within("read_back.threads", self.read_back.threads, 1..=100_000)?;
         within("read_back.max_messages_per_thread", self.read_back.max_messages_per_thread, 1..=1_000_000)?;
         let replay = &self.replay;
