@@ -1,0 +1,64 @@
+//! Input that is refused with exit code 2.
+
+use std::fs;
+
+use crate::rig::{Postgres, Sandbox};
+
+#[test]
+fn bad_arguments_and_settings_are_refused_before_any_work() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("typo.toml"), "format = 1\nextends = \"smoke\"\n[corpus]\nmesages = 5\n").unwrap();
+    for (line, set, message) in [
+        ("gen typo.toml", "seed=1", "typo.toml:4: `corpus.mesages`: unknown key; did you mean `messages`?"),
+        ("run smok", "seed=1", "did you mean `smoke`?"),
+        ("run --messages 0", "seed=1", "with --messages: `corpus.messages`: is 0; use a value from 1"),
+        ("run", "queries.bands.rare=0.5", "`queries.bands`: the shares add up to 1.2"),
+        ("run", "replay.window_s=60", "would take 720 samples and needs 1000"),
+        ("run", "replay.rate=24", "would send 60 requests a minute, and the target's rate limit is 60"),
+        (
+            "run",
+            "budgets.a={metric='messages.p96_ms', max=1}",
+            "`budgets.a.metric`: this run has no metric `messages.p96_ms`; did you mean",
+        ),
+        ("run tiny.toml", "budgets.a={metric='messages.p99_ms', max=1e9}", "needs 500 samples, and the phase takes 40"),
+        ("run", "target.operations.search_titles=false", "`prefix` is not supported by this target"),
+        ("run", "target.operations.serch.get=/", "`operations.serch`: unknown key; did you mean `search`?"),
+        ("run", "target.server=false", "name a running one with --url"),
+        ("run --target nowhere.toml", "seed=1", "neither a file nor built in"),
+        ("run --url http://127.0.0.1:1", "seed=1", "add --database-url"),
+        ("run --url http://127.0.0.1:1 --database-url postgres://127.0.0.1:1", "seed=1", "SEARCHBENCH_OWNER_TOKEN"),
+        ("run --database-url mysql://example.com", "seed=1", "not a PostgreSQL URL"),
+        ("run", "rate", "key=value"),
+    ] {
+        sandbox.run(line, &[set]).expect(2, message);
+        assert!(!sandbox.path("artifacts").exists(), "{line} {set}");
+    }
+}
+
+#[test]
+fn a_truncated_artifact_is_named_and_never_loaded() {
+    let sandbox = Sandbox::new();
+    let corpus = sandbox.run("gen tiny.toml", &[]).expect(0, "").stdout;
+    let part = sandbox.path(corpus.trim()).join("messages/part-00002.parquet");
+    fs::File::options().write(true).open(&part).unwrap().set_len(1000).unwrap();
+    for verb in ["gen", "run", "load"] {
+        let run = sandbox.run(&format!("{verb} tiny.toml"), &[]).expect(2, "messages/part-00002.parquet is damaged");
+        assert!(!run.stderr.contains("PostgreSQL"));
+    }
+}
+
+#[test]
+fn a_column_or_table_that_does_not_fit_is_refused_before_seeding() {
+    let (sandbox, postgres) = (Sandbox::new(), Postgres::start());
+    for (set, message) in [
+        ("load.copy.messages.columns.content=content", "no column `content`; did you mean `content_md`?"),
+        ("load.copy.messages.columns.thread_seq=content", "the column is of type bigint, and `content` goes into text"),
+        ("load.copy.messages.columns.search_vector=content", "PostgreSQL generates this column"),
+        ("search_index.column=content_md", "only a stored generated column"),
+        ("database.content.mesages='false'", "the database has no table `mesages`"),
+        ("database.content.users=mail = 1", "`database.content.users`: column \"mail\" does not exist"),
+    ] {
+        let run = sandbox.run(&format!("run tiny.toml --database-url {}", postgres.url()), &[&format!("target.{set}")]);
+        assert!(!run.expect(2, message).stderr.contains("seeding"));
+    }
+}

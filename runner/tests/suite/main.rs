@@ -1,0 +1,14 @@
+//! The `searchbench` command as users run it, on real PostgreSQL and the reference server. A proxy
+//! in front of that server provokes the faults.
+
+mod answers;
+mod bad_input;
+mod documents;
+mod interrupts;
+mod loading;
+mod measuring;
+mod reference;
+mod rig;
+mod safety;
+mod verdicts;
+mod vocabulary;

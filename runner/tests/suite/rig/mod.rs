@@ -1,0 +1,11 @@
+//! What the tests run in and against.
+
+mod database;
+mod proxy;
+mod sandbox;
+mod server;
+
+pub use database::Postgres;
+pub use proxy::Proxy;
+pub use sandbox::{Finished, Running, Sandbox, eventually};
+pub use server::{Loaded, OWNER_TOKEN, Server};
