@@ -28,7 +28,7 @@ pub use text::{ABSENT_TERM, PROBE_TERM, endings};
 use crate::threads::Tally;
 
 /// Starts the names of folders that are still being written.
-const PARTIAL: &str = ".partial-";
+const PARTIAL: &str = ".searchbench-partial-";
 
 /// Follows the work, and may stop it.
 pub trait Observer: Sync {

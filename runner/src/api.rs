@@ -2,12 +2,22 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use reqwest::{Client, StatusCode, redirect, retry};
 use searchbench_shared::scenario::Replay;
 use serde_json::Value;
 
 use crate::target::{Actor, Headers, Request, Scope, Templates};
+
+/// An error that the server is to blame for, as opposed to the tool. In a check it is a finding.
+#[derive(Debug)]
+pub(crate) struct Mismatch(pub(crate) String);
+
+impl std::fmt::Display for Mismatch {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
 
 /// What came back.
 pub(crate) struct Answer {
@@ -67,7 +77,7 @@ pub(crate) struct Api<'a> {
 
 /// The answer to an untimed request.
 pub(crate) struct Reply {
-    /// The method and path.
+    /// The method and the template of the path.
     pub(crate) line: String,
     pub(crate) status: StatusCode,
     pub(crate) body: Vec<u8>,
@@ -75,7 +85,7 @@ pub(crate) struct Reply {
 
 impl Reply {
     pub(crate) fn json(&self) -> Result<Value> {
-        serde_json::from_slice(&self.body).with_context(|| format!("the answer to {} is not JSON", self.line))
+        serde_json::from_slice(&self.body).with_context(|| Mismatch(format!("the answer to {} is not JSON", self.line)))
     }
 }
 
@@ -91,13 +101,14 @@ impl Api<'_> {
 
     /// Sends an untimed request. Any status is a reply.
     pub(crate) async fn call(&self, request: &Request, actor: Actor, scope: &Scope) -> Result<Reply> {
+        let (line, timeout) = (request.to_string(), self.transport.timeout);
         let request = self.render(request, actor, scope)?;
-        let (line, timeout) = (format!("{} {}", request.method(), request.url().path()), self.transport.timeout);
         let answer = tokio::time::timeout(timeout, self.transport.exchange(request)).await;
-        match answer.map_err(|_| anyhow!("{line} got no answer in {timeout:?}"))? {
-            Ok(Answer { status, body: Some(body) }) => Ok(Reply { line, status, body }),
-            Ok(_) => bail!("the answer to {line} is longer than replay.max_body_kib"),
-            Err(error) => Err(error).context(format!("{line} got no answer")),
+        match answer {
+            Ok(Ok(Answer { status, body: Some(body) })) => Ok(Reply { line, status, body }),
+            Ok(Ok(_)) => bail!("the answer to {line} is longer than replay.max_body_kib"),
+            Ok(Err(error)) => Err(error).context(Mismatch(format!("{line} got no answer"))),
+            Err(_) => bail!(Mismatch(format!("{line} got no answer in {timeout:?}"))),
         }
     }
 }

@@ -36,7 +36,7 @@ pub(crate) enum Verb {
         #[command(flatten)]
         folder: FolderArgs,
         /// Also take searchbench's own rows out of this database, if it holds no others
-        #[arg(long, value_name = "URL")]
+        #[arg(long, value_name = "URL", env = "SEARCHBENCH_DATABASE_URL", hide_env_values = true)]
         database_url: Option<String>,
     },
     /// Start the reference server

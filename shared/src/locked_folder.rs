@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+/// So many follow the prefix that no folder which a person named is taken for one of these.
+const RANDOM_LETTERS: usize = 24;
+
 /// A new folder that is locked while it is in use and removed when dropped. The kernel releases
 /// the lock of a killed process, which tells [`sweep`] that the folder is abandoned.
 #[derive(Debug)]
@@ -22,7 +25,7 @@ impl LockedFolder {
             // A sweep holds this lock exclusively, so it never sees the folder before it is locked.
             let no_sweep = File::open(parent)?;
             no_sweep.lock_shared()?;
-            let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
+            let folder = tempfile::Builder::new().prefix(prefix).rand_bytes(RANDOM_LETTERS).tempdir_in(parent)?;
             let lock = File::open(folder.path())?;
             lock.lock()?;
             Ok(Self { folder, _lock: lock })
@@ -52,18 +55,19 @@ impl LockedFolder {
     }
 }
 
-/// Removes the folders in `parent` that start with `prefix`, that no process holds and that
+/// Removes the folders in `parent` that were created with `prefix`, that no process holds and that
 /// `removable` agrees to. What cannot be removed now is left for the next sweep.
 pub fn sweep(parent: &Path, prefix: &str, removable: impl Fn(&Path) -> bool) {
     let Ok(no_creation) = File::open(parent) else { return };
     if no_creation.try_lock().is_err() {
         return;
     }
+    let is_random = |rest: &[u8]| rest.len() == RANDOM_LETTERS && rest.iter().all(u8::is_ascii_alphanumeric);
     let abandoned: Vec<_> = fs::read_dir(parent)
         .into_iter()
         .flatten()
         .flatten()
-        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()))
+        .filter(|entry| entry.file_name().as_encoded_bytes().strip_prefix(prefix.as_bytes()).is_some_and(is_random))
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
         .filter_map(|entry| Some((File::open(entry.path()).ok()?, entry.path())))
         .filter(|(lock, path)| lock.try_lock().is_ok() && removable(path))
@@ -84,8 +88,10 @@ mod tests {
         let create = |prefix| LockedFolder::create(parent.path(), prefix).unwrap();
         let (held, abandoned) = (create("work-"), create("work-").keep());
         let (wanted, foreign) = (create("work-").keep(), create("other-").keep());
+        let backup = parent.path().join("work-backup");
+        fs::create_dir(&backup).unwrap();
         sweep(parent.path(), "work-", |path| path != wanted);
-        assert!(held.path().exists() && wanted.exists() && foreign.exists());
+        assert!(held.path().exists() && wanted.exists() && foreign.exists() && backup.exists());
         assert!(!abandoned.exists());
     }
 

@@ -49,6 +49,8 @@ pub(crate) async fn read_back(
         };
         if let Some(detail) = mismatch(outcome.await)? {
             findings.inconsistent(CHECK, format!("thread {}: {detail}", thread.thread_index.0));
+            // One is enough to fail the run, and a server that hangs would cost a timeout for each.
+            break;
         }
         progress.advance(1);
     }

@@ -10,24 +10,14 @@ use searchbench_shared::timeline::Offset;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::api::Api;
+use crate::api::{Api, Mismatch};
 use crate::directory::Directory;
 use crate::target::{Actor, ListMessages, Request, Scope};
-
-/// A failed check, as opposed to a failure of the tool. It says what differs.
-#[derive(Debug)]
-pub(super) struct Mismatch(pub(super) String);
-
-impl std::fmt::Display for Mismatch {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
 
 /// Fails with a [`Mismatch`] unless the condition holds.
 macro_rules! require {
     ($holds:expr, $($detail:tt)*) => {
-        anyhow::ensure!($holds, $crate::checks::visitor::Mismatch(format!($($detail)*)))
+        anyhow::ensure!($holds, $crate::api::Mismatch(format!($($detail)*)))
     };
 }
 pub(super) use require;
@@ -69,7 +59,7 @@ impl<'a> Visitor<'a> {
             bail!("{} met a rate limit; lower replay.rate, or set rate_limits = \"raised\"", reply.line);
         }
         require!(reply.status.is_success(), "{} answered {}", reply.line, reply.status);
-        reply.json().map_err(|error| anyhow::Error::msg(Mismatch(error.to_string())))
+        reply.json()
     }
 
     /// A thread's messages after `after_seq`, page by page, until `last_seq` or an empty page.

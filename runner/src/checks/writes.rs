@@ -76,9 +76,10 @@ impl Writer<'_, '_> {
     /// Text like the corpus's, with a marker word and a `client_msg_id` that no other write has.
     fn new_message(&self) -> Members {
         let id = Uuid::now_v7();
+        let marker = format!("x{}", id.simple());
         Members::from([
-            ("title".into(), self.thread.title.clone().unwrap_or_default()),
-            ("content".into(), format!("{} x{}", self.first.content, id.simple())),
+            ("title".into(), format!("Post {marker}")),
+            ("content".into(), format!("{} {marker}", self.first.content)),
             ("client_msg_id".into(), id.to_string()),
         ])
     }

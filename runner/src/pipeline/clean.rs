@@ -18,7 +18,12 @@ pub(crate) async fn clean(artifacts: &Path, database_url: Option<&str>) -> Resul
         }
     }
     for folder in Shelf::all(artifacts).into_iter().filter(|path| path.is_dir()) {
-        let earlier = Shelf::hold(folder.clone(), true)?.replace(None)?;
+        let shelf = Shelf::hold(folder.clone(), true)?;
+        if shelf.file().exists() && shelf.read().is_err() {
+            note(&format!("left {} alone: it is not a load that this searchbench can read", folder.display()));
+            continue;
+        }
+        let earlier = shelf.replace(None)?;
         note(&format!("removed {}", folder.display()));
         if matches!(earlier, Some(Storage::Url(url)) if Some(url.as_str()) != database_url) {
             note("its rows stay in your database; `searchbench clean --database-url URL` takes them out");

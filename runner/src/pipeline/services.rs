@@ -47,6 +47,10 @@ impl<'a> Services<'a> {
 
     /// Connects to the database, after starting it if it is the tool's own.
     pub(super) async fn open_database(&mut self) -> Result<Rc<Database>> {
+        if let (Some(Storage::Local(cluster)), Some(shelf)) = (&self.job.storage, &self.job.shelf) {
+            // The artifacts folder may have moved since the load.
+            cluster.keep_for(&shelf.file())?;
+        }
         Cluster::sweep(None);
         let url = match &self.job.storage {
             Some(Storage::Url(url)) => url.clone(),
@@ -118,7 +122,11 @@ impl<'a> Services<'a> {
 
     /// Keeps a throwaway database for as long as the file `keeper` names it.
     pub(super) fn keep(&mut self, keeper: &Path) -> Result<()> {
-        self.throwaway.take().map_or(Ok(()), |(cluster, folder)| cluster.keep(folder, keeper))
+        if let Some((cluster, _)) = &self.throwaway {
+            cluster.keep_for(keeper)?;
+        }
+        self.throwaway.take().map(|(_, folder)| folder.keep());
+        Ok(())
     }
 
     /// Stops all that was started and undoes a half-made load. One failure holds up no later step.

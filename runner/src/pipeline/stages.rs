@@ -74,12 +74,12 @@ impl Stages<'_, '_> {
     async fn load(&mut self, database: &Database, artifacts: &Arc<Artifacts>) -> Result<(String, Loaded)> {
         let Job { scenario, target, url, secrets, secret_values, .. } = self.job;
         let content = &target.file.database.content;
-        let load_id = ownership::claim(database, content).await?;
-        self.services.loading = true;
+        ownership::require_empty(database, content).await?;
 
         self.enter("seeding")?;
         let api = self.services.open_server(database, RateLimits::Raised).await?;
-        ownership::check_conditions(database, target).await?;
+        let load_id = ownership::mark(database, target).await?;
+        self.services.loading = true;
         let loader = Loader::inspect(database, target).await?;
         self.search_column(database).await?;
         let mut directory = Directory::new(artifacts.world()?, Captures::default(), secret_values);

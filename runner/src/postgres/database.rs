@@ -120,9 +120,11 @@ async fn connect(config: &Config) -> Result<Client> {
     let connecting = async { anyhow::Ok(tokio::time::timeout(CONNECT_TIMEOUT, config.connect(NoTls)).await??) };
     let (client, connection) = connecting.await.context("cannot connect to the database")?;
     tokio::spawn(connection);
-    // A long statement must not time out, and must stop when the tool is killed.
+    // A long statement must not time out, and must stop when the tool is killed. Waiting for a lock
+    // must end, since every other user of that table queues up behind it.
     let settings =
-        "SET statement_timeout = 0; SET idle_session_timeout = 0; SET client_connection_check_interval = '1s'";
+        "SET statement_timeout = 0; SET idle_session_timeout = 0; SET client_connection_check_interval = '1s';
+                    SET lock_timeout = '10s'";
     client.batch_execute(settings).await?;
     Ok(client)
 }

@@ -54,7 +54,7 @@ impl Cluster {
         let mut initdb = cluster.command("initdb")?;
         initdb.args(["--encoding=UTF8", "--auth=scram-sha-256", "--no-sync", "--no-instructions", "--pwfile=password"]);
         initdb.args(["--username", ROLE, "--locale", locale.unwrap_or(LOCALE)]);
-        let initdb = Process::spawn("initdb", &mut initdb, log, None, Signal::SIGKILL).map_err(as_stand_in)?;
+        let initdb = Process::spawn("initdb", &mut initdb, log, None, Signal::SIGTERM).map_err(as_stand_in)?;
         initdb.finish().await?;
         fs::remove_file(password_file)?;
         Ok((cluster, folder))
@@ -81,10 +81,10 @@ impl Cluster {
     }
 
     /// Keeps the files for as long as the file `keeper` names them.
-    pub(crate) fn keep(&self, folder: LockedFolder, keeper: &Path) -> Result<()> {
-        std::os::unix::fs::symlink(std::path::absolute(keeper)?, self.folder.join(KEEPER))?;
-        folder.keep();
-        Ok(())
+    pub(crate) fn keep_for(&self, keeper: &Path) -> Result<()> {
+        let (link, new_link) = (self.folder.join(KEEPER), self.folder.join(secrets::random()));
+        std::os::unix::fs::symlink(keeper, &new_link)?;
+        Ok(fs::rename(new_link, link)?)
     }
 
     pub(crate) fn exists(&self) -> bool {

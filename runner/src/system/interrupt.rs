@@ -13,11 +13,11 @@ use crate::report::note;
 const ECHO: Duration = Duration::from_secs(1);
 
 /// A token that the first signal cancels. A later signal ends the process at once: its children
-/// follow it, and the next command clears up.
+/// follow it, and the next command clears up. SIGHUP is left alone, so that `nohup` works.
 pub(crate) fn listen() -> Result<CancellationToken> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
+
     let token = CancellationToken::new();
     let cancel = token.clone();
     tokio::spawn(async move {
@@ -26,7 +26,7 @@ pub(crate) fn listen() -> Result<CancellationToken> {
             tokio::select! {
                 _ = interrupt.recv() => {}
                 _ = terminate.recv() => {}
-                _ = hangup.recv() => {}
+
             }
             if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
                 std::process::exit(Verdict::NotProven.exit_code().into());

@@ -29,6 +29,13 @@ pub(crate) struct Request {
     json: Option<JsonTemplate>,
 }
 
+/// The method and the path as written. A rendered path may hold a token.
+impl std::fmt::Display for Request {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.line().map_or(Ok(()), |(method, path)| write!(formatter, "{method} {}", path.0.source()))
+    }
+}
+
 impl Request {
     /// The method and path, if there is exactly one.
     pub(super) fn line(&self) -> Option<(Method, &PathTemplate)> {

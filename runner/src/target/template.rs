@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
+use searchbench_shared::BadInput;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json_path::JsonPath;
@@ -44,11 +45,16 @@ impl TryFrom<String> for Template {
 }
 
 impl Template {
+    pub(super) fn source(&self) -> String {
+        self.0.get_template(NAME).map(|template| template.source().into()).unwrap_or_default()
+    }
+
     pub(crate) fn render(&self, scope: &Scope) -> Result<String> {
         let template = self.0.get_template(NAME)?;
         template.render(Value::from(scope.0.clone())).map_err(|error| {
             let names = Vec::from_iter(scope.0.keys().copied()).join(", ");
-            anyhow!("cannot render `{}`: {}; the names here are {names}", template.source(), cause(&error))
+            let (source, cause) = (template.source(), cause(&error));
+            BadInput(format!("the target's template `{source}` fails: {cause}; the names here are {names}")).into()
         })
     }
 }

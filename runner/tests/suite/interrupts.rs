@@ -87,4 +87,11 @@ fn what_a_load_set_aside_comes_back_after_an_error_ctrl_c_or_a_kill() {
     }
     sandbox.run(&line, &[]).expect(0, "verdict: pass");
     assert_eq!(postgres.definitions(), definitions);
+
+    // A table that refers to the messages keeps them from being removed, but not the keys from coming back.
+    let referrer =
+        "target.load.after=[{sql='CREATE TABLE bookmarks (id uuid REFERENCES messages)'}, {sql='SELECT 1 / 0'}]";
+    sandbox.run(&line, &[referrer]).expect(4, "own rows stay in the database");
+    postgres.sql("DROP TABLE bookmarks");
+    assert_eq!(postgres.definitions(), definitions);
 }

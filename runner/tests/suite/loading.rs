@@ -186,11 +186,14 @@ fn load_keeps_a_database_for_replays_until_clean() {
         sandbox.run("load tiny.toml", &[]).expect(0, "load.messages_seconds");
         assert_eq!((sandbox.list("tmp").len(), sandbox.processes().len()), (1, 0));
     }
-    sandbox.run("replay tiny.toml", &[SHORT]).expect(0, "verdict: pass");
+    for (from, to) in [("artifacts", "moved"), ("moved", "artifacts")] {
+        std::fs::rename(sandbox.path(from), sandbox.path(to)).unwrap();
+        sandbox.run(&format!("replay tiny.toml --artifacts {to}"), &[SHORT]).expect(0, "verdict: pass");
+    }
     sandbox.run("replay tiny.toml", &[SHORT, "replay.rate=50"]).expect(0, "verdict: pass");
     sandbox.run("replay tiny.toml --seed 2", &[]).expect(2, "not loaded");
     sandbox.run("clean", &[]).expect(0, "removed");
     assert!(sandbox.list("tmp").is_empty() && sandbox.list("artifacts/loads").is_empty());
-    assert_eq!(sandbox.list("artifacts/runs").len(), 4);
+    assert_eq!(sandbox.list("artifacts/runs").len(), 5);
     sandbox.run("replay tiny.toml", &[]).expect(2, "run `searchbench load`");
 }

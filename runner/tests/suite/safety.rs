@@ -46,6 +46,29 @@ fn a_foreign_row_among_ours_stops_every_command_from_removing_any() {
 }
 
 #[test]
+fn tables_of_the_same_name_in_another_schema_are_not_ours() {
+    let (sandbox, postgres) = (Sandbox::new(), Postgres::start());
+    postgres.sql("CREATE SCHEMA bench; CREATE TABLE public.grants AS SELECT 'mine' AS note");
+    let in_bench = format!("load tiny.toml --database-url {}?options=-csearch_path%3Dbench", postgres.url());
+    sandbox.run(&in_bench, &[]).expect(0, "verdict: pass");
+    sandbox.run(&format!("clean --database-url {}", postgres.url()), &[]).expect(0, "");
+    assert_eq!(postgres.sql("TABLE public.grants; SELECT count(*) FROM bench.messages"), ["mine", "0"]);
+}
+
+#[test]
+fn clean_leaves_files_that_it_did_not_make() {
+    let sandbox = Sandbox::new();
+    let files =
+        ["artifacts/loads/mine/state.json", "tmp/searchbench-postgres-backup/dump.sql"].map(|name| sandbox.path(name));
+    for file in &files {
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, "{}").unwrap();
+    }
+    sandbox.run("clean", &[]).expect(0, "alone");
+    assert!(files.iter().all(|file| file.exists()));
+}
+
+#[test]
 fn row_level_security_is_refused_before_seeding() {
     let (sandbox, postgres) = (Sandbox::new(), Postgres::start());
     postgres.sql("CREATE ROLE app LOGIN PASSWORD 'app-password'");
@@ -86,6 +109,8 @@ fn no_secret_or_content_reaches_the_output_and_the_kept_state_is_private() {
     let talkative = r#"target.server.command=['sh', '-c', 'env; exec "$0" serve --listen "$1"', '{{ searchbench }}', '127.0.0.1:{{ port }}']"#;
     let mut outputs = vec![sandbox.run("load tiny.toml", &[talkative]).expect(0, "")];
     outputs.push(sandbox.run("replay tiny.toml --json", &[talkative]).expect(0, ""));
+    let token_in_path = "target.operations.read_thread.get=/{{ user.token }}";
+    outputs.push(sandbox.run("replay tiny.toml", &[token_in_path]).expect(1, "answered 404"));
     let broken_row = "target.load.before=[{sql='ALTER TABLE messages ADD CHECK (version = 2)'}]";
     outputs.push(sandbox.run("run tiny.toml", &[broken_row]).expect(4, "violates check constraint"));
 
