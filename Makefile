@@ -17,7 +17,7 @@ binary = "$$CARGO_TARGET_DIR/$1/searchbench"
 release := $(call binary,release)
 arguments = $(call option,,SCENARIO) $(call option,--seed,SEED) $(call option,--messages,MESSAGES) \
 	$(call option,--artifacts,ARTIFACTS) $(value ARGS)
-other_database = $(filter --database-url% --url% --postgres=docker,$(subst --postgres ,--postgres=,$(strip $(value ARGS))))
+other_database = $(filter --database-url% --url%,$(value ARGS))
 
 # Recipes end in exec, so that make waits for the program itself while it cleans up after Ctrl-C.
 .PHONY: help build corpus bench-search inspect test

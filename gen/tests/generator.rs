@@ -398,6 +398,6 @@ fn two_generators_at_once_leave_one_whole_corpus() {
 #[test]
 fn a_corpus_too_small_for_its_phrases_is_refused() {
     let root = tempfile::tempdir().unwrap();
-    let error = render(&small(&["corpus.messages=3", "phases.prefix=false"]), root.path()).unwrap_err();
+    let error = render(&small(&["corpus.messages=3", "phases={prefix=false, probe=false}"]), root.path()).unwrap_err();
     assert!(error.is::<BadInput>() && format!("{error:#}").contains("`corpus.messages`"), "{error:#}");
 }

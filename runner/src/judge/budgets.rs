@@ -1,8 +1,9 @@
 //! Holds metrics against the scenario's budgets.
 
 use schemars::JsonSchema;
+use searchbench_shared::artifacts::{Band, Class};
 use searchbench_shared::document::{Problem, suggest};
-use searchbench_shared::scenario::Budget;
+use searchbench_shared::scenario::{Budget, PhaseKind, Plan, Scenario};
 use serde::Serialize;
 
 use crate::metrics::{Clock, Metrics};
@@ -67,15 +68,22 @@ pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool)
         Metrics::of_database(&record.scenario, Some(&Default::default()), sizes.as_ref(), rewrite.as_ref());
     let phases = record.timings();
     phases.iter().for_each(|phase| phase.measure(Clock::Due, &mut metrics));
-    for (name, Budget { metric: wanted, .. }) in &record.scenario.budgets {
+    let scenario = &record.scenario;
+    for (name, Budget { metric: wanted, max }) in &scenario.budgets {
         let group = wanted.split('.').next().unwrap_or(wanted);
         let plan = phases.iter().map(|phase| &phase.plan).find(|plan| plan.name == group);
         let is_left_out = record.scenario.phases.contains_key(group) || matches!(group, "sizes" | "rewrite");
         let message = match (metrics.0.get(wanted), plan) {
-            (Some(metric), Some(plan)) if u64::from(plan.measured) < metric.needs => format!(
+            (Some(metric), Some(plan)) if planned_samples(scenario, plan, wanted) < metric.needs => format!(
                 "`{wanted}` needs {} samples, and the phase takes {}; lengthen it, or use a lower percentile",
-                metric.needs, plan.measured
+                metric.needs,
+                planned_samples(scenario, plan, wanted)
             ),
+            (Some(_), Some(plan))
+                if plan.max_error_share > 0.0 && wanted.ends_with("_ms") && *max >= scenario.replay.timeout_s * 1e3 =>
+            {
+                "a request that timed out would meet this budget; lower its max, or raise replay.timeout_s".into()
+            }
             (Some(_), _) => continue,
             (None, None) if is_left_out && !metrics.0.keys().any(|known| known.starts_with(&format!("{group}."))) => {
                 format!("`{group}` is not supported by this target or is switched off; set budgets.\"{name}\" = false")
@@ -88,4 +96,22 @@ pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool)
         return Err(Problem::new(format!("budgets.{name}.metric"), message));
     }
     Ok(())
+}
+
+/// The requests that a metric of `plan` can expect to rest on.
+fn planned_samples(scenario: &Scenario, plan: &Plan, metric: &str) -> u64 {
+    let queries = &scenario.queries;
+    let class_shares = match plan.kind {
+        PhaseKind::Messages => queries.classes.shares().to_vec(),
+        PhaseKind::Prefix => vec![1.0 - queries.two_prefix_share, queries.two_prefix_share],
+        PhaseKind::Probe => vec![0.5, 0.5],
+    };
+    let classes =
+        Class::of(plan.kind).iter().zip(class_shares).map(|(class, share)| (format!(".class.{class}."), share));
+    // A phrase has no band.
+    let bands = Band::ALL.iter().zip(queries.bands.shares());
+    let bands = bands.map(|(band, share)| (format!(".band.{band}."), share * (1.0 - queries.classes.phrase)));
+    let mut parts = classes.chain(bands).chain([("_difference_ms".into(), 0.5)]);
+    let share = parts.find(|(part, _)| metric.contains(part)).map_or(1.0, |(_, share)| share);
+    (f64::from(plan.measured) * share).round() as u64
 }

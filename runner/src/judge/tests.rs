@@ -23,7 +23,12 @@ impl Run {
             panic!()
         };
         let record = Record { ending: Ending::Finished, ..Job::new(Command::Run, &args).unwrap().1 };
-        let rows = (0..300).map(|query_index| Exchange { query_index, warmup: query_index < 60, ..answered(10) });
+        let rows = (0..300).map(|query_index| Exchange {
+            query_index,
+            warmup: query_index < 60,
+            hits: vec!["id".into()],
+            ..answered(10)
+        });
         Self { record, rows: rows.collect() }
     }
 
@@ -126,13 +131,33 @@ fn errors_fail_a_run_above_their_share_in_the_window_or_the_warm_up() {
 
 #[test]
 fn a_budget_never_passes_on_too_few_samples() {
-    let budget = "budgets.phrases={metric='messages.class.phrase.p95_ms', max=500}";
+    let sets = [
+        "budgets.phrases={metric='messages.class.phrase.p95_ms', max=500}",
+        "queries.classes={one_word=0, phrase=0.5}",
+    ];
     let phrases = |count: usize| {
         move |run: &mut Run| {
             run.rows[60..60 + count].iter_mut().for_each(|row| row.class = searchbench_shared::artifacts::Class::Phrase)
         }
     };
-    Run::new(&[budget]).assert(Verdict::Fail, "has 0 samples and needs 100");
-    Run::new(&[budget]).with(phrases(99)).assert(Verdict::Fail, "has 99 samples and needs 100");
-    Run::new(&[budget]).with(phrases(100)).assert(Verdict::Pass, "");
+    Run::new(&sets).assert(Verdict::Fail, "has 0 samples and needs 100");
+    Run::new(&sets).with(phrases(99)).assert(Verdict::Fail, "has 99 samples and needs 100");
+    Run::new(&sets).with(phrases(100)).assert(Verdict::Pass, "");
+}
+
+#[test]
+fn a_phase_without_one_hit_is_no_pass() {
+    let empty = |run: &mut Run| run.rows.iter_mut().for_each(|row| row.hits.clear());
+    Run::new(&[]).with(empty).assert(Verdict::NotProven, "no answer of messages had a hit");
+    Run::new(&[TIGHT]).with(empty).assert(Verdict::Fail, "above 9");
+}
+
+#[test]
+fn a_probe_with_next_to_nothing_to_hide_proves_nothing() {
+    for (share, doubted) in [("corpus.probe_share=0.004", true), ("corpus.probe_share=0.005", false)] {
+        let mut run = Run::new(&["phases.probe={kind='probe'}", share]);
+        run.record.ending = Ending::Interrupted;
+        let reasons = record_alone(&run.record).reasons;
+        assert_eq!(reasons.iter().any(|reason| reason.contains("probe term")), doubted);
+    }
 }

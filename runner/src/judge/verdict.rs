@@ -1,6 +1,7 @@
 //! The verdict, and the reasons for it.
 
 use schemars::JsonSchema;
+use searchbench_shared::scenario::PhaseKind;
 use serde::Serialize;
 
 use super::Evidence;
@@ -8,6 +9,9 @@ use super::budgets::BudgetRow;
 use crate::metrics::{Clock, Timings};
 use crate::record::{Command, Ending, Record};
 use crate::system::host::Mode;
+
+/// With fewer messages expected to carry its term, chance could leave the probe nothing to hide.
+const MIN_PROBE_MESSAGES: f64 = 10.0;
 
 /// What a run proves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
@@ -47,6 +51,7 @@ pub(super) fn decide(record: &Record, evidence: &Evidence, budgets: &[BudgetRow]
         (Verdict::NotProven, doubts(record, evidence)),
         (Verdict::NotProven, late),
         (Verdict::Fail, phases.chain(missed).collect()),
+        (Verdict::NotProven, evidence.phases.iter().filter(|_| finished).filter_map(nothing_found).collect()),
     ];
     let verdict = groups.iter().find(|(_, reasons)| !reasons.is_empty()).map_or(Verdict::Pass, |(verdict, _)| *verdict);
     (verdict, groups.into_iter().flat_map(|(_, reasons)| reasons).collect())
@@ -95,6 +100,10 @@ fn doubts(record: &Record, evidence: &Evidence) -> Vec<String> {
         let off = settings.into_iter().filter(|(_, value)| *value == "off");
         doubts.extend(off.map(|(name, _)| format!("PostgreSQL runs with {name} off, so it is not durable")));
     }
+    let has_probe = evidence.phases.iter().any(|phase| phase.plan.kind == PhaseKind::Probe);
+    if has_probe && scenario.expected_probe_messages() < MIN_PROBE_MESSAGES {
+        doubts.push("too few messages carry the probe term; raise corpus.probe_share or corpus.messages".into());
+    }
     let Some(valid_for) = &scenario.valid_for else { return doubts };
     if scenario.corpus.messages < valid_for.messages {
         let (has, needs) = (scenario.corpus.messages, valid_for.messages);
@@ -138,4 +147,10 @@ fn shortfalls(phase: &Timings) -> Vec<String> {
     let samples = (phase.samples() < plan.min_samples as usize)
         .then(|| format!("{} has {} samples and needs {}", plan.name, phase.samples(), plan.min_samples));
     errors.chain(samples).collect()
+}
+
+/// Finding nothing is quick and leaks nothing, so a phase that never had a hit shows neither.
+fn nothing_found(phase: &Timings) -> Option<String> {
+    (phase.plan.kind != PhaseKind::Probe && !phase.has_hits())
+        .then(|| format!("no answer of {} had a hit; check the target's `hits`, or ask phrases too", phase.plan.name))
 }

@@ -99,6 +99,11 @@ impl Timings {
         self.plan.requests() as usize - self.recorded.iter().filter(|recorded| **recorded).count()
     }
 
+    /// Whether any valid answer of the window had a hit.
+    pub(crate) fn has_hits(&self) -> bool {
+        self.samples.iter().any(|sample| !sample.failed && !sample.empty)
+    }
+
     pub(crate) fn samples(&self) -> usize {
         self.samples.len()
     }

@@ -190,7 +190,7 @@ pub(crate) struct Search {
     /// The ids of the hits, in order.
     pub(crate) hits: Selector,
     /// The most hits in one answer.
-    pub(crate) page_size: u32,
+    pub(crate) page_size: std::num::NonZeroUsize,
     /// A flag that says that there were too many matches to rank.
     pub(crate) capped: Option<Selector>,
     /// The cursor of the next page.

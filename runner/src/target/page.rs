@@ -40,7 +40,7 @@ impl PageReader {
             Err(error) => return Page { defect: Some(format!("the body is not JSON: {error}")), ..Page::default() },
         };
         let found = hits.all(&json);
-        let hits: Vec<_> = found.iter().take(*page_size as usize).filter_map(|hit| text_of(hit)).collect();
+        let hits: Vec<_> = found.iter().take(page_size.get()).filter_map(|hit| text_of(hit)).collect();
         // The deepest error is the cause; those above it only follow from it.
         let errors =
             self.schema.iter().filter(|schema| !schema.is_valid(&json)).flat_map(|schema| schema.iter_errors(&json));
@@ -48,7 +48,7 @@ impl PageReader {
             Some(error) => {
                 Some(format!("the body breaks the schema at `{}`: {}", error.instance_path(), error.masked()))
             }
-            _ if found.len() > *page_size as usize => Some(format!("{} hits on a page of {page_size}", found.len())),
+            _ if found.len() > page_size.get() => Some(format!("{} hits on a page of {page_size}", found.len())),
             _ if hits.len() < found.len() => Some("a hit's id is neither a string nor a number".into()),
             _ => None,
         };

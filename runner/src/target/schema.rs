@@ -5,6 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::Home;
 
+/// The keywords through which a schema can name members. One without any takes every object.
+const NAMING: [&str; 6] = ["properties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"];
 /// The keywords that decide about members which a schema does not name.
 const OPEN: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
 
@@ -55,8 +57,8 @@ fn close_nested(value: &mut Value) {
 }
 
 fn close(schema: &mut Value) {
-    let decided = |schema: &Map<_, _>| OPEN.iter().any(|keyword| schema.contains_key(*keyword));
-    if let Some(schema) = schema.as_object_mut().filter(|schema| !decided(schema)) {
+    let has = |schema: &Map<_, _>, keywords: &[&str]| keywords.iter().any(|keyword| schema.contains_key(*keyword));
+    if let Some(schema) = schema.as_object_mut().filter(|schema| has(schema, &NAMING) && !has(schema, &OPEN)) {
         schema.insert("unevaluatedProperties".into(), false.into());
     }
 }

@@ -15,6 +15,7 @@ fn a_refusal_names_key_and_remedy() {
     for (assignment, expected) in [
         ("operations.search.hit=$.a", "`operations.search.hit`: unknown key; did you mean `hits`?"),
         ("seed.user.1.pots=/a", "`seed.user[1].pots`: unknown key; did you mean `post`?"),
+        ("operations.search.page_size=0", "`operations.search.page_size`: invalid value"),
         ("seed.user.1.get=/a", "`seed.user[1]`: give exactly one of"),
         ("seed.space.0.as=user", "`seed.space[0].as`: there is no user in this scope"),
         ("operations.search.hits=items", "`operations.search.hits`: this is not a JSON path"),
@@ -77,13 +78,17 @@ fn a_schema_made_of_parts_is_closed_as_a_whole() {
         "Base": { "properties": { "id": {} } },
         "Page": { "properties": {
             "items": { "items": { "allOf": [{ "$ref": "#/components/schemas/Base" }, { "properties": { "title": {} } }] } },
-            "free": { "additionalProperties": true },
+            "free": { "properties": {}, "additionalProperties": true },
+            "bare": { "type": "object" },
         } },
     } } });
     std::fs::write(&file, schemas.to_string()).unwrap();
     let set = format!("operations.search_titles.schema='{}#/components/schemas/Page'", file.path().display());
     let defect = |body| read_titles(&[&set], &body).defect;
-    assert_eq!(defect(json!({ "items": [{ "id": 1, "title": "a" }], "free": { "any": 1 } })), None);
+    assert_eq!(
+        defect(json!({ "items": [{ "id": 1, "title": "a" }], "free": { "any": 1 }, "bare": { "any": 1 } })),
+        None
+    );
     assert!(defect(json!({ "items": [{ "id": 1, "other": "a" }] })).is_some());
 }
 

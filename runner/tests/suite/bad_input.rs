@@ -28,6 +28,17 @@ fn bad_arguments_and_settings_are_refused_before_any_work() {
         ("run --url http://127.0.0.1:1", "seed=1", "add --database-url"),
         ("run --url http://127.0.0.1:1 --database-url postgres://127.0.0.1:1", "seed=1", "SEARCHBENCH_OWNER_TOKEN"),
         ("run --database-url mysql://example.com", "seed=1", "not a PostgreSQL URL"),
+        (
+            "run smoke",
+            "budgets.a={metric='probe.p95_difference_ms', max=9}",
+            "needs 100 samples, and the phase takes 50",
+        ),
+        (
+            "run --set queries.classes={one_word=0.5,phrase=0}",
+            "budgets.a={metric='messages.class.phrase.p95_ms', max=9}",
+            "the phase takes 0",
+        ),
+        ("run", "replay={timeout_s=0.4, max_error_share=0.1}", "a request that timed out would meet this budget"),
         ("run", "rate", "key=value"),
     ] {
         sandbox.run(line, &[set]).expect(2, message);

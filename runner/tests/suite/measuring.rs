@@ -20,6 +20,9 @@ const WORDS_ONLY: [&str; 4] = [
     "read_back.threads=1",
 ];
 
+/// Pages that are all empty prove nothing, which is all that stands against these runs.
+const NOTHING_FOUND: &str = "no answer of messages had a hit";
+
 fn sets<'a>(more: &[&'a str]) -> Vec<&'a str> {
     [&WORDS_ONLY, more].concat()
 }
@@ -38,7 +41,7 @@ fn a_server_that_freezes_once_shows_in_the_p95() {
             empty_page()
         }
     });
-    let run = loaded.replay(&proxy, &sets(&["replay.window_s=10"])).expect(0, "");
+    let run = loaded.replay(&proxy, &sets(&["replay.window_s=10"])).expect(3, NOTHING_FOUND);
     assert_eq!((run.metric("messages.samples"), proxy.searches()), (1000.0, 1000));
     assert!(run.metric("messages.p95_ms") > 1000.0);
 }
@@ -47,7 +50,7 @@ fn a_server_that_freezes_once_shows_in_the_p95() {
 fn nothing_leaves_early_and_the_send_lag_is_shown_apart() {
     let loaded = Loaded::start();
     let proxy = Proxy::start(&loaded, |_| async { empty_page() });
-    let run = loaded.replay(&proxy, &sets(&["replay={rate=700, window_s=1}"])).expect(0, "");
+    let run = loaded.replay(&proxy, &sets(&["replay={rate=700, window_s=1}"])).expect(3, NOTHING_FOUND);
     let history = &loaded.sandbox.duckdb(
         "SELECT count(*) FILTER (due_us <= woke_us AND woke_us <= sent_us AND sent_us < finished_us) AS in_order,
                 count(*) FILTER (due_us = round(query_index * 1e6 / 700)) AS on_schedule,
@@ -83,14 +86,6 @@ fn fast_errors_fail_the_run_and_improve_no_percentile() {
     let run = loaded.replay(&proxy, &sets(&[])).expect(1, "4 of 40 requests");
     assert_eq!(run.findings(), ["bad_status in messages"]);
     assert_eq!((run.metric("messages.error_share"), run.metric("messages.p95_ms")), (0.1, 30_000.0));
-
-    let on_empty_class = sets(&[
-        "replay.window_s=1",
-        "replay.max_error_share=1",
-        "budgets.a={metric='messages.class.phrase.p95_ms', max=1e9}",
-    ]);
-    let run = loaded.replay(&proxy, &on_empty_class).expect(1, "has 0 samples");
-    assert_eq!(run.results()["budgets"][0]["pass"], false);
 }
 
 #[test]
@@ -131,7 +126,7 @@ fn the_last_slow_request_is_a_sample_or_a_timeout() {
         sleep(Duration::from_millis(if search.nth % 40 == 39 { 1500 } else { 0 })).await;
         empty_page()
     });
-    let waited = loaded.replay(&proxy, &sets(&[])).expect(0, "");
+    let waited = loaded.replay(&proxy, &sets(&[])).expect(3, NOTHING_FOUND);
     assert!(waited.metric("messages.samples") == 40.0 && waited.metric("messages.max_ms") >= 1500.0);
     let cut_off = loaded.replay(&proxy, &sets(&["replay.drain_s=0.5"])).expect(1, "no_answer");
     assert_eq!((cut_off.metric("messages.samples"), cut_off.metric("messages.max_ms")), (40.0, 30_000.0));
@@ -148,9 +143,20 @@ fn memory_stays_flat_over_ten_times_the_requests() {
         );
         run.until("phase messages: done");
         let status = std::fs::read_to_string(format!("/proc/{}/status", run.id())).unwrap();
-        run.finish().expect(0, "");
+        run.finish().expect(3, NOTHING_FOUND);
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
         peak.trim_end_matches("kB").trim().parse::<usize>().unwrap()
     });
     assert!(many < few + 1350 * BODY_KIB / 3, "{few} KiB, then {many} KiB");
+}
+
+#[test]
+fn a_server_that_stops_answering_fails_the_run() {
+    let Loaded { server, sandbox, postgres: _postgres } = Loaded::start();
+    let line = format!("replay tiny.toml --json --url {}", server.url);
+    let mut run = Running::start(&mut sandbox.command(&line, &sets(&["replay.window_s=2"])));
+    run.until("phase messages");
+    drop(server);
+    let findings = run.finish().expect(1, "above max_error_share").findings();
+    assert_eq!(findings, ["inconsistent in writes", "no_answer in messages"]);
 }

@@ -19,28 +19,38 @@ pub fn suggest<N: AsRef<str>>(wrong: &str, valid: impl IntoIterator<Item = N>) -
 }
 
 /// Rejects the first unknown key, and drops the tables that are switched off with `false`.
-pub(super) fn check<T: JsonSchema>(root: &mut Value) -> Result<(), Problem> {
+/// `was_table` tells whether a lower layer had a table at a dotted key.
+pub(super) fn check<T: JsonSchema>(root: &mut Value, was_table: &dyn Fn(&str) -> bool) -> Result<(), Problem> {
     let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
-    walk("", root, settings.into_generator().into_root_schema_for::<T>().as_value())
+    walk("", root, settings.into_generator().into_root_schema_for::<T>().as_value(), was_table)
 }
 
-fn walk(key: &str, value: &mut Value, schema: &Value) -> Result<(), Problem> {
+fn walk(key: &str, value: &mut Value, schema: &Value, was_table: &dyn Fn(&str) -> bool) -> Result<(), Problem> {
     match value {
         // TOML has no null: this is what `nan` and `inf` become.
         Value::Null => Err(Problem::new(key, "use a finite number")),
         Value::Array(items) => (items.iter_mut().enumerate())
-            .try_for_each(|(at, item)| walk(&format!("{key}[{at}]"), item, &schema["items"])),
+            .try_for_each(|(at, item)| walk(&format!("{key}[{at}]"), item, &schema["items"], was_table)),
         Value::Object(table) => {
             let Some(schema) = table_schema(schema) else { return Ok(()) };
             let (named, other) = (&schema["properties"], &schema["additionalProperties"]);
             let schema_of = |name: &str| named.get(name).unwrap_or(other);
-            table.retain(|name, value| *value != false || table_schema(schema_of(name)).is_none());
+            let is_off = |name: &str, value: &Value| *value == false && table_schema(schema_of(name)).is_some();
+            let is_known = |name: &&String| named.get(name).is_some() || was_table(&join(key, name));
+            if let Some((name, _)) = table.iter().find(|(name, value)| is_off(name, value) && !is_known(name)) {
+                let remedy = suggest(name, table.keys().filter(is_known));
+                return Err(Problem::new(
+                    join(key, name),
+                    format!("there is nothing of this name to remove; {remedy}"),
+                ));
+            }
+            table.retain(|name, value| !is_off(name, value));
             for (name, value) in table {
                 if let (Some(named), Value::Null) = (named.as_object(), schema_of(name)) {
                     let remedy = suggest(name, named.keys());
                     return Err(Problem::new(join(key, name), format!("unknown key; {remedy}")));
                 }
-                walk(&join(key, name), value, schema_of(name))?;
+                walk(&join(key, name), value, schema_of(name), was_table)?;
             }
             Ok(())
         }

@@ -133,7 +133,10 @@ impl Document {
     /// The settings as a `T`. Unknown keys are errors, and `false` in place of a table removes it.
     pub fn decode<T: DeserializeOwned + JsonSchema>(&self) -> Result<T, BadInput> {
         let mut root = self.root.clone();
-        keys::check::<T>(&mut root).map_err(|problem| self.blame(problem))?;
+        let known_keys = || self.origins.iter().flat_map(HashMap::keys);
+        let was_table =
+            |table: &str| known_keys().any(|key| key.strip_prefix(table).is_some_and(|rest| rest.starts_with('.')));
+        keys::check::<T>(&mut root, &was_table).map_err(|problem| self.blame(problem))?;
         serde_path_to_error::deserialize(root).map_err(|error| {
             let key = error.path().to_string();
             self.blame(Problem::new(key.trim_start_matches('.'), plain(&error.inner().to_string())))
@@ -157,6 +160,7 @@ impl Document {
 fn plain(message: &str) -> String {
     let whole = "expected a whole number, 0 or more and within its limit";
     message
+        .replace("expected a nonzero usize", "expected a whole number, 1 or more")
         .replace("expected u16", whole)
         .replace("expected u32", whole)
         .replace("expected u64", whole)

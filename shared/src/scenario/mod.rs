@@ -43,7 +43,7 @@ fn layers(name: &str, folder: &Path, depth_left: usize) -> Result<Document, BadI
     let path = folder.join(name);
     let mut document = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
         Some((_, text)) => Document::parse(&format!("{name}.toml (built in)"), text, FORMAT)?,
-        None if path.exists() => Document::read(&path, FORMAT)?,
+        None if path.exists() && !path.is_dir() => Document::read(&path, FORMAT)?,
         None => refuse!(
             "the scenario `{}` is neither a file nor built in; {}",
             path.display(),
@@ -51,7 +51,8 @@ fn layers(name: &str, folder: &Path, depth_left: usize) -> Result<Document, BadI
         ),
     };
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    document.default_to("name", &stem.replace(|letter| !validate::fits_name(letter), "-"));
+    let letters = stem.chars().map(|letter| if validate::fits_name(letter) { letter } else { '-' });
+    document.default_to("name", &String::from_iter(letters.take(validate::MAX_NAME_LETTERS)));
     let (key, message) = match document.take("extends") {
         Some(Value::String(base)) if depth_left > 0 => {
             let base = layers(&base, path.parent().unwrap_or(folder), depth_left - 1)?;

@@ -58,7 +58,10 @@ impl Scenario {
                 measured: 2 * replay.pairs,
                 window_s: None,
                 min_samples: 2 * replay.pairs,
-                senders: self.world.probers(),
+                // An error for one term alone would give the term away too.
+                max_error_share: 0.0,
+                // With no more searchers than pairs, each asks both terms, so their answers can be compared.
+                senders: self.world.probers().into_iter().take(replay.pairs as usize).collect(),
                 ..timed
             },
         }

@@ -37,6 +37,8 @@ fn a_refusal_names_file_line_key_and_remedy() {
         ("corpus.messages = 70", "3: `corpus.messages`: the phase `prefix` needs a post"),
         ("phases.probe.window_s = 9", "3: `phases.probe.window_s`: a probe counts pairs"),
         ("phases.\"../x\".kind = \"probe\"", "3: `phases.../x`: use a name"),
+        ("phases.prob = false", "3: `phases.prob`: there is nothing of this name to remove; did you mean `probe`?"),
+        ("corpus.probe_share = 0", "3: `corpus.probe_share`: the phase `probe` needs messages"),
         ("seed = ", "3: this is not valid TOML"),
     ] {
         let message = refusal(lines);
@@ -85,6 +87,14 @@ fn a_bad_set_is_blamed_on_the_flag() {
         open("smoke", &["replay.rte=1"]).unwrap_err(),
         "smoke.toml (built in) with --set: `replay.rte`: unknown key; did you mean `rate`?"
     );
+}
+
+#[test]
+fn each_prober_has_two_turns_in_the_window_and_no_error_is_allowed() {
+    let probe = open("smoke", &["world.searchers=300", "replay.max_error_share=0.5"]).unwrap().plans().remove(2);
+    let window = Vec::from_iter((probe.warmup..probe.requests()).map(|request| probe.searcher(request)));
+    assert!(window.iter().all(|one| window.iter().filter(|other| one == *other).count() >= 2));
+    assert_eq!(probe.max_error_share, 0.0);
 }
 
 #[test]

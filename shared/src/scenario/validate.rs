@@ -15,11 +15,14 @@ const MAX_CHANNELS: u64 = 1_000_000;
 const MAX_GRANTS: u64 = 10_000_000;
 const MAX_POSTS: u64 = 10_000_000;
 const MAX_PARTS: u32 = 100_000;
+
+/// Even in letters of four bytes, such a name leaves room for the rest of a file name.
+pub(super) const MAX_NAME_LETTERS: usize = 48;
 /// The metrics that belong to no phase start with these.
 const RESERVED_PHASE_NAMES: [&str; 4] = ["corpus", "load", "sizes", "rewrite"];
 
 pub(super) fn fits_name(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-')
+    letter.is_alphanumeric() || matches!(letter, '_' | '-')
 }
 
 impl Scenario {
@@ -39,6 +42,12 @@ impl Scenario {
         let wanted = [world.spaces, world.forum_channels, world.posts_per_forum].map(u64::from);
         let room = self.corpus.messages / self.corpus.min_messages_per_post;
         wanted.iter().product::<u64>().min(room.into())
+    }
+
+    /// How many messages can be expected to carry the probe term.
+    pub fn expected_probe_messages(&self) -> f64 {
+        let corpus = &self.corpus;
+        f64::from(corpus.messages) / f64::from(self.world.spaces) * (1.0 - corpus.deleted_share) * corpus.probe_share
     }
 
     fn validate_world(&self) -> Check {
@@ -71,7 +80,7 @@ impl Scenario {
         span("corpus.stem_letters", corpus.stem_letters, 4..=14)?;
         within("corpus.zipf_exponent", corpus.zipf_exponent, 0.0..=3.0)?;
         within("corpus.function_word_share", corpus.function_word_share, 0.0..=0.9)?;
-        span("corpus.message_words", corpus.message_words, 2..=1000)?;
+        span("corpus.message_words", corpus.message_words, 2..=250)?;
         span("corpus.title_words", corpus.title_words, 2..=20)?;
         within("corpus.deleted_share", corpus.deleted_share, 0.0..=0.9)?;
         within("corpus.probe_share", corpus.probe_share, SHARE)?;
@@ -131,12 +140,12 @@ impl Scenario {
                 ("warmup_s", phase.warmup_s, replay.warmup_s, 0.0..=WEEK_S, false),
                 ("window_s", phase.window_s, replay.window_s, 0.001..=WEEK_S, false),
                 ("min_samples", own_samples, replay.min_samples.into(), 1.0..=MAX_REQUESTS, false),
-                ("max_error_share", phase.max_error_share, replay.max_error_share, SHARE, true),
+                ("max_error_share", phase.max_error_share, replay.max_error_share, SHARE, false),
             ] {
                 within(&format!("replay.{key}"), general, range.clone())?;
                 let Some(own) = own else { continue };
                 if phase.kind == PhaseKind::Probe && !applies_to_probe {
-                    let message = "a probe counts pairs; set replay.pairs and replay.warmup_pairs";
+                    let message = "a probe counts pairs and allows no error; remove this, and see replay.pairs";
                     return Err(Problem::new(format!("{table}.{key}"), message));
                 }
                 within(&format!("{table}.{key}"), own, range)?;
@@ -194,10 +203,10 @@ impl Scenario {
 
 /// Checks a name that becomes part of a path or of a metric's name.
 pub fn check_name(key: &str, name: &str) -> Check {
-    if (1..=64).contains(&name.len()) && name.chars().all(fits_name) {
+    if (1..=MAX_NAME_LETTERS).contains(&name.chars().count()) && name.chars().all(fits_name) {
         return Ok(());
     }
-    Err(Problem::new(key, "use a name of 1 to 64 ASCII letters, digits, `_` and `-`"))
+    Err(Problem::new(key, format!("use a name of 1 to {MAX_NAME_LETTERS} letters, digits, `_` and `-`")))
 }
 
 fn within<T: PartialOrd + std::fmt::Display>(key: &str, value: T, range: RangeInclusive<T>) -> Check {
