@@ -6,7 +6,7 @@ use searchbench_shared::document::{Problem, suggest};
 use searchbench_shared::scenario::{Budget, PhaseKind, Plan, Scenario};
 use serde::Serialize;
 
-use crate::metrics::{Clock, Metrics};
+use crate::metrics::{Clock, Metrics, Timings};
 use crate::record::Record;
 
 /// How a value must relate to its threshold.
@@ -25,7 +25,7 @@ pub(crate) struct BudgetRow {
     pub(crate) value: Option<f64>,
     pub(crate) threshold: f64,
     comparison: Comparison,
-    /// Whether the value is within the threshold, on enough samples. The verdict says more.
+    /// Whether the value is within the threshold, on enough samples of a whole phase. The verdict says more.
     pub(crate) pass: bool,
     /// The requests behind the value. Null for a metric that does not come from requests.
     pub(crate) samples: Option<u64>,
@@ -35,7 +35,7 @@ pub(crate) struct BudgetRow {
 }
 
 impl BudgetRow {
-    pub(super) fn new(name: &str, budget: &Budget, metrics: &Metrics) -> Self {
+    pub(super) fn new(name: &str, budget: &Budget, metrics: &Metrics, phases: &[Timings]) -> Self {
         let Budget { metric: metric_name, max } = budget;
         let metric = metrics.0.get(metric_name);
         let (value, samples) = (metric.and_then(|metric| metric.value), metric.and_then(|metric| metric.samples));
@@ -46,6 +46,9 @@ impl BudgetRow {
             }
             (None, _) => Some(format!("{metric_name} was not measured")),
             (Some(value), _) if value > *max => Some(format!("{metric_name} is {}, above {max}", value as f32)),
+            _ if phase_of(metric_name, phases).is_some_and(|phase| phase.unrecorded() > 0) => {
+                Some(format!("{metric_name} covers only a part of its phase"))
+            }
             _ => None,
         };
         Self {
@@ -70,8 +73,7 @@ pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool)
     phases.iter().for_each(|phase| phase.measure(Clock::Due, &mut metrics));
     let scenario = &record.scenario;
     for (name, Budget { metric: wanted, max }) in &scenario.budgets {
-        let group = wanted.split('.').next().unwrap_or(wanted);
-        let plan = phases.iter().map(|phase| &phase.plan).find(|plan| plan.name == group);
+        let (group, plan) = (group_of(wanted), phase_of(wanted, &phases).map(|phase| &phase.plan));
         let is_left_out = record.scenario.phases.contains_key(group) || matches!(group, "sizes" | "rewrite");
         let message = match (metrics.0.get(wanted), plan) {
             (Some(metric), Some(plan)) if planned_samples(scenario, plan, wanted) < metric.needs => format!(
@@ -96,6 +98,14 @@ pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool)
         return Err(Problem::new(format!("budgets.{name}.metric"), message));
     }
     Ok(())
+}
+
+fn group_of(metric: &str) -> &str {
+    metric.split_once('.').map_or(metric, |(group, _)| group)
+}
+
+fn phase_of<'a>(metric: &str, phases: &'a [Timings]) -> Option<&'a Timings> {
+    phases.iter().find(|phase| phase.plan.name == group_of(metric))
 }
 
 /// The requests that a metric of `plan` can expect to rest on.

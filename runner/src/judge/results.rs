@@ -50,7 +50,8 @@ impl Results {
     pub(super) fn new(record: &Record, evidence: Evidence) -> Self {
         let (scenario, metrics) = (&record.scenario, evidence.metrics(record, Clock::Due));
         let budgets = scenario.budgets.iter().filter(|_| record.command != Command::Load);
-        let budgets: Vec<_> = budgets.map(|(name, budget)| BudgetRow::new(name, budget, &metrics)).collect();
+        let budgets: Vec<_> =
+            budgets.map(|(name, budget)| BudgetRow::new(name, budget, &metrics, &evidence.phases)).collect();
         let (verdict, reasons) = verdict::decide(record, &evidence, &budgets);
         Self {
             format: FORMAT,

@@ -37,11 +37,15 @@ impl Run {
         self
     }
 
-    #[track_caller]
-    fn assert(&self, verdict: Verdict, reason: &str) {
+    fn results(&self) -> Results {
         let mut evidence = Evidence::new(&self.record);
         self.rows.iter().for_each(|row| evidence.add(row).unwrap());
-        let results = Results::new(&self.record, evidence);
+        Results::new(&self.record, evidence)
+    }
+
+    #[track_caller]
+    fn assert(&self, verdict: Verdict, reason: &str) {
+        let results = self.results();
         assert_eq!(results.verdict, verdict, "{:?}", results.reasons);
         assert!(
             results.reasons.first().map_or(reason.is_empty(), |first| first.contains(reason)),
@@ -143,6 +147,15 @@ fn a_budget_never_passes_on_too_few_samples() {
     Run::new(&sets).assert(Verdict::Fail, "has 0 samples and needs 100");
     Run::new(&sets).with(phrases(99)).assert(Verdict::Fail, "has 99 samples and needs 100");
     Run::new(&sets).with(phrases(100)).assert(Verdict::Pass, "");
+}
+
+#[test]
+fn a_budget_passes_only_on_its_whole_phase() {
+    for (rows, passes) in [(300, true), (299, false)] {
+        let run = Run::new(&[]).with(|run| run.rows.truncate(rows)).with(|run| run.record.ending = Ending::Interrupted);
+        let budget = &run.results().budgets[0];
+        assert_eq!((budget.value, budget.pass), (Some(10.0), passes));
+    }
 }
 
 #[test]

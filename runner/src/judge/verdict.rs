@@ -124,7 +124,7 @@ fn missed_budgets(record: &Record, evidence: &Evidence, budgets: &[BudgetRow]) -
     for BudgetRow { name, shortfall, .. } in budgets {
         let Some(shortfall) = shortfall else { continue };
         let on_time = on_time.get_or_insert_with(|| evidence.metrics(record, Clock::Woke));
-        if BudgetRow::new(name, &record.scenario.budgets[name], on_time).pass {
+        if BudgetRow::new(name, &record.scenario.budgets[name], on_time, &evidence.phases).pass {
             late.push(format!("{name}: {shortfall}, but only because the load generator woke late"));
         } else {
             missed.push(format!("{name}: {shortfall}"));
