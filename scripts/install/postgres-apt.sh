@@ -4,6 +4,10 @@ set -eu
 scripts/install/apt.sh "$1" postgresql
 
 cd "$1"
+if [ ! -d root/usr/lib/postgresql ]; then
+    echo 'apt offers only the PostgreSQL that is installed already, which is too old or damaged.'
+    exit 1
+fi
 mkdir bin
 for program in root/usr/lib/postgresql/*/bin/*; do
     cat >"bin/${program##*/}" <<END
