@@ -74,6 +74,7 @@ impl Document {
         let document = Self { name: name.into(), root, origins: vec![origins] };
         let message = match document.root.get("format") {
             Some(found) if *found == format => return Ok(document),
+            Some(Value::String(_)) => format!("is text; write `format = {format}`, without quotes"),
             Some(found) => format!("is {found}, and this searchbench reads format {format}"),
             None => format!("is missing; start the file with `format = {format}`"),
         };

@@ -50,6 +50,7 @@ fn a_refusal_names_file_line_key_and_remedy() {
 fn a_file_must_carry_a_known_format() {
     assert!(open_text("extends = \"search\"").unwrap_err().contains("start the file with `format = 1`"));
     assert!(open_text("format = 2").unwrap_err().contains("is 2, and this searchbench reads format 1"));
+    assert!(open_text("format = \"1\"").unwrap_err().contains("write `format = 1`, without quotes"));
 }
 
 #[test]
