@@ -3,9 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use searchbench_shared::BadInput;
+use searchbench_reference::Fault;
 use searchbench_shared::document::{Assignment, Document};
 use searchbench_shared::scenario::Scenario;
+use searchbench_shared::{BadInput, refuse};
+
+use crate::verbs::measure::OutputArgs;
+use crate::verbs::saved::SavedVerb;
 
 /// A load test for permission-filtered search that checks every answer.
 #[derive(Parser)]
@@ -31,6 +35,8 @@ pub(crate) enum Verb {
     Load(RunArgs),
     /// Measure, check and judge what `load` left
     Replay(RunArgs),
+    #[command(flatten)]
+    Saved(SavedVerb),
     /// Remove what `load` kept, and the leftovers of killed runs
     Clean {
         #[command(flatten)]
@@ -55,7 +61,7 @@ pub(crate) struct FolderArgs {
 
 #[derive(Args)]
 pub(crate) struct ScenarioArgs {
-    /// A built-in scenario (search, smoke) or a file
+    /// A built-in scenario (search, smoke, relevance) or a file
     #[arg(default_value = "search")]
     scenario: String,
     /// Short for --set seed=N
@@ -82,10 +88,6 @@ impl ScenarioArgs {
             .collect();
         Scenario::open(&self.scenario, &assignments)
     }
-
-    pub(crate) fn target_assignments(&self) -> Vec<Assignment> {
-        self.assignments.iter().filter_map(|set| set.within(TARGET_PREFIX)).collect()
-    }
 }
 
 #[derive(Args)]
@@ -95,9 +97,11 @@ pub(crate) struct RunArgs {
     /// A built-in target (reference), or a target file or its folder
     #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
     pub(crate) target: String,
-    /// Print results.json instead of the table
-    #[arg(long)]
-    pub(crate) json: bool,
+    /// Start the reference server with a deliberate fault, to see the checks catch it
+    #[arg(long, value_name = "NAME", conflicts_with = "url")]
+    pub(crate) fault: Option<Fault>,
+    #[command(flatten)]
+    pub(crate) output: OutputArgs,
     /// Where the throwaway PostgreSQL comes from
     #[arg(long, value_name = "KIND", default_value = "auto", conflicts_with = "database_url")]
     pub(crate) postgres: PostgresKind,
@@ -110,6 +114,17 @@ pub(crate) struct RunArgs {
     /// With --url, time the rewrite too. It locks the message table while it runs
     #[arg(long, requires = "url")]
     pub(crate) allow_rewrite: bool,
+}
+
+impl RunArgs {
+    pub(crate) fn target_assignments(&self) -> Result<Vec<Assignment>, BadInput> {
+        if self.fault.is_some() && self.target != "reference" {
+            refuse!("only the reference server has faults; remove --fault or --target");
+        }
+        let fault =
+            self.fault.map(|fault| Assignment::from_flag("--fault", "server.env.SEARCHBENCH_FAULT", fault.to_string()));
+        Ok(self.scenario.assignments.iter().filter_map(|set| set.within(TARGET_PREFIX)).chain(fault).collect())
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

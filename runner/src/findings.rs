@@ -16,12 +16,16 @@ pub(crate) enum Kind {
     DeletedHit,
     /// A hit that is not in the corpus.
     UnknownHit,
-    /// No hit, where one is certain.
+    /// A hit that does not match the query.
+    FalseHit,
+    /// A page that lacks a certain match.
     MissingHit,
     /// The same hit twice on a page.
     DuplicateHit,
     /// An answer to the probe that is not empty, or not like the others.
     ProbeDiffers,
+    /// A search that does not follow a write or a change of rights in time.
+    Stale,
     /// A status other than 200.
     BadStatus,
     /// A body that is too long, is not JSON or breaks the schema.
@@ -38,12 +42,32 @@ impl Kind {
     pub(crate) fn is_error(self) -> bool {
         matches!(self, Self::BadStatus | Self::NoAnswer)
     }
+
+    /// What it means, for somebody who has not read the docs.
+    fn sentence(self) -> &'static str {
+        match self {
+            Self::Leak => "The server showed a searcher something that they may not read.",
+            Self::DeletedHit => "The server found a message that is deleted.",
+            Self::UnknownHit => "The server returned an id that is not in the corpus.",
+            Self::FalseHit => "The server returned something that does not match the query.",
+            Self::MissingHit => "The server left out a match that the searcher may read, though it had room for it.",
+            Self::DuplicateHit => "The server returned the same hit twice.",
+            Self::ProbeDiffers => "The answer gives away that a word is in use where the searcher may not read.",
+            Self::Stale => "Search did not follow an edit or a revocation within the target's indexing delay.",
+            Self::BadStatus => "The server answered with an error status.",
+            Self::BadBody => "The answer is not what the target file says that it is.",
+            Self::NoAnswer => "The server did not answer in time, or broke the connection.",
+            Self::Inconsistent => "The database or the API disagrees with what was loaded or written.",
+        }
+    }
 }
 
 /// All that was wrong in one way in one phase.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Finding {
     pub(crate) kind: Kind,
+    /// The kind in a plain sentence.
+    pub(crate) meaning: String,
     /// The phase, or the check: `load`, `read_back`, `writes` or `rewrite`.
     pub(crate) phase: String,
     /// The answers or checks that were wrong.
@@ -55,21 +79,27 @@ pub(crate) struct Finding {
 /// One wrong answer or failed check.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Example {
-    /// The scheduled request, if it was one.
+    /// The search, if it was one.
     #[serde(flatten)]
     pub(crate) request: Option<Asked>,
     /// What was wrong, in counts and ids.
     pub(crate) detail: String,
 }
 
-/// A scheduled request.
+/// A search and its answer.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Asked {
-    /// Its row in the schedule and the history.
-    pub(crate) query_index: u32,
+    /// Its row in the schedule and the history, if it was scheduled.
+    pub(crate) query_index: Option<u32>,
     pub(crate) searcher: String,
     pub(crate) class: String,
     pub(crate) query: String,
+    /// The ids of the newest certain matches.
+    pub(crate) expected: Vec<String>,
+    /// The ids of the hits, in order.
+    pub(crate) returned: Vec<String>,
+    /// A shell command that asks again, with the token left as a variable.
+    pub(crate) curl: Option<String>,
 }
 
 /// Findings, one per kind and phase.
@@ -80,7 +110,13 @@ impl Findings {
     pub(crate) fn add(&mut self, kind: Kind, phase: &str, example: Example) {
         let known = self.0.iter().position(|finding| finding.kind == kind && finding.phase == phase);
         let at = known.unwrap_or_else(|| {
-            self.0.push(Finding { kind, phase: phase.into(), count: 0, examples: vec![] });
+            self.0.push(Finding {
+                kind,
+                meaning: kind.sentence().into(),
+                phase: phase.into(),
+                count: 0,
+                examples: vec![],
+            });
             self.0.len() - 1
         });
         let finding = &mut self.0[at];

@@ -16,6 +16,7 @@ use crate::postgres::Settings;
 use crate::rewrite::{RewriteTimes, Sizes};
 use crate::system::files::{self, Readers};
 use crate::system::host::{Host, Mode};
+use crate::verify::PhaseRecord;
 
 /// The version of a run folder's format: its record and its history.
 pub(crate) const FORMAT: u32 = 1;
@@ -54,6 +55,8 @@ pub(crate) struct TargetSummary {
     pub(crate) name: String,
     /// Its address, if it was running already.
     pub(crate) url: Option<String>,
+    /// The fault that the reference server was started with.
+    pub(crate) fault: Option<String>,
     /// The keys that its file leaves out. What needs them was not run.
     pub(crate) not_supported: Vec<String>,
 }
@@ -67,14 +70,6 @@ pub(crate) struct Profile {
     /// Absent if the run ended before it reached the database.
     #[serde(flatten)]
     pub(crate) postgres: Option<Settings>,
-}
-
-/// A phase that the target supports.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct PhaseRecord {
-    pub(crate) name: String,
-    /// Whether its answers say when they are capped.
-    pub(crate) has_cap_flag: bool,
 }
 
 /// What a load left in the database.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use searchbench_shared::artifacts::Grant;
 
 use crate::api::Api;
 use crate::directory::{Directory, Members, add_secrets};
@@ -42,12 +43,20 @@ pub(crate) async fn seed(
         directory.captures.users.push(seeder.entity("user", &steps.user, given, scope).await?);
     }
     for grant in &world.grants {
-        let (user, space) = (directory.user(grant.user_index), directory.space(grant.space_index));
-        let name = format!("{} in {}", user["name"], space["name"]);
-        let given = Members::from([("name".into(), name), ("level".into(), grant.level.to_string())]);
-        seeder.entity("grant", &steps.grant, given, directory.scope().with("user", user).with("space", space)).await?;
+        seeder.grant(&steps.grant, grant, directory).await?;
     }
     Ok(seeder.progress.finish())
+}
+
+/// Gives or takes one grant after the seeding, by `steps`.
+pub(crate) async fn change_grant(
+    api: &Api<'_>,
+    steps: &[Step],
+    grant: &Grant,
+    directory: &Directory,
+    secrets: &Secrets,
+) -> Result<()> {
+    Seeder { api, secrets, progress: Progress::start("changing a grant", None) }.grant(steps, grant, directory).await
 }
 
 struct Seeder<'a> {
@@ -57,6 +66,13 @@ struct Seeder<'a> {
 }
 
 impl Seeder<'_> {
+    async fn grant(&self, steps: &[Step], grant: &Grant, directory: &Directory) -> Result<()> {
+        let (user, space) = (directory.user(grant.user_index), directory.space(grant.space_index));
+        let name = format!("{} in {}", user["name"], space["name"]);
+        let given = Members::from([("name".into(), name), ("level".into(), grant.level.to_string())]);
+        self.entity("grant", steps, given, directory.scope().with("user", user).with("space", space)).await.map(drop)
+    }
+
     /// Runs the steps for one entity, which templates know as `kind`. Returns their captures.
     async fn entity(&self, kind: &'static str, steps: &[Step], mut entity: Members, scope: Scope) -> Result<Members> {
         let mut captured = Members::new();

@@ -6,6 +6,7 @@ mod access;
 mod app;
 mod auth;
 mod database;
+mod fault;
 mod health;
 mod input;
 mod messages;
@@ -27,6 +28,8 @@ use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
+
+pub use fault::Fault;
 
 use crate::app::App;
 

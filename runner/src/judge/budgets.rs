@@ -1,13 +1,14 @@
 //! Holds metrics against the scenario's budgets.
 
 use schemars::JsonSchema;
-use searchbench_shared::artifacts::{Band, Class};
+use searchbench_shared::artifacts::Band;
 use searchbench_shared::document::{Problem, suggest};
-use searchbench_shared::scenario::{Budget, PhaseKind, Plan, Scenario};
+use searchbench_shared::scenario::{Budget, Plan, Scenario};
 use serde::Serialize;
 
 use crate::metrics::{Clock, Metrics, Timings};
 use crate::record::Record;
+use crate::verify::Verified;
 
 /// How a value must relate to its threshold.
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
@@ -71,6 +72,7 @@ pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool)
         Metrics::of_database(&record.scenario, Some(&Default::default()), sizes.as_ref(), rewrite.as_ref());
     let phases = record.timings();
     phases.iter().for_each(|phase| phase.measure(Clock::Due, &mut metrics));
+    metrics.0.extend(Verified::unanswered(record).metrics.0);
     let scenario = &record.scenario;
     for (name, Budget { metric: wanted, max }) in &scenario.budgets {
         let (group, plan) = (group_of(wanted), phase_of(wanted, &phases).map(|phase| &phase.plan));
@@ -111,13 +113,8 @@ fn phase_of<'a>(metric: &str, phases: &'a [Timings]) -> Option<&'a Timings> {
 /// The requests that a metric of `plan` can expect to rest on.
 fn planned_samples(scenario: &Scenario, plan: &Plan, metric: &str) -> u64 {
     let queries = &scenario.queries;
-    let class_shares = match plan.kind {
-        PhaseKind::Messages => queries.classes.shares().to_vec(),
-        PhaseKind::Prefix => vec![1.0 - queries.two_prefix_share, queries.two_prefix_share],
-        PhaseKind::Probe => vec![0.5, 0.5],
-    };
     let classes =
-        Class::of(plan.kind).iter().zip(class_shares).map(|(class, share)| (format!(".class.{class}."), share));
+        scenario.class_shares(plan.kind).into_iter().map(|(class, share)| (format!(".class.{class}."), share));
     // A phrase has no band.
     let bands = Band::ALL.iter().zip(queries.bands.shares());
     let bands = bands.map(|(band, share)| (format!(".band.{band}."), share * (1.0 - queries.classes.phrase)));

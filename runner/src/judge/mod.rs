@@ -9,22 +9,20 @@ mod verdict;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use searchbench_shared::artifacts::Artifacts;
 
 pub(crate) use budgets::check_budgets;
 pub use results::Results;
 pub(crate) use verdict::Verdict;
 
-use crate::findings::Findings;
-use crate::history::{self, Exchange, Failure};
+use crate::history::{Exchange, Failure};
 use crate::metrics::{Clock, Metrics, Timings};
 use crate::record::{Command, Record};
-use crate::verify::Verifier;
+use crate::verify::Verified;
 
 /// What a history shows.
 struct Evidence {
     phases: Vec<Timings>,
-    findings: Findings,
+    verified: Verified,
     /// The first request that failed through the generator's own limits.
     generator_fault: Option<String>,
 }
@@ -32,7 +30,7 @@ struct Evidence {
 impl Evidence {
     fn new(record: &Record) -> Self {
         let phases = if record.command == Command::Load { vec![] } else { record.timings() };
-        Self { phases, findings: record.findings.clone(), generator_fault: None }
+        Self { phases, verified: Verified::unanswered(record), generator_fault: None }
     }
 
     fn add(&mut self, row: &Exchange) -> Result<()> {
@@ -49,24 +47,19 @@ impl Evidence {
         let load = record.loaded.as_ref().map(|loaded| &loaded.seconds);
         let mut metrics = Metrics::of_database(&record.scenario, load, record.sizes.as_ref(), record.rewrite.as_ref());
         self.phases.iter().for_each(|phase| phase.measure(clock, &mut metrics));
+        metrics.0.extend(self.verified.metrics.0.clone());
         metrics
     }
 }
 
 /// Checks every answer in the folder's history, computes the metrics and gives the verdict.
-pub(crate) fn run_folder(run: &Path) -> Result<Results> {
-    let record = Record::read(run)?;
-    let (mut evidence, parts) = (Evidence::new(&record), history::parts(run)?);
-    if let Some(loaded) = record.loaded.as_ref().filter(|_| !parts.is_empty()) {
-        let mut verifier = Verifier::new(&Artifacts::open(&record.artifacts, &record.scenario)?, loaded.offset_ms)?;
-        for part in parts {
-            for row in history::read(&part)? {
-                evidence.add(&row)?;
-                verifier.check(&row, &mut evidence.findings);
-            }
-        }
+pub(crate) fn run_folder(run: &Path, record: &Record) -> Result<Results> {
+    let mut evidence = Evidence::new(record);
+    evidence.verified = Verified::read(run, record, |row| evidence.add(row))?;
+    for phase in &mut evidence.phases {
+        phase.excuse(evidence.verified.unsupported.get(&phase.plan.name).map_or(&[], Vec::as_slice));
     }
-    Ok(Results::new(&record, evidence))
+    Ok(Results::new(record, evidence))
 }
 
 /// The results of a run whose history cannot be used: not yet, or not at all.

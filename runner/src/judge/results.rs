@@ -44,6 +44,8 @@ pub struct Results {
     pub(crate) metrics: IndexMap<String, f64>,
     pub(crate) budgets: Vec<BudgetRow>,
     pub(crate) findings: Vec<Finding>,
+    /// What some of the metrics mean for this run, in sentences.
+    pub(crate) notes: Vec<String>,
 }
 
 impl Results {
@@ -68,7 +70,8 @@ impl Results {
             corpus_folder: corpus_folder(&record.artifacts, scenario),
             metrics: metrics.values(),
             budgets,
-            findings: evidence.findings.0,
+            findings: evidence.verified.findings.0,
+            notes: evidence.verified.notes,
         }
     }
 

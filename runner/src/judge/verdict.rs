@@ -58,7 +58,7 @@ pub(super) fn decide(record: &Record, evidence: &Evidence, budgets: &[BudgetRow]
 }
 
 fn wrong_answers(record: &Record, evidence: &Evidence) -> Vec<String> {
-    let wrong = evidence.findings.0.iter().filter(|finding| !finding.kind.is_error());
+    let wrong = evidence.verified.findings.0.iter().filter(|finding| !finding.kind.is_error());
     let unmeasured = (record.ending == Ending::Unmeasured).then(|| "nothing was measured, as the load is wrong".into());
     wrong.map(|finding| format!("{} in {}: {}", finding.kind, finding.phase, finding.count)).chain(unmeasured).collect()
 }

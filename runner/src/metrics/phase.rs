@@ -94,6 +94,12 @@ impl Timings {
         true
     }
 
+    /// Notes the scheduled requests that were rightly not sent.
+    pub(crate) fn excuse(&mut self, requests: &[u32]) {
+        self.recorded.resize(self.plan.requests() as usize, false);
+        requests.iter().for_each(|&request| self.recorded[request as usize] = true);
+    }
+
     /// The scheduled requests that have no row.
     pub(crate) fn unrecorded(&self) -> usize {
         self.plan.requests() as usize - self.recorded.iter().filter(|recorded| **recorded).count()

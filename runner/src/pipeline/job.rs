@@ -12,10 +12,11 @@ use crate::cli::RunArgs;
 use crate::directory::Members;
 use crate::judge;
 use crate::postgres::Database;
-use crate::record::{self, Command, Ending, PhaseRecord, Profile, Record, TargetSummary};
+use crate::record::{self, Command, Ending, Profile, Record, TargetSummary};
 use crate::secrets::{self, Secrets};
 use crate::system::host::{Host, Mode, Started};
 use crate::target::Target;
+use crate::verify::PhaseRecord;
 
 /// What a run is asked to do.
 pub(crate) struct Job {
@@ -41,7 +42,7 @@ impl Job {
     /// The job, and the record of a run that has not started yet.
     pub(crate) fn new(command: Command, args: &RunArgs) -> Result<(Self, Record)> {
         let (mut scenario, document) = args.scenario.open()?;
-        let target = Target::open(&args.target, &args.scenario.target_assignments())?;
+        let target = Target::open(&args.target, &args.target_assignments()?)?;
         let url = args.url.as_deref().map(server_url).transpose()?;
         if url.is_none() && target.file.server.is_none() {
             refuse!("the target `{}` has no [server] to start; name a running one with --url", target.file.name);
@@ -71,10 +72,6 @@ impl Job {
 
         let host = Host::detect()?;
         let mode = host.mode(scenario.profile.as_ref(), started);
-        let phase = |plan: &Plan| PhaseRecord {
-            name: plan.name.clone(),
-            has_cap_flag: target.search(plan.kind).is_some_and(|search| search.operation.capped.is_some()),
-        };
         let record = Record {
             format: record::FORMAT,
             command,
@@ -85,11 +82,12 @@ impl Job {
             target: TargetSummary {
                 name: target.file.name.clone(),
                 url: url.clone(),
+                fault: args.fault.map(|fault| fault.to_string()),
                 not_supported: target.not_supported(),
             },
             profile: Profile { mode, host, postgres: None },
             artifacts,
-            phases: plans.iter().map(phase).collect(),
+            phases: plans.iter().map(|plan| PhaseRecord::new(plan, &target)).collect(),
             loaded: None,
             sizes: None,
             rewrite: None,

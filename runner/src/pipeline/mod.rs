@@ -4,6 +4,7 @@ mod clean;
 mod generate;
 mod job;
 mod kept;
+mod phases;
 mod services;
 mod stages;
 
@@ -32,9 +33,13 @@ pub(crate) struct Outcome {
     pub(crate) refusal: Option<String>,
 }
 
-/// Carries out a job in a new run folder, which holds a `results.json` from its first moment.
-pub(crate) async fn execute((job, mut record): (Job, Record), interrupt: CancellationToken) -> Result<Outcome> {
-    let folder = create_run_folder(&record)?;
+/// Carries out a job in its run folder, which holds a `results.json` from its first moment.
+pub(crate) async fn execute(
+    job: Job,
+    mut record: Record,
+    folder: PathBuf,
+    interrupt: CancellationToken,
+) -> Result<Outcome> {
     let mut services = Services::new(&job, &folder);
     let mut stages =
         Stages { job: &job, folder: &folder, record: &mut record, services: &mut services, interrupt: &interrupt };
@@ -68,8 +73,10 @@ pub(crate) async fn execute((job, mut record): (Job, Record), interrupt: Cancell
 
 /// Judges the run from its files, and saves the results.
 fn conclude(record: &mut Record, folder: &Path, job: &Job) -> Result<(Results, PathBuf)> {
-    let judged =
-        record.write(folder).and_then(|()| write_views(record, folder)).and_then(|()| judge::run_folder(folder));
+    let judged = record
+        .write(folder)
+        .and_then(|()| write_views(record, folder))
+        .and_then(|()| judge::run_folder(folder, &Record::read(folder)?));
     let results = judged.unwrap_or_else(|error| {
         fail(record, format!("the answers cannot be checked: {}", job.secrets.describe(&error)));
         judge::record_alone(record)
@@ -86,7 +93,8 @@ fn fail(record: &mut Record, cause: String) {
     });
 }
 
-fn create_run_folder(record: &Record) -> Result<PathBuf> {
+/// A new, empty folder for the run of `record`.
+pub(crate) fn create_run_folder(record: &Record) -> Result<PathBuf> {
     let (runs, name) = (record.artifacts.join("runs"), &record.scenario.name);
     let suffix = if record.command == Command::Load { "-load" } else { "" };
     fs::create_dir_all(&runs).with_context(|| format!("cannot create {}", runs.display()))?;

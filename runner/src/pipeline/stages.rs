@@ -16,9 +16,8 @@ use crate::directory::{Captures, Directory};
 use crate::load::Loader;
 use crate::postgres::{Database, ownership};
 use crate::record::{Command, Ending, Loaded, Record};
-use crate::replay::{self, Replayer};
 use crate::rewrite::SearchColumn;
-use crate::{judge, seed};
+use crate::{judge, replay, seed};
 
 pub(super) struct Stages<'a, 'job> {
     pub(super) job: &'job Job,
@@ -63,7 +62,7 @@ impl Stages<'_, '_> {
     }
 
     /// Notes what the run does next, so that even a killed run says how far it got.
-    fn enter(&mut self, stage: &str) -> Result<()> {
+    pub(super) fn enter(&mut self, stage: &str) -> Result<()> {
         ensure!(!self.interrupt.is_cancelled(), "interrupted");
         self.record.stage = stage.into();
         self.record.write(self.folder)?;
@@ -127,15 +126,7 @@ impl Stages<'_, '_> {
             return Ok(Ending::Unmeasured);
         }
 
-        let (run_folder, interrupt, mask) = (self.folder, self.interrupt, job.secrets.mask());
-        let replayer =
-            Replayer { api: &api, directory, artifacts, limits: &scenario.replay, run_folder, mask, interrupt };
-        for plan in scenario.plans() {
-            if let Some(search) = target.search(plan.kind) {
-                self.enter(&format!("replaying {}", plan.name))?;
-                replayer.phase(&plan, search)?;
-            }
-        }
+        self.phases(&api, &mut visitor, artifacts, directory).await?;
 
         self.enter("writing in the scratch space")?;
         checks::writes(&mut visitor, database, &target.file, artifacts, &mut self.record.findings).await?;

@@ -74,7 +74,7 @@ impl Recorder<'_> {
             detail,
             hits: page.hits.into_iter().map(|hit| self.harmless(hit)).collect(),
             capped: page.capped,
-            cursor: page.cursor,
+            cursor: page.cursor.is_some(),
             total: page.total,
             digest: page.digest,
         }

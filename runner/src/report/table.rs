@@ -3,9 +3,13 @@
 use comfy_table::{CellAlignment, Table, presets};
 
 use super::printable;
-use crate::findings::Example;
+use crate::findings::{Asked, Example};
 use crate::judge::Results;
 use crate::record::Command;
+
+/// `results.json` has more of both.
+const SHOWN_EXAMPLES: usize = 3;
+const SHOWN_IDS: usize = 2;
 
 /// The settings, the figures, the budgets, the findings, and last the verdict.
 pub(crate) fn table(results: &Results) -> String {
@@ -15,6 +19,7 @@ pub(crate) fn table(results: &Results) -> String {
         settings(results),
         phases(results),
         figures(results),
+        lines(results.notes.iter().cloned()),
         budgets(results),
         findings(results),
         lines(verdict.into_iter().chain(reasons)),
@@ -34,6 +39,7 @@ fn settings(results: &Results) -> String {
     if let Some(postgres) = &profile.postgres {
         settings[1] += &format!(", PostgreSQL {}, fsync {}", postgres.postgres_version, postgres.fsync);
     }
+    settings.extend(target.fault.iter().map(|fault| format!("the server has the deliberate fault {fault}")));
     if !target.not_supported.is_empty() {
         settings.push(format!("not supported by the target, and not run: {}", target.not_supported.join(", ")));
     }
@@ -81,13 +87,27 @@ fn budgets(results: &Results) -> String {
 
 fn findings(results: &Results) -> String {
     lines(results.findings.iter().flat_map(|finding| {
-        let heading = format!("{} in {}: {}", finding.kind, finding.phase, finding.count);
-        let examples = finding.examples.iter().map(|Example { request, detail }| match request {
-            Some(request) => format!("  {} asked {} `{}`: {detail}", request.searcher, request.class, request.query),
-            None => format!("  {detail}"),
-        });
+        let heading = format!("{} in {}: {}. {}", finding.kind, finding.phase, finding.count, finding.meaning);
+        let examples = finding.examples.iter().take(SHOWN_EXAMPLES).flat_map(example);
         [heading].into_iter().chain(examples).map(|line| printable(&line))
     }))
+}
+
+fn example(Example { request, detail }: &Example) -> Vec<String> {
+    let Some(Asked { searcher, class, query, expected, returned, curl, .. }) = request else {
+        return vec![format!("  {detail}")];
+    };
+    let ids = |ids: &[String]| match ids.len() {
+        0 => "none".into(),
+        count if count > SHOWN_IDS => format!("{} and more", ids[..SHOWN_IDS].join(", ")),
+        _ => ids.join(", "),
+    };
+    let lines = [
+        format!("  {searcher} asked {class} `{query}`: {detail}"),
+        format!("    expected: {}", ids(expected)),
+        format!("    returned: {}", ids(returned)),
+    ];
+    lines.into_iter().chain(curl.iter().map(|curl| format!("    {curl}"))).collect()
 }
 
 /// A table whose first `text_columns` are set left and the rest right. Without rows it is empty.

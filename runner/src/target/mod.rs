@@ -2,6 +2,7 @@
 
 mod columns;
 mod model;
+mod operations;
 mod page;
 mod request;
 mod schema;
@@ -12,12 +13,14 @@ mod validate;
 
 use std::path::{Path, PathBuf};
 
+use searchbench_shared::artifacts::Class;
 use searchbench_shared::document::{Assignment, Document, Problem, suggest};
 use searchbench_shared::scenario::PhaseKind;
 use searchbench_shared::{BadInput, refuse};
 
 pub(crate) use columns::{ColumnSpec, Entity, Field, Source};
 pub(crate) use model::*;
+pub(crate) use operations::*;
 pub(crate) use page::{Page, PageReader};
 pub(crate) use request::Request;
 pub(crate) use template::{Scope, Selector, text_of};
@@ -101,10 +104,13 @@ impl Target {
 
     /// The operation that a phase sends, if the target has it.
     pub(crate) fn search(&self, kind: PhaseKind) -> Option<&PageReader> {
-        match kind {
-            PhaseKind::Messages | PhaseKind::Probe => Some(&self.search),
-            PhaseKind::Prefix => self.search_titles.as_ref(),
-        }
+        if kind == PhaseKind::Prefix { self.search_titles.as_ref() } else { Some(&self.search) }
+    }
+
+    /// The operation that asks a class of query, unless the target has none for it.
+    pub(crate) fn search_for(&self, class: Class) -> Option<&PageReader> {
+        let kind = if class.is_prefix() { PhaseKind::Prefix } else { PhaseKind::Messages };
+        self.search(kind).filter(|reader| !reader.operation.unsupported.contains(&class))
     }
 
     /// The keys that the file leaves out, so that a phase, check or figure is not run.
@@ -113,18 +119,24 @@ impl Target {
         let titles = operations.search_titles.as_ref();
         let declared = [
             ("operations.search.schema", operations.search.schema.is_some()),
+            ("operations.next_page", operations.next_page.is_some()),
             ("operations.search_titles", titles.is_some()),
             ("operations.search_titles.schema", titles.is_none_or(|titles| titles.schema.is_some())),
             ("operations.read_thread", operations.read_thread.is_some()),
             ("operations.list_messages", operations.list_messages.is_some()),
             ("operations.create_message", operations.create_message.is_some()),
             ("operations.create_post", operations.create_post.is_some()),
+            ("operations.edit_message", operations.edit_message.is_some()),
+            ("operations.delete_message", operations.delete_message.is_some()),
+            ("operations.revoke", !operations.revoke.is_empty()),
             ("checks.wrong_threads", checks.wrong_threads.is_some()),
             ("checks.message_language", checks.message_language.is_some()),
             ("checks.post_language", checks.post_language.is_some()),
             ("search_index", search_index.is_some()),
             ("search_index.find_phrase", search_index.as_ref().is_none_or(|index| index.find_phrase.is_some())),
         ];
-        declared.into_iter().filter(|(_, declared)| !declared).map(|(key, _)| key.into()).collect()
+        let searches = [Some(&operations.search), titles].into_iter().flatten();
+        let classes = searches.flat_map(|search| &search.unsupported).map(|class| format!("class {class}"));
+        declared.into_iter().filter(|(_, declared)| !declared).map(|(key, _)| key.into()).chain(classes).collect()
     }
 }

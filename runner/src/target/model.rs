@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::template::{Selector, Template};
-use super::{ColumnSpec, Request};
+use super::{ColumnSpec, Operations, Request};
 
 /// Names with the templates of their values.
 pub(crate) type Templates = IndexMap<String, Template>;
@@ -167,76 +167,4 @@ pub(crate) struct SearchIndex {
     pub(crate) column: String,
     /// Selects the ids that hold `phrase`. With it, the rewrite is measured.
     pub(crate) find_phrase: Option<Sql>,
-}
-
-/// What users ask of the server.
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Operations {
-    pub(crate) search: Search,
-    pub(crate) search_titles: Option<Search>,
-    pub(crate) read_thread: Option<ReadThread>,
-    pub(crate) list_messages: Option<ListMessages>,
-    pub(crate) create_message: Option<CreateMessage>,
-    pub(crate) create_post: Option<CreatePost>,
-}
-
-/// A search, and where its answer has what.
-#[derive(Clone, Deserialize, JsonSchema)]
-pub(crate) struct Search {
-    #[serde(flatten)]
-    pub(crate) request: Request,
-    /// A JSON Schema for the answer: a file, and after `#` a pointer into it.
-    pub(crate) schema: Option<String>,
-    /// The ids of the hits, in order.
-    pub(crate) hits: Selector,
-    /// The most hits in one answer.
-    pub(crate) page_size: std::num::NonZeroUsize,
-    /// A flag that says that there were too many matches to rank.
-    pub(crate) capped: Option<Selector>,
-    /// The cursor of the next page.
-    pub(crate) cursor: Option<Selector>,
-    /// The number of all matches.
-    pub(crate) total: Option<Selector>,
-    /// Members that may differ between equal answers, such as a timing or the echoed query.
-    #[serde(default)]
-    pub(crate) volatile: Vec<Selector>,
-}
-
-/// Reads a thread's title and counters.
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct ReadThread {
-    #[serde(flatten)]
-    pub(crate) request: Request,
-    pub(crate) title: Selector,
-    pub(crate) last_message_seq: Selector,
-    pub(crate) message_count: Selector,
-}
-
-/// Reads a page of a thread's messages, in order, after `after_seq`.
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct ListMessages {
-    #[serde(flatten)]
-    pub(crate) request: Request,
-    /// The messages. The other paths start at one of them.
-    pub(crate) messages: Selector,
-    pub(crate) id: Selector,
-    pub(crate) thread_seq: Selector,
-    pub(crate) content: Selector,
-}
-
-/// Writes a message into a thread.
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct CreateMessage {
-    #[serde(flatten)]
-    pub(crate) request: Request,
-    pub(crate) id: Selector,
-    pub(crate) thread_seq: Selector,
-}
-
-/// Opens a post in a forum channel.
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct CreatePost {
-    #[serde(flatten)]
-    pub(crate) request: Request,
-    pub(crate) id: Selector,
 }

@@ -13,7 +13,7 @@ use super::{Search, Selector, text_of};
 pub(crate) struct Page {
     pub(crate) hits: Vec<String>,
     pub(crate) capped: bool,
-    pub(crate) cursor: bool,
+    pub(crate) cursor: Option<String>,
     pub(crate) total: Option<i64>,
     /// For an answer without hits: a hash of the body without its volatile members.
     pub(crate) digest: Option<String>,
@@ -52,11 +52,12 @@ impl PageReader {
             _ if hits.len() < found.len() => Some("a hit's id is neither a string nor a number".into()),
             _ => None,
         };
-        let is_set = |selector: &Option<Selector>| {
+        let if_set = |selector: &Option<Selector>| {
             let value = selector.as_ref().and_then(|selector| selector.first(&json));
-            value.is_some_and(|value| !(value.is_null() || *value == false || *value == 0 || *value == ""))
+            value.filter(|value| !(value.is_null() || **value == false || **value == 0 || **value == ""))
         };
-        let (capped, cursor) = (is_set(capped), is_set(cursor));
+        let capped = if_set(capped).is_some();
+        let cursor = if_set(cursor).map(|cursor| text_of(cursor).unwrap_or_else(|| cursor.to_string()));
         let total = total.as_ref().and_then(|total| total.number(&json));
         let digest = hits.is_empty().then(|| {
             volatile.iter().for_each(|selector| selector.blank(&mut json));

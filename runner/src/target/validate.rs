@@ -69,7 +69,23 @@ impl TargetFile {
             ("list_messages", operations.list_messages.as_ref().map(|operation| &operation.request)),
             ("create_message", operations.create_message.as_ref().map(|operation| &operation.request)),
             ("create_post", operations.create_post.as_ref().map(|operation| &operation.request)),
+            ("next_page", operations.next_page.as_ref()),
+            ("edit_message", operations.edit_message.as_ref()),
+            ("delete_message", operations.delete_message.as_ref()),
         ];
+        for (at, step) in operations.revoke.iter().enumerate() {
+            one_method(&format!("operations.revoke[{at}]"), &step.request)?;
+        }
+        require(
+            operations.next_page.is_none() || operations.search.cursor.is_some(),
+            "operations.next_page",
+            "say where an answer has its cursor, in operations.search.cursor",
+        )?;
+        require(
+            (0.0..=600.0).contains(&operations.search.indexing_delay_s),
+            "operations.search.indexing_delay_s",
+            "use a value from 0 to 600",
+        )?;
         for (name, request) in requests {
             request.map(|request| one_method(&format!("operations.{name}"), request)).transpose()?;
         }

@@ -1,6 +1,7 @@
 //! Checks every answer of a history against the artifacts.
 
 mod access;
+mod declared;
 #[cfg(test)]
 mod tests;
 
@@ -11,12 +12,59 @@ use searchbench_shared::artifacts::{Artifacts, Class};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::timeline::Offset;
 
+pub(crate) use declared::PhaseRecord;
+
 use self::access::Access;
 use crate::findings::{Asked, Example, Findings, Kind};
-use crate::history::{Exchange, Failure};
+use crate::history::{self, Exchange, Failure};
+use crate::metrics::Metrics;
+use crate::record::Record;
 
 /// The ids that an example names.
 const MAX_IDS: usize = 3;
+
+/// What the answers of a run show, apart from their latency.
+pub(crate) struct Verified {
+    /// Those of the record, then those of the history.
+    pub(crate) findings: Findings,
+    /// Precision, ranking quality and the probe's area under the curve.
+    pub(crate) metrics: Metrics,
+    /// Whole sentences for every report, which explain some of those metrics.
+    pub(crate) notes: Vec<String>,
+    /// Per phase, the scheduled requests that were not sent since the target lacks their class.
+    pub(crate) unsupported: HashMap<String, Vec<u32>>,
+}
+
+impl Verified {
+    /// The state before any answer. It has the name of every metric, without a value.
+    pub(crate) fn unanswered(record: &Record) -> Self {
+        Self {
+            findings: record.findings.clone(),
+            metrics: Metrics::default(),
+            notes: vec![],
+            unsupported: HashMap::new(),
+        }
+    }
+
+    /// Checks a run's history, and hands the row of each scheduled request to `each`.
+    pub(crate) fn read(
+        run: &std::path::Path,
+        record: &Record,
+        mut each: impl FnMut(&Exchange) -> Result<()>,
+    ) -> Result<Self> {
+        let (mut verified, parts) = (Self::unanswered(record), history::parts(run)?);
+        if let Some(loaded) = record.loaded.as_ref().filter(|_| !parts.is_empty()) {
+            let mut verifier = Verifier::new(&Artifacts::open(&record.artifacts, &record.scenario)?, loaded.offset_ms)?;
+            for part in parts {
+                for row in history::read(&part)? {
+                    each(&row)?;
+                    verifier.check(&row, &mut verified.findings);
+                }
+            }
+        }
+        Ok(verified)
+    }
+}
 
 /// Checks rows one by one.
 pub(crate) struct Verifier {
@@ -44,10 +92,13 @@ impl Verifier {
         });
         for (kind, detail) in wrong {
             let request = Asked {
-                query_index: row.query_index,
+                query_index: Some(row.query_index),
                 searcher: self.access.name(row.searcher_index).into(),
                 class: row.class.to_string(),
                 query: row.query.clone(),
+                expected: vec![],
+                returned: row.hits.clone(),
+                curl: None,
             };
             findings.add(kind, &row.phase, Example { request: Some(request), detail });
         }

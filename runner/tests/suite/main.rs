@@ -4,6 +4,8 @@
 mod answers;
 mod bad_input;
 mod documents;
+mod faults;
+mod gate;
 mod interrupts;
 mod loading;
 mod measuring;

@@ -100,6 +100,11 @@ label! {
 }
 
 impl Class {
+    /// Whether it is asked of the title search, and so finds posts.
+    pub fn is_prefix(self) -> bool {
+        matches!(self, Self::OnePrefix | Self::TwoPrefixes)
+    }
+
     /// The classes that a phase asks.
     pub fn of(kind: PhaseKind) -> &'static [Self] {
         match kind {

@@ -15,7 +15,7 @@ pub struct Assignment {
 
 impl Assignment {
     /// What a flag such as `--seed` sets.
-    pub fn from_flag(flag: &str, key: &str, value: u64) -> Self {
+    pub fn from_flag(flag: &str, key: &str, value: impl Into<Value>) -> Self {
         let path = key.split('.').map(Into::into).collect();
         Self { path, value: value.into(), flag: flag.into() }
     }

@@ -1,5 +1,6 @@
 //! A scenario says what to do: the world, the corpus, the phases and their budgets.
 
+mod budget;
 mod model;
 mod plan;
 #[cfg(test)]
@@ -10,6 +11,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+pub use budget::*;
 pub use model::*;
 pub use plan::Plan;
 pub use validate::check_name;

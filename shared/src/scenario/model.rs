@@ -4,6 +4,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Budget, ValidFor};
+
 /// Every value in effect for a run.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Scenario {
@@ -303,22 +305,4 @@ pub enum PhaseKind {
 pub struct Rewrite {
     /// Whether to time a rewrite of the search column and its indexes.
     pub enabled: bool,
-}
-
-/// A limit on one metric.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Budget {
-    /// The metric's dotted name.
-    pub metric: String,
-    /// The most that passes.
-    pub max: f64,
-}
-
-/// The smallest run that can prove the budgets.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ValidFor {
-    /// Messages in the corpus.
-    pub messages: u32,
-    /// Seconds in each window.
-    pub window_s: f64,
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Phase, PhaseKind, Scenario};
+use crate::artifacts::Class;
 
 /// What one phase sends, and when. Time is cut into slots of `1 / rate` that go to the searchers
 /// in turn, so each sends evenly and they are staggered over one interval.
@@ -33,6 +34,16 @@ impl Scenario {
     /// The plans of all phases, in order.
     pub fn plans(&self) -> Vec<Plan> {
         self.phases.iter().map(|(name, phase)| self.plan(name, phase)).collect()
+    }
+
+    /// The classes that a phase asks, each with its share of the requests.
+    pub fn class_shares(&self, kind: PhaseKind) -> Vec<(Class, f64)> {
+        let shares = match kind {
+            PhaseKind::Messages => self.queries.classes.shares().to_vec(),
+            PhaseKind::Prefix => vec![1.0 - self.queries.two_prefix_share, self.queries.two_prefix_share],
+            PhaseKind::Probe => vec![0.5, 0.5],
+        };
+        Class::of(kind).iter().copied().zip(shares).collect()
     }
 
     fn plan(&self, name: &str, phase: &Phase) -> Plan {

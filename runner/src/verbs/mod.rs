@@ -1,5 +1,8 @@
 //! What each verb does, and the exit code it ends with.
 
+pub(crate) mod measure;
+pub(crate) mod saved;
+
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -7,14 +10,14 @@ use anyhow::Result;
 use searchbench_shared::BadInput;
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::{Cli, RunArgs, ScenarioArgs, Verb};
+use self::measure::measure;
+use crate::cli::{Cli, ScenarioArgs, Verb};
 use crate::judge::Verdict;
-use crate::pipeline::{self, Job};
 use crate::record::Command;
-use crate::report::{note, printable};
+use crate::report::note;
 use crate::secrets::Secrets;
 use crate::system::interrupt;
-use crate::{postgres, report};
+use crate::{pipeline, postgres};
 
 const BAD_INPUT: u8 = 2;
 
@@ -37,6 +40,7 @@ async fn dispatch(verb: Verb) -> Result<u8> {
         Verb::Run(args) => return measure(Command::Run, &args).await,
         Verb::Load(args) => return measure(Command::Load, &args).await,
         Verb::Replay(args) => return measure(Command::Replay, &args).await,
+        Verb::Saved(verb) => return verb.execute(),
         Verb::Clean { folder, database_url } => pipeline::clean(&folder.artifacts, database_url.as_deref()).await?,
         Verb::Serve(options) => searchbench_reference::serve(options).await?,
         Verb::PostgresBin => print(&postgres::Binaries::find()?.folder.to_string_lossy()),
@@ -56,18 +60,6 @@ fn generate(args: &ScenarioArgs, threads: Option<u16>, interrupt: &CancellationT
         Err(error) => return Err(error),
     }
     Ok(0)
-}
-
-async fn measure(command: Command, args: &RunArgs) -> Result<u8> {
-    let interrupt = interrupt::listen()?;
-    let outcome = pipeline::execute(Job::new(command, args)?, interrupt).await?;
-    print(&if args.json { serde_json::to_string_pretty(&outcome.results)? } else { report::table(&outcome.results) });
-    note(&format!("results: {}", outcome.results_file.display()));
-    if let Some(refusal) = &outcome.refusal {
-        note(&format!("error: {}", printable(refusal)));
-        return Ok(BAD_INPUT);
-    }
-    Ok(outcome.results.verdict.exit_code())
 }
 
 /// A reader that went away must not turn the verdict's exit code into a panic's.

@@ -1,0 +1,1 @@
+//! Each deliberate fault of the reference server, caught as the docs say.

@@ -1,0 +1,1 @@
+//! Budgets, baselines and reports.
