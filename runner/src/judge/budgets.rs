@@ -3,19 +3,12 @@
 use schemars::JsonSchema;
 use searchbench_shared::artifacts::Band;
 use searchbench_shared::document::{Problem, suggest};
-use searchbench_shared::scenario::{Budget, Plan, Scenario};
+use searchbench_shared::scenario::{Budget, Comparison, Plan, Scenario};
 use serde::Serialize;
 
 use crate::metrics::{Clock, Metrics, Timings};
 use crate::record::Record;
 use crate::verify::Verified;
-
-/// How a value must relate to its threshold.
-#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Comparison {
-    AtMost,
-}
 
 /// One budget, judged.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -25,7 +18,7 @@ pub(crate) struct BudgetRow {
     /// Null if the metric was not measured.
     pub(crate) value: Option<f64>,
     pub(crate) threshold: f64,
-    comparison: Comparison,
+    pub(crate) comparison: Comparison,
     /// Whether the value is within the threshold, on enough samples of a whole phase. The verdict says more.
     pub(crate) pass: bool,
     /// The requests behind the value. Null for a metric that does not come from requests.
@@ -37,7 +30,7 @@ pub(crate) struct BudgetRow {
 
 impl BudgetRow {
     pub(super) fn new(name: &str, budget: &Budget, metrics: &Metrics, phases: &[Timings]) -> Self {
-        let Budget { metric: metric_name, max } = budget;
+        let Budget { metric: metric_name, max, min } = budget;
         let metric = metrics.0.get(metric_name);
         let (value, samples) = (metric.and_then(|metric| metric.value), metric.and_then(|metric| metric.samples));
         let needs = metric.map_or(0, |metric| metric.needs);
@@ -47,6 +40,9 @@ impl BudgetRow {
             }
             (None, _) => Some(format!("{metric_name} was not measured")),
             (Some(value), _) if value > *max => Some(format!("{metric_name} is {}, above {max}", value as f32)),
+            (Some(value), _) if min.is_some_and(|min| value < min) => {
+                min.map(|min| format!("{metric_name} is {}, below {min}", value as f32))
+            }
             _ if phase_of(metric_name, phases).is_some_and(|phase| phase.unrecorded() > 0) => {
                 Some(format!("{metric_name} covers only a part of its phase"))
             }
@@ -56,8 +52,8 @@ impl BudgetRow {
             name: name.into(),
             metric: metric_name.clone(),
             value,
-            threshold: *max,
-            comparison: Comparison::AtMost,
+            threshold: min.unwrap_or(*max),
+            comparison: budget.comparison(),
             pass: shortfall.is_none(),
             samples,
             shortfall,
@@ -74,7 +70,10 @@ pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool)
     phases.iter().for_each(|phase| phase.measure(Clock::Due, &mut metrics));
     metrics.0.extend(Verified::unanswered(record).metrics.0);
     let scenario = &record.scenario;
-    for (name, Budget { metric: wanted, max }) in &scenario.budgets {
+    for (name, Budget { metric: wanted, max, min }) in &scenario.budgets {
+        if max.is_finite() == min.is_some() {
+            return Err(Problem::new(format!("budgets.{name}"), "give either `min` or `max`"));
+        }
         let (group, plan) = (group_of(wanted), phase_of(wanted, &phases).map(|phase| &phase.plan));
         let is_left_out = record.scenario.phases.contains_key(group) || matches!(group, "sizes" | "rewrite");
         let message = match (metrics.0.get(wanted), plan) {

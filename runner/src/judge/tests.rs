@@ -65,6 +65,8 @@ const TIGHT: &str = "budgets.search.p95_target.max=9";
 fn a_budget_holds_up_to_its_threshold() {
     Run::new(&["budgets.search.p95_target.max=10"]).assert(Verdict::Pass, "");
     Run::new(&[TIGHT]).assert(Verdict::Fail, "messages.p95_ms is 10, above 9");
+    Run::new(&["budgets.floor={metric='messages.p50_ms', min=10}"]).assert(Verdict::Pass, "");
+    Run::new(&["budgets.floor={metric='messages.p50_ms', min=11}"]).assert(Verdict::Fail, "is 10, below 11");
 }
 
 #[test]

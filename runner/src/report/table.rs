@@ -1,6 +1,7 @@
 //! The results of a run, for a terminal.
 
 use comfy_table::{CellAlignment, Table, presets};
+use searchbench_shared::scenario::Comparison;
 
 use super::printable;
 use crate::findings::{Asked, Example};
@@ -75,7 +76,7 @@ fn budgets(results: &Results) -> String {
             printable(&budget.name),
             budget.metric.clone(),
             number(budget.value),
-            format!("<= {}", budget.threshold),
+            format!("{} {}", if budget.comparison == Comparison::AtMost { "<=" } else { ">=" }, budget.threshold),
             if budget.pass { "yes" } else { "no" }.into(),
             budget.samples.map_or_else(String::new, |samples| samples.to_string()),
             results.scenario.corpus.messages.to_string(),
