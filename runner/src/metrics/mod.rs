@@ -1,6 +1,7 @@
 //! Every number of a run, under the dotted name that budgets and reports share.
 
 mod phase;
+pub(crate) mod postgres;
 #[cfg(test)]
 mod tests;
 

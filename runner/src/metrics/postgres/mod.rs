@@ -1,0 +1,121 @@
+//! What PostgreSQL did during each phase, from its own statistics: `postgres.json` in the run folder.
+
+mod counters;
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::counters::Counters;
+use crate::postgres::Database;
+use crate::report::note;
+use crate::secrets::Secrets;
+use crate::system::files::{self, Readers};
+use crate::target::Target;
+
+const FILE: &str = "postgres.json";
+const FORMAT: u32 = 1;
+const TOP_STATEMENTS: usize = 5;
+
+/// What PostgreSQL counted during one phase. A connection hands in its counts once a second, so
+/// those of a phase's last second may show in the next.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Activity {
+    pub(crate) phase: String,
+    /// Between the two readings, the warm-up included.
+    pub(crate) seconds: f64,
+    /// The tables that were scanned.
+    pub(crate) tables: Vec<TableScans>,
+    pub(crate) text_indexes: Vec<TextIndex>,
+    /// Pages of tables and indexes that were in `shared_buffers`.
+    pub(crate) buffer_hits: i64,
+    /// Those that were not.
+    pub(crate) buffer_reads: i64,
+    pub(crate) temp_files: i64,
+    pub(crate) temp_bytes: i64,
+    /// Those that took the most time. Null without `pg_stat_statements`.
+    pub(crate) statements: Option<Vec<Statement>>,
+}
+
+/// How one table was read.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct TableScans {
+    pub(crate) name: String,
+    pub(crate) index_scans: i64,
+    pub(crate) sequential_scans: i64,
+}
+
+/// An index of a kind that can search text: any but B-tree, hash and BRIN.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct TextIndex {
+    pub(crate) name: String,
+    pub(crate) table: String,
+    /// The planner's estimate.
+    pub(crate) table_rows: i64,
+    /// Whether that is the table of the target's `search_index`. Null if it names none.
+    pub(crate) on_messages: Option<bool>,
+    pub(crate) scans: i64,
+    /// GIN's pending list before or after the phase, whichever was longer. Null for another kind
+    /// of index, or if the role may not use `pgstattuple`.
+    pub(crate) pending_pages: Option<i64>,
+}
+
+/// One statement, with placeholders for its values.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Statement {
+    pub(crate) sql: String,
+    pub(crate) calls: i64,
+    pub(crate) total_ms: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    format: u32,
+    phases: Vec<Activity>,
+}
+
+impl Activity {
+    /// That of each phase of a run. There is none without a database.
+    pub(crate) fn read(run: &Path) -> Result<Vec<Self>> {
+        let path = run.join(FILE);
+        Ok(if path.exists() { files::read_json::<Saved>(&path, FORMAT)?.phases } else { vec![] })
+    }
+}
+
+/// Reads PostgreSQL's statistics on both sides of a phase.
+pub(crate) struct Observer<'a> {
+    pub(crate) database: Option<&'a Database>,
+    pub(crate) target: &'a Target,
+    pub(crate) secrets: &'a Secrets,
+    pub(crate) run_folder: &'a Path,
+}
+
+impl Observer<'_> {
+    /// Does `work`, and saves what PostgreSQL did meanwhile.
+    pub(crate) async fn phase(&self, phase: &str, work: impl Future<Output = Result<()>>) -> Result<()> {
+        let Some(before) = self.counters().await else { return work.await };
+        let start = Instant::now();
+        work.await?;
+        let Some(after) = self.counters().await else { return Ok(()) };
+        let mut activity = after.since(&before, phase, start.elapsed());
+        if let Some(statements) = &mut activity.statements {
+            statements.truncate(TOP_STATEMENTS);
+            let mask = self.secrets.mask();
+            statements.iter_mut().for_each(|statement| statement.sql = mask.excerpt(&statement.sql));
+        }
+        let phases = [Activity::read(self.run_folder)?, vec![activity]].concat();
+        files::write_json(&self.run_folder.join(FILE), Readers::Anyone, &Saved { format: FORMAT, phases })
+    }
+
+    /// The statistics only explain a result, so a run goes on without them.
+    async fn counters(&self) -> Option<Counters> {
+        let messages = self.target.file.search_index.as_ref().map(|index| index.table.as_str());
+        let explain = |error: &anyhow::Error| {
+            note(&format!("cannot read PostgreSQL's statistics: {}", self.secrets.describe(error)));
+        };
+        Counters::read(self.database?, messages).await.inspect_err(explain).ok()
+    }
+}
