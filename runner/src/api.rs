@@ -39,6 +39,7 @@ impl Transport {
         let client = Client::builder()
             .redirect(redirect::Policy::none())
             .no_proxy()
+            .tls_backend_preconfigured(crate::tls::unused())
             .retry(retry::never())
             .no_gzip()
             .no_brotli()

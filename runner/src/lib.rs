@@ -23,6 +23,7 @@ mod seed;
 mod server;
 mod system;
 mod target;
+mod tls;
 mod verbs;
 mod verify;
 

@@ -7,5 +7,5 @@ mod writes;
 
 pub(crate) use counts::counts;
 pub(crate) use read_back::read_back;
-pub(crate) use visitor::Visitor;
+pub(crate) use visitor::{Visitor, mismatch, require};
 pub(crate) use writes::writes;

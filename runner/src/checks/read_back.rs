@@ -13,8 +13,7 @@ use searchbench_shared::scenario::Scenario;
 use searchbench_shared::table::Row;
 use uuid::Uuid;
 
-use super::Visitor;
-use super::visitor::{mismatch, require};
+use super::{Visitor, mismatch, require};
 use crate::findings::Findings;
 use crate::report::Progress;
 use crate::target::{ListMessages, Operations, ReadThread};

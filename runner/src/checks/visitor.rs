@@ -10,7 +10,7 @@ use searchbench_shared::timeline::Offset;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::api::{Api, Mismatch};
+use crate::api::{Api, Mismatch, Reply};
 use crate::directory::Directory;
 use crate::target::{Actor, ListMessages, Request, Scope};
 
@@ -20,10 +20,10 @@ macro_rules! require {
         anyhow::ensure!($holds, $crate::api::Mismatch(format!($($detail)*)))
     };
 }
-pub(super) use require;
+pub(crate) use require;
 
 /// What differed, if the check failed. Any other error passes through.
-pub(super) fn mismatch(outcome: Result<()>) -> Result<Option<String>> {
+pub(crate) fn mismatch(outcome: Result<()>) -> Result<Option<String>> {
     outcome.err().map(|error| error.downcast().map(|Mismatch(detail)| detail)).transpose()
 }
 
@@ -35,9 +35,9 @@ pub(super) struct Listed {
 }
 
 pub(crate) struct Visitor<'a> {
-    api: &'a Api<'a>,
-    pub(super) directory: &'a Directory,
-    pub(super) offset: Offset,
+    pub(crate) api: &'a Api<'a>,
+    pub(crate) directory: &'a Directory,
+    pub(crate) offset: Offset,
     interval: Duration,
     next_turn: HashMap<UserIndex, Instant>,
 }
@@ -50,16 +50,26 @@ impl<'a> Visitor<'a> {
     /// Sends a request as the one of `users` whose turn comes first.
     pub(super) async fn call(&mut self, users: &[UserIndex], request: &Request, scope: Scope) -> Result<Value> {
         let user = *users.iter().min_by_key(|user| self.next_turn.get(user)).expect("there is a user");
+        self.send(user, request, scope).await?.json()
+    }
+
+    /// Waits until it is `user`'s turn.
+    pub(crate) async fn wait_for(&self, user: UserIndex) {
         if let Some(turn) = self.next_turn.get(&user) {
             tokio::time::sleep_until(*turn).await;
         }
+    }
+
+    /// Sends a request in `user`'s turn. A status other than success is a [`Mismatch`].
+    pub(crate) async fn send(&mut self, user: UserIndex, request: &Request, scope: Scope) -> Result<Reply> {
+        self.wait_for(user).await;
         self.next_turn.insert(user, Instant::now() + self.interval);
         let reply = self.api.call(request, Actor::User, &scope.with("user", self.directory.user(user))).await?;
         if reply.status == StatusCode::TOO_MANY_REQUESTS {
             bail!("{} met a rate limit; lower replay.rate, or set rate_limits = \"raised\"", reply.line);
         }
         require!(reply.status.is_success(), "{} answered {}", reply.line, reply.status);
-        reply.json()
+        Ok(reply)
     }
 
     /// A thread's messages after `after_seq`, page by page, until `last_seq` or an empty page.

@@ -5,8 +5,7 @@ use searchbench_shared::artifacts::{Artifacts, Message, SCRATCH_MESSAGES, SCRATC
 use tokio_postgres::Client;
 use uuid::Uuid;
 
-use super::Visitor;
-use super::visitor::{mismatch, require};
+use super::{Visitor, mismatch, require};
 use crate::directory::Members;
 use crate::findings::Findings;
 use crate::postgres::{Database, sql};

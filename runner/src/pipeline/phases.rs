@@ -8,6 +8,7 @@ use super::stages::Stages;
 use crate::api::Api;
 use crate::checks::Visitor;
 use crate::directory::Directory;
+use crate::postgres::Database;
 use crate::replay::Replayer;
 
 impl Stages<'_, '_> {
@@ -17,6 +18,7 @@ impl Stages<'_, '_> {
         _visitor: &mut Visitor<'_>,
         artifacts: &Artifacts,
         directory: &Directory,
+        _database: Option<&Database>,
     ) -> Result<()> {
         let job @ Job { scenario, target, .. } = self.job;
         let (run_folder, interrupt, mask) = (self.folder, self.interrupt, job.secrets.mask());

@@ -126,7 +126,7 @@ impl Stages<'_, '_> {
             return Ok(Ending::Unmeasured);
         }
 
-        self.phases(&api, &mut visitor, artifacts, directory).await?;
+        self.phases(&api, &mut visitor, artifacts, directory, Some(database)).await?;
 
         self.enter("writing in the scratch space")?;
         checks::writes(&mut visitor, database, &target.file, artifacts, &mut self.record.findings).await?;
