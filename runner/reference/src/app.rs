@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use deadpool_postgres::Pool;
 
+use crate::fault::Faulty;
 use crate::metrics::Metrics;
 use crate::rate_limit::RateLimit;
 
@@ -16,6 +17,8 @@ pub struct App {
     pub owner_token_sha256: Vec<u8>,
     /// The limit that both searches share, unless it is switched off.
     pub search_limit: Option<RateLimit>,
+    /// The deliberate fault, if there is one.
+    pub faulty: Option<Faulty>,
     /// Counts of answered requests.
     pub metrics: Metrics,
     /// When the server became ready.

@@ -50,6 +50,10 @@ pub struct Options {
     /// Let every user search as often as they like
     #[arg(long, env = "SEARCHBENCH_NO_RATE_LIMITS")]
     no_rate_limits: bool,
+
+    /// Get search wrong on purpose, to see a check catch it
+    #[arg(long, value_name = "NAME", env = "SEARCHBENCH_FAULT")]
+    fault: Option<Fault>,
 }
 
 /// Migrates the database, then serves until SIGTERM or SIGINT.
@@ -69,10 +73,12 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
         pool,
         owner_token_sha256: auth::sha256(owner_token.trim()),
         search_limit: (!options.no_rate_limits).then(Default::default),
+        faulty: options.fault.map(fault::Faulty::new),
         metrics: Default::default(),
         started: Instant::now(),
     }));
 
+    options.fault.inspect(|fault| eprintln!("this server has the deliberate fault {fault}"));
     let listener =
         TcpListener::bind(options.listen).await.with_context(|| format!("cannot listen on {}", options.listen))?;
     eprintln!("listening on http://{}", listener.local_addr()?);

@@ -15,6 +15,7 @@ use uuid::Uuid;
 use crate::access::{self, Action, Resource};
 use crate::app::AppState;
 use crate::auth::User;
+use crate::fault::Change;
 use crate::input::{Content, Limit};
 use crate::problem::{Problem, Result};
 
@@ -176,6 +177,9 @@ pub struct Edit {
 pub async fn edit(app: AppState, user: User, Path(id): Path<Uuid>, Json(edit): Json<Edit>) -> Result<Json<Message>> {
     let client = app.pool.get().await?;
     fetch_own(&client, &user, id).await?;
+    if let Some(faulty) = &app.faulty {
+        faulty.before(Change::Edit, &client, id).await?;
+    }
     let sql = format!(
         "UPDATE messages
          SET content_md = $2, content_sha256 = sha256(convert_to($2, 'UTF8')),
@@ -194,6 +198,9 @@ pub async fn edit(app: AppState, user: User, Path(id): Path<Uuid>, Json(edit): J
 pub async fn delete(app: AppState, user: User, Path(id): Path<Uuid>) -> Result<StatusCode> {
     let mut client = app.pool.get().await?;
     let thread_id = fetch_own(&client, &user, id).await?.thread_id;
+    if let Some(faulty) = &app.faulty {
+        faulty.before(Change::Delete, &client, id).await?;
+    }
     let transaction = client.transaction().await?;
     let lock = "SELECT FROM threads WHERE id = $1 FOR NO KEY UPDATE";
     transaction.execute(lock, &[&thread_id]).await?;

@@ -7,7 +7,7 @@ use axum::routing::{get, post, put};
 use axum::{Router, middleware};
 
 use crate::app::App;
-use crate::{health, messages, metrics, problem, search, spaces, threads, users};
+use crate::{fault, health, messages, metrics, problem, search, spaces, threads, users};
 
 /// Holds the longest message even when every character is escaped as a surrogate pair.
 const MAX_BODY_BYTES: usize = 128 * 1024;
@@ -34,5 +34,6 @@ pub fn router(app: Arc<App>) -> Router {
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::map_response(problem::wrap_rejection))
         .layer(middleware::from_fn_with_state(app.clone(), metrics::record))
+        .layer(middleware::from_fn_with_state(app.clone(), fault::delay))
         .with_state(app)
 }

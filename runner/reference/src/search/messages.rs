@@ -17,7 +17,8 @@ use crate::app::AppState;
 use crate::input::SearchText;
 use crate::problem::{Problem, Result};
 
-const PAGE_SIZE: usize = 20;
+/// The most hits in one answer.
+pub const PAGE_SIZE: usize = 20;
 
 /// The query string of [`search`].
 #[derive(Deserialize)]
@@ -30,23 +31,29 @@ pub struct Parameters {
 /// The answer of [`search`].
 #[derive(Serialize)]
 pub struct SearchPage {
-    items: Vec<Hit>,
-    candidates_capped: bool,
+    /// The best first.
+    pub items: Vec<Hit>,
+    /// Whether there were more matches than are ranked.
+    pub candidates_capped: bool,
     next_cursor: Option<String>,
 }
 
+/// One match.
 #[derive(Serialize)]
-struct Hit {
+pub struct Hit {
     kind: &'static str,
-    message: Found,
+    /// The message, without its text.
+    pub message: Found,
     segments: Vec<Segment>,
     score: f64,
 }
 
+/// Where a match stands.
 #[derive(Serialize)]
-struct Found {
+pub struct Found {
     id: Uuid,
-    channel_id: Uuid,
+    /// Its channel.
+    pub channel_id: Uuid,
     thread_id: Uuid,
     thread_seq: i64,
     author_id: Uuid,
@@ -65,21 +72,25 @@ pub async fn search(
     };
     let mut client = app.pool.get().await?;
     let transaction = begin(&mut client).await?;
-    let query = interpret(&transaction, parameters.q.as_str()).await?;
+    if let Some(faulty) = &app.faulty {
+        return faulty.search(&transaction, &user, parameters.q.as_str(), cursor.as_ref()).await.map(Json);
+    }
+    let query = interpret(&transaction, &syntax::parse(parameters.q.as_str())).await?;
     let channels = access::readable_channels(&transaction, &user).await?;
     let page = find(&transaction, &query, &channels, cursor.as_ref()).await?;
     Ok(Json(page))
 }
 
-async fn interpret(transaction: &Transaction<'_>, text: &str) -> Result<MessageQuery> {
-    let terms = syntax::parse(text);
+/// The search that a query's terms ask for.
+pub async fn interpret(transaction: &Transaction<'_>, terms: &[syntax::Term<'_>]) -> Result<MessageQuery> {
     let texts: Vec<_> = terms.iter().map(|term| term.text).collect();
     let words = lexemes::split(transaction, &texts).await?;
     let terms: Vec<_> = terms.iter().map(|term| term.excluded).zip(words).collect();
     MessageQuery::new(&terms).ok_or_else(|| Problem::Invalid("q: needs a word that is not excluded".into()))
 }
 
-async fn find(
+/// One page of the matches in `channels`.
+pub async fn find(
     transaction: &Transaction<'_>,
     query: &MessageQuery,
     channels: &[Uuid],
@@ -128,24 +139,26 @@ fn page(rows: &[Row]) -> SearchPage {
         }
     });
     SearchPage {
-        items: rows.iter().take(PAGE_SIZE).map(hit).collect(),
+        items: rows.iter().take(PAGE_SIZE).map(Hit::from).collect(),
         candidates_capped: rows.first().is_some_and(|row| row.get("capped")),
         next_cursor: next_cursor.as_ref().map(Cursor::encode),
     }
 }
 
-fn hit(row: &Row) -> Hit {
-    Hit {
-        kind: "message",
-        message: Found {
-            id: row.get("id"),
-            channel_id: row.get("channel_id"),
-            thread_id: row.get("thread_id"),
-            thread_seq: row.get("thread_seq"),
-            author_id: row.get("author_id"),
-            created_at: row.get("created_at"),
-        },
-        segments: segments::split(row.get("headline")),
-        score: row.get("score"),
+impl From<&Row> for Hit {
+    fn from(row: &Row) -> Self {
+        Self {
+            kind: "message",
+            message: Found {
+                id: row.get("id"),
+                channel_id: row.get("channel_id"),
+                thread_id: row.get("thread_id"),
+                thread_seq: row.get("thread_seq"),
+                author_id: row.get("author_id"),
+                created_at: row.get("created_at"),
+            },
+            segments: segments::split(row.get("headline")),
+            score: row.get("score"),
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! Full-text search over messages and thread titles, and the limits that both run under.
 
 mod candidates;
-mod cursor;
-mod lexemes;
+pub mod cursor;
+pub mod lexemes;
 pub mod messages;
 mod segments;
-mod syntax;
+pub mod syntax;
 pub mod titles;
-mod tsquery;
+pub mod tsquery;
 
 use std::sync::Arc;
 use std::time::Instant;

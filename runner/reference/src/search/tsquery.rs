@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::lexemes::Word;
 
 /// The weight under which the search vectors hold words as written.
-const AS_WRITTEN: &str = ":A";
+pub const AS_WRITTEN: &str = ":A";
 /// The weight under which they hold stems.
-const STEMMED: &str = ":D";
+pub const STEMMED: &str = ":D";
 
 const MIN_PREFIX_CHARS: usize = 2;
 
@@ -74,7 +74,8 @@ fn any_of<'a>(lexemes: impl IntoIterator<Item = &'a String>, label: &str) -> Str
     format!("({})", quoted.join(" | "))
 }
 
-fn quote(lexeme: &str, label: &str) -> String {
+/// A lexeme as `tsquery` text, followed by `label`.
+pub fn quote(lexeme: &str, label: &str) -> String {
     let escaped = lexeme.replace('\\', r"\\").replace('\'', "''");
     format!("'{escaped}'{label}")
 }
