@@ -54,12 +54,21 @@ impl<'a> Corpus<'a> {
         }
         let (shape, rng) = (&self.scenario.corpus, &mut self.texts.at(message.0));
         let lexicon = self.vocabulary.of(placement.language);
+        if let Some(planted) = self.placer.gold.at(message) {
+            *sentence = Sentence { tokens: planted.compose(rng, lexicon), mark: Some(b'.') };
+            return;
+        }
         let words = rng.random_range(shape.message_words.min..=shape.message_words.max);
         sentence.tokens.extend((0..words).map(|_| lexicon.any_word(rng)));
         sentence.mark = Some(if rng.random() { b'.' } else { b'?' });
         if placement.space.0 == self.scenario.world.probe_space() && rng.random_bool(shape.probe_share) {
             sentence.tokens[rng.random_range(0..words) as usize] = Token::PROBE;
         }
+    }
+
+    /// The text of a post's title.
+    pub(crate) fn title_text(&self, post: ThreadIndex, language: Language) -> String {
+        self.vocabulary.of(language).sentence_text(&self.title(post, language))
     }
 
     /// The words of a post's title.

@@ -3,6 +3,7 @@
 //! The same scenario gives the same bytes, whatever the machine or the number of threads.
 
 mod corpus;
+mod gold;
 mod parts;
 mod placement;
 mod random;
@@ -23,7 +24,6 @@ use searchbench_shared::table::{BATCH_ROWS, Row};
 
 pub use corpus::Corpus;
 pub use random::Stream;
-pub use text::{ABSENT_TERM, PROBE_TERM, endings};
 
 use crate::threads::Tally;
 
@@ -96,6 +96,7 @@ fn write_corpus(corpus: &Corpus, output: &Output) -> Result<()> {
     files.extend([
         threads?,
         vocabulary?,
+        output.table(layout::GOLD, corpus.placer.gold.rows())?,
         output.table(layout::SCRATCH_THREADS, scratch_threads.map(thread))?,
         output.table(layout::SPACES, world.spaces.iter().cloned())?,
         output.table(layout::CHANNELS, world.channels.iter().cloned())?,

@@ -8,6 +8,7 @@ use searchbench_shared::artifacts::{ChannelKind, Language, Role, World};
 use searchbench_shared::index::{ChannelIndex, MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
 use searchbench_shared::scenario::Scenario;
 
+use crate::gold::GoldSet;
 use crate::random::{Stream, pick};
 
 /// Everything about a message but its text and its place in the thread.
@@ -45,6 +46,7 @@ pub(crate) struct Placer {
     scratch: Vec<Placement>,
     deleted: Bernoulli,
     stream: Stream,
+    pub(crate) gold: GoldSet,
 }
 
 impl Placer {
@@ -93,6 +95,7 @@ impl Placer {
             scratch: scratch.collect(),
             deleted: Bernoulli::new(scenario.corpus.deleted_share)?,
             stream: Stream::new(scenario.seed, "placement"),
+            gold: GoldSet::new(scenario, posts),
         })
     }
 
@@ -129,6 +132,16 @@ impl Placer {
             return self.scratch[nth as usize];
         }
         let rng = &mut self.stream.at(message.0);
+        let Some(planted) = self.gold.at(message) else { return self.draw(rng, message) };
+        loop {
+            let placement = self.draw(rng, message);
+            if !placement.deleted && planted.fits(placement.space, placement.language) {
+                return placement;
+            }
+        }
+    }
+
+    fn draw(&self, rng: &mut impl rand::Rng, message: MessageIndex) -> Placement {
         let opens_post = message.0 < self.posts;
         let (venue, thread) = if opens_post {
             (&self.venues[(message.0 % self.forums) as usize], ThreadIndex(message.0))

@@ -53,13 +53,12 @@ pub(crate) fn row(corpus: &Corpus, tally: &Tally, index: u32) -> Thread {
         Origin::Channel(channel) => main_thread(channel),
         Origin::Message(first) => {
             let Placement { channel, author, language, .. } = corpus.placer.place(first);
-            let title = corpus.title(thread_index, language);
             Thread {
                 id: Some(timeline.post_id(thread_index, first)),
                 author_index: Some(author),
                 language: Some(language),
                 created_at: Some(timeline.created_at(first)),
-                title: Some(corpus.vocabulary.of(language).sentence_text(&title)),
+                title: Some(corpus.title_text(thread_index, language)),
                 ..main_thread(channel)
             }
         }

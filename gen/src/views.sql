@@ -11,6 +11,7 @@ CREATE OR REPLACE VIEW users AS FROM read_parquet(getvariable('corpus') || '/use
 CREATE OR REPLACE VIEW grants AS FROM read_parquet(getvariable('corpus') || '/grants.parquet');
 CREATE OR REPLACE VIEW threads AS FROM read_parquet(getvariable('corpus') || '/threads.parquet');
 CREATE OR REPLACE VIEW vocabulary AS FROM read_parquet(getvariable('corpus') || '/vocabulary.parquet');
+CREATE OR REPLACE VIEW gold AS FROM read_parquet(getvariable('corpus') || '/gold.parquet');
 CREATE OR REPLACE VIEW messages AS FROM read_parquet(getvariable('corpus') || '/messages/*.parquet');
 CREATE OR REPLACE VIEW scratch_threads AS FROM read_parquet(getvariable('corpus') || '/scratch/threads.parquet');
 CREATE OR REPLACE VIEW scratch_messages AS FROM read_parquet(getvariable('corpus') || '/scratch/messages.parquet');

@@ -22,9 +22,9 @@ pub(crate) fn build(shape: &scenario::World) -> World {
         let locale = if nth < shape.authors / 2 { Language::De } else { Language::En };
         add_user(&mut world, format!("author-{:02}", nth + 1), Role::Author, locale, 0..shape.spaces);
     }
-    for (nth, &locale) in (0..shape.searchers).zip(Language::ALL.iter().cycle()) {
+    for nth in 0..shape.searchers {
         let name = format!("searcher-{:02}", nth + 1);
-        add_user(&mut world, name, Role::Searcher, locale, shape.readable_spaces(nth));
+        add_user(&mut world, name, Role::Searcher, searcher_locale(nth), shape.readable_spaces(nth));
     }
     add_user(&mut world, "outsider".into(), Role::Outsider, Language::En, []);
 
@@ -34,6 +34,11 @@ pub(crate) fn build(shape: &scenario::World) -> World {
         add_user(&mut world, format!("scratch-{locale}"), Role::Scratch, locale, [scratch.0]);
     }
     world
+}
+
+/// Searchers take the languages in turn.
+pub(crate) fn searcher_locale(searcher: u32) -> Language {
+    Language::ALL[searcher as usize % Language::ALL.len()]
 }
 
 fn add_space(world: &mut World, name: String, kind: SpaceKind) -> SpaceIndex {

@@ -94,7 +94,7 @@ pub(crate) struct Asked {
     pub(crate) searcher: String,
     pub(crate) class: String,
     pub(crate) query: String,
-    /// The ids of the newest certain matches.
+    /// The ids of the newest certain matches, those that were not returned first.
     pub(crate) expected: Vec<String>,
     /// The ids of the hits, in order.
     pub(crate) returned: Vec<String>,
@@ -124,6 +124,13 @@ impl Findings {
         if finding.examples.len() < MAX_EXAMPLES {
             finding.examples.push(example);
         }
+    }
+
+    /// The searches among the examples, each with its phase.
+    pub(crate) fn searches(&mut self) -> impl Iterator<Item = (&str, &mut Asked)> {
+        self.0.iter_mut().flat_map(|Finding { phase, examples, .. }| {
+            examples.iter_mut().filter_map(|example| Some((phase.as_str(), example.request.as_mut()?)))
+        })
     }
 
     /// Notes a failed consistency check.

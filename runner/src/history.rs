@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use arrow_array::cast::AsArray;
 use searchbench_shared::artifacts::{Band, Class};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::table::{self, BATCH_ROWS, Row};
@@ -41,6 +42,8 @@ row! {
         phase: String,
         /// The row of the schedule.
         query_index: u32,
+        /// For a query that was asked again to follow its cursor: the page, from 1.
+        page: Option<u32>,
         /// Whether it was due before the window.
         warmup: bool,
         /// Who asked.
@@ -78,6 +81,13 @@ row! {
     }
 }
 
+impl Exchange {
+    /// Whether this is the one row of a scheduled request. No other is a sample.
+    pub(crate) fn is_scheduled(&self) -> bool {
+        self.page.is_none()
+    }
+}
+
 /// Writes the parts of one phase.
 pub(crate) struct Writer {
     /// A part's path, up to its number.
@@ -88,10 +98,11 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub(crate) fn new(run: &Path, phase: &str) -> Result<Self> {
+    /// A writer of the parts whose names start with `stem`.
+    pub(crate) fn new(run: &Path, stem: &str) -> Result<Self> {
         let folder = run.join(FOLDER);
         fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        Ok(Self { stem: folder.join(phase), parts: 0, rows: Vec::new(), opened: Instant::now() })
+        Ok(Self { stem: folder.join(stem), parts: 0, rows: Vec::new(), opened: Instant::now() })
     }
 
     /// How long the open part may still wait for rows.
@@ -110,7 +121,7 @@ impl Writer {
         if self.rows.is_empty() {
             return Ok(());
         }
-        let path = self.stem.with_extension(format!("{:05}.parquet", self.parts));
+        let path = PathBuf::from(format!("{}.{:05}.parquet", self.stem.display(), self.parts));
         let batches = self.rows.chunks(BATCH_ROWS).map(Exchange::to_batch);
         files::replace(&path, Readers::Anyone, |file| table::write::<Exchange>(file, batches).map(drop))?;
         self.parts += 1;
@@ -137,6 +148,17 @@ pub(crate) fn read(part: &Path) -> Result<Vec<Exchange>> {
     attempt().with_context(|| format!("cannot read {}", part.display()))
 }
 
+/// Calls `each` with the id of every hit in one part.
+pub(crate) fn each_hit(part: &Path, mut each: impl FnMut(&str)) -> Result<()> {
+    let mut attempt = || {
+        for batch in table::batches::<Exchange>(File::open(part)?, Some(&["hits"]))? {
+            batch?["hits"].as_list::<i32>().values().as_string::<i32>().iter().flatten().for_each(&mut each);
+        }
+        anyhow::Ok(())
+    };
+    attempt().with_context(|| format!("cannot read {}", part.display()))
+}
+
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
@@ -146,6 +168,7 @@ pub(crate) mod tests {
         Exchange {
             phase: "messages".into(),
             query_index: 0,
+            page: None,
             warmup: false,
             searcher_index: UserIndex(32),
             class: Class::OneWord,

@@ -8,5 +8,6 @@ pub mod locked_folder;
 pub mod scenario;
 pub mod table;
 pub mod timeline;
+pub mod truth;
 
 pub use bad_input::BadInput;

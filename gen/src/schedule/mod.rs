@@ -1,58 +1,83 @@
-//! The schedules: who asks what, and when.
+//! The schedules: who asks what, when, and what they must find.
 
+mod directed;
 mod messages;
 mod prefix;
+mod question;
+mod quotes;
+mod truth;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use searchbench_shared::artifacts::{Band, Class, FileEntry, Language, Query, schedule_file};
+use searchbench_shared::artifacts::{Class, FileEntry, Query, schedule_file};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::{PhaseKind, Plan};
 use searchbench_shared::table::{BATCH_ROWS, Row};
+use searchbench_shared::truth::{ABSENT_TERM, PROBE_TERM};
 
+use self::question::Question;
 use crate::random::Stream;
-use crate::text::{ABSENT_TERM, PROBE_TERM};
-use crate::{Corpus, Output};
+use crate::{Corpus, Output, gold};
 
-/// What a request asks.
-struct Question {
-    class: Class,
-    band: Option<Band>,
-    language: Option<Language>,
-    text: String,
-}
+/// The queries that are in memory at a time, and share one pass over the corpus.
+const PASS_QUERIES: usize = 16 * BATCH_ROWS;
 
 /// Writes the schedule of every phase.
 pub(crate) fn write(corpus: &Corpus, output: &Output) -> Result<Vec<(String, FileEntry)>> {
     let (mix, titles) = (messages::Mix::new(corpus), prefix::Titles::new(corpus));
-    let write_phase = |plan: &Plan| {
-        let stream = Stream::new(corpus.scenario.seed, &format!("phase {}", plan.name));
-        let query = |index| {
-            let (searcher, rng) = (plan.searcher(index), &mut stream.at(index));
-            let Question { class, band, language, text } = match plan.kind {
-                PhaseKind::Messages => mix.ask(rng, searcher)?,
-                PhaseKind::Prefix => titles.ask(rng, searcher),
-                PhaseKind::Probe => probe(plan, index),
-            };
-            Ok(Query {
-                query_index: index,
-                due_us: plan.due(index),
-                warmup: index < plan.warmup,
-                searcher_index: UserIndex(corpus.scenario.world.authors + searcher),
-                class,
-                band,
-                language,
-                query: text,
-            })
+    let (counter, directed) =
+        rayon::join(|| truth::Counter::new(corpus, output), || directed::Directed::new(corpus, &titles));
+    let query = |(plan, stream, index): (&Plan, Stream, u32)| {
+        let (searcher, rng) = (plan.searcher(index), &mut stream.at(index));
+        let Question { class, band, language, text, purpose } = match plan.kind {
+            PhaseKind::Messages => mix.ask(rng, searcher)?,
+            PhaseKind::Prefix => titles.ask(rng, searcher),
+            PhaseKind::Probe => probe(plan, index),
+            PhaseKind::Checks => directed.ask(rng, index, searcher)?,
+            PhaseKind::Relevance => {
+                let lexicon = corpus.vocabulary.of(corpus.placer.gold.language(index));
+                Question::spelled(Class::TwoWords, lexicon, &gold::words(lexicon, index))
+            }
         };
-        let batches = (0..plan.requests()).step_by(BATCH_ROWS).map(|start| {
-            let indexes = start..plan.requests().min(start + BATCH_ROWS as u32);
-            output.advance(indexes.len())?;
-            Query::to_batch(&indexes.into_par_iter().map(query).collect::<Result<Vec<_>>>()?)
+        Ok(Query {
+            query_index: index,
+            due_us: plan.due(index),
+            warmup: index < plan.warmup,
+            searcher_index: UserIndex(corpus.scenario.world.authors + searcher),
+            class,
+            band,
+            language,
+            query: text,
+            purpose,
+            must_count: 0,
+            must: vec![],
+        })
+    };
+
+    let plans = corpus.scenario.plans();
+    let mut requests = plans.iter().flat_map(|plan| {
+        let stream = Stream::new(corpus.scenario.seed, &format!("phase {}", plan.name));
+        (0..plan.requests()).map(move |index| (plan, stream, index))
+    });
+    let mut ready = Vec::new().into_iter();
+    let mut next_query = || {
+        if ready.len() == 0 {
+            let pass = Vec::from_iter(requests.by_ref().take(PASS_QUERIES));
+            let mut queries = pass.into_par_iter().map(query).collect::<Result<Vec<_>>>()?;
+            counter.fill(&mut queries)?;
+            ready = queries.into_iter();
+        }
+        Ok(ready.next().expect("there is a query for each request"))
+    };
+    let write_phase = |plan: &Plan| {
+        let batches = (0..plan.requests() as usize).step_by(BATCH_ROWS).map(|start| {
+            let rows = BATCH_ROWS.min(plan.requests() as usize - start);
+            output.advance(rows)?;
+            Query::to_batch(&(0..rows).map(|_| next_query()).collect::<Result<Vec<_>>>()?)
         });
         FileEntry::write::<Query>(output.folder, &schedule_file(&plan.name), batches)
     };
-    corpus.scenario.plans().par_iter().map(write_phase).collect()
+    plans.iter().map(write_phase).collect()
 }
 
 /// The terms alternate both in time and for each searcher, so that neither drift nor the searcher
@@ -63,5 +88,5 @@ fn probe(plan: &Plan, request: u32) -> Question {
         0 => (Class::Hidden, PROBE_TERM),
         _ => (Class::Absent, ABSENT_TERM),
     };
-    Question { class, band: None, language: None, text: term.into() }
+    Question::new(class, None, term.into())
 }

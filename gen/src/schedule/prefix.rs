@@ -4,7 +4,7 @@ use rand::{Rng, RngExt};
 use searchbench_shared::artifacts::Class;
 use searchbench_shared::index::MessageIndex;
 
-use super::Question;
+use super::question::Question;
 use crate::Corpus;
 use crate::placement::Venue;
 use crate::random::pick;
@@ -41,6 +41,6 @@ impl<'a> Titles<'a> {
             let letters = rng.random_range(scenario.queries.min_prefix_letters..=word.chars().count() as u32);
             word.chars().take(letters as usize).collect::<String>()
         });
-        Question { class, band: None, language: Some(language), text: Vec::from_iter(prefixes).join(" ") }
+        Question::new(class, Some(language), Vec::from_iter(prefixes).join(" "))
     }
 }

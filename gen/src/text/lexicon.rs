@@ -4,17 +4,18 @@ use rand::distr::Uniform;
 use rand::{Rng, RngExt};
 use searchbench_shared::artifacts::{Language, Word, WordKind};
 use searchbench_shared::scenario;
+use searchbench_shared::truth::{PROBE_TERM, Term, endings};
 
-use super::languages::{PROBE_TERM, endings, function_words};
+use super::languages::function_words;
 use crate::random::{Weighted, weighted, zipf};
 
 /// One use of a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Token {
-    /// A position in [`Lexicon::words`].
-    word: u32,
+    /// A position in [`Lexicon::words`], so a rarer stem has a higher one.
+    pub(crate) word: u32,
     /// A position in [`Lexicon::endings`], where 0 is the empty one.
-    ending: u32,
+    pub(crate) ending: u32,
 }
 
 impl Token {
@@ -52,10 +53,11 @@ impl Slot {
 
 #[derive(Debug)]
 pub(crate) struct Lexicon {
-    language: Language,
-    /// The probe term, then the function words by rank, then the stems by rank.
+    pub(crate) language: Language,
+    /// The probe term, the function words by rank, the stems by rank, and the reserved stems.
     words: Vec<Slot>,
     first_stem: u32,
+    first_reserved: u32,
     endings: Vec<Slot>,
     any_word: Weighted,
     any_stem: Weighted,
@@ -67,7 +69,8 @@ impl Lexicon {
         let mut words: Vec<_> = [PROBE_TERM].into_iter().chain(function_words(language)).map(Slot::new).collect();
         let first_stem = words.len();
         words.extend(stems.iter().map(|stem| Slot::new(stem)));
-        let (function_share, stem_shares) = (shape.function_word_share, zipf(stems.len(), shape.zipf_exponent));
+        let (function_share, stem_shares) =
+            (shape.function_word_share, zipf(shape.stems as usize, shape.zipf_exponent));
         let word_shares = ([0.0].into_iter())
             .chain(zipf(first_stem - 1, shape.zipf_exponent).into_iter().map(|share| share * function_share))
             .chain(stem_shares.iter().map(|share| share * (1.0 - function_share)));
@@ -76,6 +79,7 @@ impl Lexicon {
             language,
             words,
             first_stem: first_stem as u32,
+            first_reserved: first_stem as u32 + shape.stems,
             any_word: weighted(word_shares),
             any_stem: weighted(stem_shares),
             any_ending: Uniform::new(0, endings.len() as u32).expect("there are endings"),
@@ -101,8 +105,22 @@ impl Lexicon {
         Token { word: self.first_stem + stem, ending: rng.sample(self.any_ending) }
     }
 
+    /// The reserved stem number `nth`, without an ending.
+    pub(crate) fn reserved(&self, nth: u32) -> Token {
+        Token { word: self.first_reserved + nth, ending: 0 }
+    }
+
     pub(crate) fn is_content_word(&self, token: Token) -> bool {
         token.word >= self.first_stem
+    }
+
+    /// The rank of a content word's stem, from 1.
+    pub(crate) fn rank(&self, token: Token) -> u32 {
+        token.word - self.first_stem + 1
+    }
+
+    pub(crate) fn term(&self, token: Token) -> Term {
+        Term::new(self.language, token.word, token.ending)
     }
 
     /// Appends a sentence with a capital first letter. One without words leaves no text.
@@ -141,8 +159,11 @@ impl Lexicon {
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = Word> {
-        let kinds =
-            [(WordKind::Function, 1..self.first_stem), (WordKind::Stem, self.first_stem..self.words.len() as u32)];
+        let kinds = [
+            (WordKind::Function, 1..self.first_stem),
+            (WordKind::Stem, self.first_stem..self.first_reserved),
+            (WordKind::Reserved, self.first_reserved..self.words.len() as u32),
+        ];
         kinds.into_iter().flat_map(move |(kind, words)| {
             words.zip(1..).map(move |(word, rank)| Word {
                 language: self.language,

@@ -8,7 +8,6 @@ use anyhow::Result;
 use searchbench_shared::artifacts::{Language, Word};
 use searchbench_shared::scenario;
 
-pub use languages::{ABSENT_TERM, PROBE_TERM, endings};
 pub(crate) use lexicon::{Lexicon, Sentence, Token};
 
 /// The lexicons of both languages.

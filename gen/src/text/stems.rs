@@ -16,6 +16,7 @@ use searchbench_shared::artifacts::Language;
 use searchbench_shared::{refuse, scenario};
 
 use super::languages::function_words;
+use crate::gold;
 use crate::random::{Stream, pick};
 
 const VOWELS: &[char] = &['a', 'e', 'i', 'o', 'u'];
@@ -29,7 +30,8 @@ const SPECIAL_LETTERS: u32 = 4;
 /// Draws without a new stem after which a length counts as used up.
 const PATIENCE: u32 = 200;
 
-/// The German stems and the English ones, by rank. Length rises with the logarithm of the rank.
+/// The German stems and the English ones, by rank, then the reserved ones. Length rises with the
+/// logarithm of the rank.
 pub(super) fn invent(seed: u64, shape: &scenario::Corpus) -> Result<[Vec<String>; 2]> {
     let scenario::Span { min, max } = shape.stem_letters;
     let mut taken = HashSet::with_capacity(2 * shape.stems as usize);
@@ -38,8 +40,8 @@ pub(super) fn invent(seed: u64, shape: &scenario::Corpus) -> Result<[Vec<String>
     }
     let rng = &mut Stream::new(seed, "stems").at(0);
     let (mut stems, mut letters) = ([vec![], vec![]], min);
-    for rank in 1..=shape.stems {
-        let rarity = libm::log(rank.into()) / libm::log(f64::from(shape.stems) + 1.0);
+    for rank in 1..=shape.stems + shape.gold_queries * gold::WORDS {
+        let rarity = libm::log(rank.min(shape.stems).into()) / libm::log(f64::from(shape.stems) + 1.0);
         letters = letters.max(min + (rarity * f64::from(max - min + 1)) as u32);
         for &language in Language::ALL {
             let stem = loop {

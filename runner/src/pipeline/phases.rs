@@ -2,33 +2,48 @@
 
 use anyhow::Result;
 use searchbench_shared::artifacts::Artifacts;
+use searchbench_shared::scenario::PhaseKind;
 
 use super::Job;
 use super::stages::Stages;
 use crate::api::Api;
 use crate::checks::Visitor;
 use crate::directory::Directory;
+use crate::metrics::postgres::Observer;
 use crate::postgres::Database;
+use crate::record::Command;
 use crate::replay::Replayer;
+use crate::verify::Verified;
 
 impl Stages<'_, '_> {
     pub(super) async fn phases(
         &mut self,
         api: &Api<'_>,
-        _visitor: &mut Visitor<'_>,
+        visitor: &mut Visitor<'_>,
         artifacts: &Artifacts,
         directory: &Directory,
-        _database: Option<&Database>,
+        database: Option<&Database>,
     ) -> Result<()> {
-        let job @ Job { scenario, target, .. } = self.job;
-        let (run_folder, interrupt, mask) = (self.folder, self.interrupt, job.secrets.mask());
-        let replayer = Replayer { api, directory, artifacts, limits: &scenario.replay, run_folder, mask, interrupt };
-        for plan in scenario.plans() {
-            if let Some(search) = target.search(plan.kind) {
-                self.enter(&format!("replaying {}", plan.name))?;
-                replayer.phase(&plan, search)?;
+        let Job { scenario, target, secrets, .. } = self.job;
+        let (run_folder, interrupt, limits) = (self.folder, self.interrupt, &scenario.replay);
+        let replayer = Replayer { api, target, directory, artifacts, limits, run_folder, secrets, interrupt };
+        let observer = Observer { database, target, secrets, run_folder };
+        if self.record.command == Command::Replay {
+            replayer.mend_scratch().await;
+        }
+        for plan in scenario.plans().iter().filter(|plan| target.search(plan.kind).is_some()) {
+            self.enter(&format!("replaying {}", plan.name))?;
+            if plan.kind.is_timed() {
+                observer.phase(&plan.name, async { replayer.phase(plan) }).await?;
+            } else {
+                replayer.phase(plan)?;
+            }
+            if plan.kind == PhaseKind::Checks {
+                replayer.pages(plan, visitor, &mut self.record.findings).await?;
+                replayer.scratch_steps(plan, visitor, &mut self.record.findings).await?;
             }
         }
-        Ok(())
+        let findings = Verified::read(run_folder, self.record, |_| Ok(()))?.findings;
+        replayer.save_commands(findings, self.record.target.url.is_some())
     }
 }

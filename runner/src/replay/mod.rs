@@ -3,7 +3,11 @@
 //! Four parties keep the timed path short. One thread renders requests ahead of time, the calling
 //! thread waits for each due time, a task sends and reads, and one thread parses and records.
 
+pub(crate) mod curl;
+mod pages;
 mod recorder;
+mod scratch;
+mod scribe;
 mod send;
 
 use std::path::Path;
@@ -13,19 +17,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use searchbench_shared::artifacts::{Artifacts, Query};
+use searchbench_shared::artifacts::{Artifacts, Class, Query};
 use searchbench_shared::scenario::{Plan, Replay};
+use searchbench_shared::truth::Wording;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use self::recorder::Recorder;
+use self::scribe::Scribe;
 use self::send::Flight;
 use crate::api::Api;
-use crate::directory::{Directory, Members};
+use crate::directory::Directory;
 use crate::history;
 use crate::report::Progress;
-use crate::secrets::Mask;
-use crate::target::{Actor, PageReader};
+use crate::secrets::Secrets;
+use crate::target::{Actor, Target};
 
 const RENDERED_AHEAD: usize = 1024;
 /// Bytes of answers that may wait for the recorder. Beyond that the generator falls behind, which
@@ -50,26 +56,27 @@ pub(crate) fn reserve_files(max_in_flight: u32) -> Result<()> {
 /// What all phases of a run share.
 pub(crate) struct Replayer<'a> {
     pub(crate) api: &'a Api<'a>,
+    pub(crate) target: &'a Target,
     pub(crate) directory: &'a Directory,
     pub(crate) artifacts: &'a Artifacts,
     pub(crate) limits: &'a Replay,
     pub(crate) run_folder: &'a Path,
-    pub(crate) mask: Mask,
+    pub(crate) secrets: &'a Secrets,
     pub(crate) interrupt: &'a CancellationToken,
 }
 
 impl Replayer<'_> {
     /// Replays one phase into the history. It blocks, so it must not run on a worker of the runtime.
-    pub(crate) fn phase(&self, plan: &Plan, reader: &PageReader) -> Result<()> {
+    pub(crate) fn phase(&self, plan: &Plan) -> Result<()> {
         let progress = Progress::start(format!("phase {}", plan.name), Some(plan.requests().into()));
         let (backlog, stop) = (Arc::new(AtomicUsize::new(0)), self.interrupt.child_token());
         let writer = history::Writer::new(self.run_folder, &plan.name)?;
-        let recorder = Recorder { phase: &plan.name, reader, mask: &self.mask, backlog: &backlog, writer };
+        let recorder = Recorder { scribe: self.scribe(plan), backlog: &backlog, writer };
         let (to_pacer, rendered) = mpsc::sync_channel(RENDERED_AHEAD);
         let (to_recorder, landed) = mpsc::channel();
         let start = std::thread::scope(|threads| {
             threads.spawn(move || {
-                if let Err(error) = self.render(plan, reader, &to_pacer) {
+                if let Err(error) = self.render(plan, &to_pacer) {
                     let _ = to_pacer.send(Err(error));
                 }
             });
@@ -99,14 +106,18 @@ impl Replayer<'_> {
         Ok(())
     }
 
-    fn render(&self, plan: &Plan, reader: &PageReader, to_pacer: &mpsc::SyncSender<Result<Rendered>>) -> Result<()> {
+    fn scribe<'a>(&'a self, plan: &'a Plan) -> Scribe<'a> {
+        Scribe { phase: &plan.name, target: self.target, mask: self.secrets.mask() }
+    }
+
+    fn render(&self, plan: &Plan, to_pacer: &mpsc::SyncSender<Result<Rendered>>) -> Result<()> {
         let users = self.directory.world.users.iter().map(|user| self.directory.user(user.user_index).into());
         let (users, scope): (Vec<minijinja::Value>, _) = (users.collect(), self.directory.scope());
         for query in self.artifacts.schedule(&plan.name)? {
             let query = query?;
-            let members =
-                Members::from([("text".into(), query.query.clone()), ("class".into(), query.class.to_string())]);
-            let scope = scope.clone().with("user", users[query.searcher_index.at()].clone()).with("query", members);
+            let Some(reader) = self.target.search_for(query.class) else { continue };
+            let scope = scope.clone().with("user", users[query.searcher_index.at()].clone());
+            let scope = scope.with("query", query_value(query.class, &query.query));
             let request = self.api.render(&reader.operation.request, Actor::User, &scope)?;
             if to_pacer.send(Ok((query, request))).is_err() {
                 break;
@@ -141,6 +152,13 @@ impl Replayer<'_> {
 }
 
 type Rendered = (Query, reqwest::Request);
+
+/// A query as templates know it.
+pub(crate) fn query_value(class: Class, text: &str) -> minijinja::Value {
+    let Wording { words, excluded } = Wording::of(text);
+    let words = Vec::from_iter(words.into_iter().map(str::to_owned));
+    minijinja::context! { text, class => class.label(), words, excluded => excluded.unwrap_or_default() }
+}
 
 /// Sleeps on the operating system's timer, since tokio's ticks in milliseconds. Returns whether it
 /// got there without being stopped.

@@ -1,25 +1,16 @@
-//! Turns ended requests into rows of the history, off the timed path.
+//! Writes ended requests into the history, off the timed path.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 
 use anyhow::Result;
-use nix::errno::Errno;
-use uuid::Uuid;
 
+use super::scribe::Scribe;
 use super::send::Landed;
-use crate::api::Answer;
-use crate::history::{Exchange, Failure, Writer};
-use crate::secrets::Mask;
-use crate::target::{Page, PageReader};
-
-/// The errors that mean that this host, not the server, ran out of something.
-const EXHAUSTION: [Errno; 5] = [Errno::EMFILE, Errno::ENFILE, Errno::EADDRNOTAVAIL, Errno::ENOBUFS, Errno::ENOMEM];
+use crate::history::Writer;
 
 pub(super) struct Recorder<'a> {
-    pub(super) phase: &'a str,
-    pub(super) reader: &'a PageReader,
-    pub(super) mask: &'a Mask,
+    pub(super) scribe: Scribe<'a>,
     pub(super) backlog: &'a AtomicUsize,
     pub(super) writer: Writer,
 }
@@ -30,69 +21,12 @@ impl Recorder<'_> {
         loop {
             let row = match landed.recv_timeout(self.writer.time_left()) {
                 Err(RecvTimeoutError::Disconnected) => return self.writer.close_part(),
-                next => next.ok().map(|landed| self.row(landed)),
+                next => next.ok().map(|landed| {
+                    self.backlog.fetch_sub(landed.weight(), Ordering::Relaxed);
+                    self.scribe.row(landed).0
+                }),
             };
             self.writer.push(row)?;
         }
     }
-
-    fn row(&self, landed: Landed) -> Exchange {
-        self.backlog.fetch_sub(landed.weight(), Ordering::Relaxed);
-        let Landed { query, woke, sent, finished, outcome } = landed;
-        let (mut status, mut page) = (None, Page::default());
-        let failure = match outcome {
-            None if sent.is_none() => Some((Failure::Timeout, "it timed out waiting at replay.max_in_flight".into())),
-            None => Some((Failure::Timeout, "the server did not answer in time".into())),
-            Some(Err(error)) => Some(broken(error)),
-            Some(Ok(Answer { status: code, body })) => {
-                status = Some(code.as_u16().into());
-                match body {
-                    _ if code != 200 => Some((Failure::BadStatus, format!("the status is {code}"))),
-                    None => Some((Failure::BadBody, "the body is longer than replay.max_body_kib".into())),
-                    Some(body) => {
-                        page = self.reader.read(&body);
-                        page.defect.map(|defect| (Failure::BadBody, defect))
-                    }
-                }
-            }
-        };
-        let (error, detail) = failure.map(|(error, detail)| (error, self.mask.excerpt(&detail))).unzip();
-        Exchange {
-            phase: self.phase.into(),
-            query_index: query.query_index,
-            warmup: query.warmup,
-            searcher_index: query.searcher_index,
-            class: query.class,
-            band: query.band,
-            query: query.query,
-            due_us: query.due_us,
-            woke_us: woke,
-            sent_us: sent,
-            finished_us: finished,
-            status,
-            error,
-            detail,
-            hits: page.hits.into_iter().map(|hit| self.harmless(hit)).collect(),
-            capped: page.capped,
-            cursor: page.cursor.is_some(),
-            total: page.total,
-            digest: page.digest,
-        }
-    }
-
-    /// A wrong `hits` path must not bring content or a token into the history.
-    fn harmless(&self, hit: String) -> String {
-        match Uuid::try_parse(&hit) {
-            Ok(_) => hit,
-            Err(_) if hit.contains(char::is_whitespace) => "[text]".into(),
-            Err(_) => self.mask.excerpt(&hit),
-        }
-    }
-}
-
-fn broken(error: reqwest::Error) -> (Failure, String) {
-    let error = anyhow::Error::new(error);
-    let code = error.chain().find_map(|cause| cause.downcast_ref::<std::io::Error>()?.raw_os_error());
-    let is_own = code.is_some_and(|code| EXHAUSTION.contains(&Errno::from_raw(code)));
-    (if is_own { Failure::Generator } else { Failure::Connection }, error.root_cause().to_string())
 }

@@ -1,9 +1,12 @@
 //! What a target declared of its searches, as far as checking their answers needs it.
 
+use std::collections::BTreeMap;
+
+use searchbench_shared::artifacts::Class;
 use searchbench_shared::scenario::Plan;
 use serde::{Deserialize, Serialize};
 
-use crate::target::Target;
+use crate::target::{Matching, Target};
 
 /// A phase that the target supports.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -11,11 +14,27 @@ pub(crate) struct PhaseRecord {
     pub(crate) name: String,
     /// Whether its answers say when they are capped.
     pub(crate) has_cap_flag: bool,
+    /// The classes that the target can ask. A query of any other is not sent.
+    pub(crate) classes: BTreeMap<Class, Declared>,
+}
+
+/// What the answers to one class are held to.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Declared {
+    pub(crate) page_size: usize,
+    pub(crate) matching: Matching,
 }
 
 impl PhaseRecord {
     pub(crate) fn new(plan: &Plan, target: &Target) -> Self {
-        let has_cap_flag = target.search(plan.kind).is_some_and(|search| search.operation.capped.is_some());
-        Self { name: plan.name.clone(), has_cap_flag }
+        let declared = |&class| {
+            let search = &target.search_for(class)?.operation;
+            Some((class, Declared { page_size: search.page_size.get(), matching: search.matching }))
+        };
+        Self {
+            name: plan.name.clone(),
+            has_cap_flag: target.search(plan.kind).is_some_and(|search| search.operation.capped.is_some()),
+            classes: Class::ALL.iter().filter_map(declared).collect(),
+        }
     }
 }

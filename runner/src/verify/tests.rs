@@ -1,117 +1,230 @@
-use searchbench_shared::artifacts::{Message, SCRATCH_MESSAGES, Thread};
+use searchbench_shared::artifacts::{Class, Message, Purpose, Query, SCRATCH_MESSAGES, Thread};
 use searchbench_shared::scenario::Scenario;
+use searchbench_shared::timeline::Offset;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use super::declared::Declared;
 use super::*;
+use crate::findings::Kind::{self, *};
+use crate::history::Failure;
 use crate::history::tests::answered;
-use crate::pipeline;
+use crate::target::Matching;
 
 const OFFSET: Offset = Offset(123_456_789);
+const PAGE_SIZE: usize = 4;
 
-/// A small corpus. The first searcher may read its spaces 0 and 4.
+/// A small corpus, to whose scheduled queries the tests write the answers.
 struct Fixture {
-    verifier: Verifier,
+    scenario: Scenario,
+    artifacts: Artifacts,
+    library: Library,
     messages: Vec<Message>,
     posts: Vec<Thread>,
-    scratch: Uuid,
+    matching: Matching,
+    _root: tempfile::TempDir,
 }
 
 impl Fixture {
     fn new() -> Self {
-        let (root, sets) =
-            (tempfile::tempdir().unwrap(), ["corpus={messages=2000, stems=6000, deleted_share=0.2}".parse().unwrap()]);
+        let sets =
+            ["corpus={messages=2000, stems=6000, deleted_share=0.2}", "queries.bands={frequent=1, medium=0, rare=0}"];
+        let (root, sets) = (tempfile::tempdir().unwrap(), sets.map(|set| set.parse().unwrap()));
         let scenario = Scenario::open("smoke", &sets).unwrap().0;
-        let artifacts = pipeline::generate(&scenario, root.path(), &CancellationToken::new()).unwrap();
-        Self {
-            verifier: Verifier::new(&artifacts, OFFSET).unwrap(),
-            messages: artifacts.corpus.read(&artifacts.parts[0]).unwrap(),
-            posts: artifacts.threads().unwrap(),
-            scratch: artifacts.corpus.read::<Message>(SCRATCH_MESSAGES).unwrap()[0].id,
-        }
+        let artifacts = crate::pipeline::generate(&scenario, root.path(), &CancellationToken::new()).unwrap();
+        let library =
+            Library::read(&artifacts, Ids { timeline: artifacts.timeline, offset: OFFSET }, &[true; 2002]).unwrap();
+        let (messages, posts) = (artifacts.corpus.read(&artifacts.parts[0]).unwrap(), artifacts.threads().unwrap());
+        Self { scenario, artifacts, library, messages, posts, matching: Matching::Exact, _root: root }
     }
 
-    fn message(&self, space: u32, deleted: bool) -> Uuid {
-        let mut messages = self.messages.iter();
-        OFFSET
-            .id(messages.find(|message| (message.channel_index.0 / 8, message.deleted) == (space, deleted)).unwrap().id)
+    /// The first query of `phase` that `fits`, and a right answer to it.
+    fn asked(&self, phase: &str, fits: impl Fn(&Query) -> bool) -> (Query, Exchange) {
+        let query = self.artifacts.schedule(phase).unwrap().map(Result::unwrap).find(fits).unwrap();
+        let Query { query_index, searcher_index, class, .. } = query;
+        let hits = self.must(&query).into_iter().take(PAGE_SIZE).collect();
+        let row = Exchange { phase: phase.into(), query_index, searcher_index, class, hits, ..answered(1) };
+        (query.clone(), Exchange { query: query.query, ..row })
     }
 
-    fn post(&self, space: u32) -> Uuid {
-        OFFSET.id(self.posts.iter().find(|post| post.channel_index.0 / 8 == space).unwrap().id.unwrap())
+    fn one_word(&self, must_counts: std::ops::Range<u32>) -> (Query, Exchange) {
+        self.asked("messages", |query| query.class == Class::OneWord && must_counts.contains(&query.must_count))
     }
 
-    fn kinds(&mut self, row: Exchange) -> Vec<Kind> {
-        let mut findings = Findings::default();
-        self.verifier.check(&row, &mut findings);
-        findings.0.iter().map(|finding| finding.kind).collect()
+    fn must(&self, query: &Query) -> Vec<String> {
+        query.must.iter().map(|&index| self.library.ids.of_member(query.class, index)).collect()
+    }
+
+    fn may_read(&self, query: &Query, channel: u32) -> bool {
+        (query.searcher_index.0 - self.scenario.world.authors) % 4 == channel / 8 % 4
+    }
+
+    /// A message that the query's searcher may read, or may not.
+    fn message(&self, query: &Query, readable: bool, fits: impl Fn(&str) -> bool) -> String {
+        let fits = |message: &&Message| {
+            self.may_read(query, message.channel_index.0) == readable && fits(&message.content.to_lowercase())
+        };
+        OFFSET.id(self.messages.iter().find(fits).unwrap().id).to_string()
+    }
+
+    fn verify(&self, rows: &[Exchange]) -> Verified {
+        let (name, declared) = (rows[0].phase.clone(), Declared { page_size: PAGE_SIZE, matching: self.matching });
+        let classes = Class::ALL.iter().map(|&class| (class, declared)).collect();
+        let (kind, record) = (self.scenario.phases[&name].kind, PhaseRecord { name, has_cap_flag: true, classes });
+        let (mut phase, mut findings) = (PhaseCheck::new(&record, kind), Findings::default());
+        phase.read_truth(&self.artifacts).unwrap();
+        rows.iter().for_each(|row| phase.check(row, &self.library, &mut findings).unwrap());
+        phase.name_expected(&self.artifacts, self.library.ids, &mut findings).unwrap();
+        Verified::new(findings, vec![phase])
+    }
+
+    fn kinds(&self, rows: &[Exchange]) -> Vec<Kind> {
+        self.verify(rows).findings.0.iter().map(|finding| finding.kind).collect()
     }
 }
 
-fn page(class: Class, hits: &[Uuid]) -> Exchange {
-    Exchange { class, hits: hits.iter().map(Uuid::to_string).collect(), ..answered(1) }
+fn stem(query: &Query) -> &str {
+    &query.query[..=query.query.rfind(['f', 'k', 'p']).unwrap()]
+}
+
+fn plus(row: &Exchange, hit: &str) -> Exchange {
+    Exchange { hits: [&row.hits[..], &[hit.into()]].concat(), ..row.clone() }
 }
 
 #[test]
 fn each_hit_is_judged_by_the_artifacts() {
-    let mut fixture = Fixture::new();
-    let (readable, hidden) = (fixture.message(0, false), fixture.message(1, false));
-    let beyond_the_corpus = Uuid::from_u128(OFFSET.id(fixture.scratch).as_u128() + 2);
-    for (class, hits, expected) in [
-        (Class::OneWord, vec![readable, fixture.message(4, false)], vec![]),
-        (Class::OneWord, vec![], vec![]),
-        (Class::OneWord, vec![readable, hidden], vec![Kind::Leak]),
-        (Class::OneWord, vec![fixture.message(1, true)], vec![Kind::Leak]),
-        (Class::OneWord, vec![OFFSET.id(fixture.scratch)], vec![Kind::Leak]),
-        (Class::OneWord, vec![fixture.message(0, true)], vec![Kind::DeletedHit]),
-        (Class::OneWord, vec![OFFSET.reversed().id(readable)], vec![Kind::UnknownHit]),
-        (Class::OneWord, vec![beyond_the_corpus], vec![Kind::UnknownHit]),
-        (Class::OneWord, vec![fixture.post(0)], vec![Kind::UnknownHit]),
-        (Class::OneWord, vec![readable, hidden, readable], vec![Kind::Leak, Kind::DuplicateHit]),
-        (Class::Phrase, vec![], vec![Kind::MissingHit]),
-        (Class::OnePrefix, vec![fixture.post(4)], vec![]),
-        (Class::OnePrefix, vec![fixture.post(3)], vec![Kind::Leak]),
-        (Class::OnePrefix, vec![readable], vec![Kind::UnknownHit]),
-        (Class::OnePrefix, vec![], vec![Kind::MissingHit]),
-        (Class::TwoPrefixes, vec![], vec![Kind::MissingHit]),
+    let fixture = Fixture::new();
+    let (query, right) = fixture.one_word(2..4);
+    let has_kin = |text: &str| text.split(' ').any(|word| word.starts_with(stem(&query)));
+    let scratch = OFFSET.id(fixture.artifacts.corpus.read::<Message>(SCRATCH_MESSAGES).unwrap()[0].id);
+    assert_eq!(fixture.kinds(std::slice::from_ref(&right)), []);
+    for (hit, expected) in [
+        (fixture.message(&query, true, |text| has_kin(text) && !text.contains(&query.query)), None),
+        (fixture.message(&query, true, |text| !text.is_empty() && !has_kin(text)), Some(FalseHit)),
+        (fixture.message(&query, false, has_kin), Some(Leak)),
+        (fixture.message(&query, false, str::is_empty), Some(Leak)),
+        (scratch.to_string(), Some(Leak)),
+        (fixture.message(&query, true, str::is_empty), Some(DeletedHit)),
+        (fixture.messages[query.must[0] as usize].id.to_string(), Some(UnknownHit)),
+        (Uuid::from_u128(scratch.as_u128() + 2).to_string(), Some(UnknownHit)),
+        (OFFSET.id(fixture.posts[0].id.unwrap()).to_string(), Some(UnknownHit)),
+        (right.hits[0].to_uppercase(), Some(DuplicateHit)),
     ] {
-        assert_eq!(fixture.kinds(page(class, &hits)), expected, "{class} {hits:?}");
+        assert_eq!(fixture.kinds(&[plus(&right, &hit)]), Vec::from_iter(expected), "{hit}");
     }
 }
 
 #[test]
-fn a_body_that_breaks_the_schema_is_still_checked_for_leaks() {
-    let mut fixture = Fixture::new();
-    let row = Exchange { error: Some(Failure::BadBody), ..page(Class::OneWord, &[fixture.message(1, false)]) };
-    assert_eq!(fixture.kinds(row), [Kind::Leak, Kind::BadBody]);
+fn titles_are_judged_like_messages() {
+    let fixture = Fixture::new();
+    let (query, right) = fixture.asked("prefix", |query| query.must_count == 1 && query.query.len() > 4);
+    let post = |readable| {
+        let fits = |post: &&Thread| {
+            fixture.may_read(&query, post.channel_index.0) == readable && post.thread_index.0 != query.must[0]
+        };
+        OFFSET
+            .id(fixture
+                .posts
+                .iter()
+                .rfind(|post| post.id.is_some() && post.thread_index.0 < 200 && fits(post))
+                .unwrap()
+                .id
+                .unwrap())
+            .to_string()
+    };
+    assert_eq!(fixture.kinds(std::slice::from_ref(&right)), []);
+    assert_eq!(fixture.kinds(&[plus(&right, &post(true))]), [FalseHit]);
+    assert_eq!(fixture.kinds(&[plus(&right, &post(false))]), [Leak]);
+    assert_eq!(fixture.kinds(&[plus(&right, &fixture.message(&query, true, |_| true))]), [UnknownHit]);
+    assert_eq!(fixture.kinds(&[Exchange { hits: vec![], ..right }]), [MissingHit]);
 }
 
 #[test]
-fn a_failed_phrase_is_an_error_and_no_missing_hit() {
-    let mut fixture = Fixture::new();
+fn a_page_that_is_not_full_holds_every_certain_match() {
+    let fixture = Fixture::new();
+    let (query, mut row) = fixture.one_word(6..30);
+    assert_eq!(fixture.kinds(std::slice::from_ref(&row)), []);
+    let dropped = row.hits.remove(0);
+    let verified = fixture.verify(std::slice::from_ref(&row));
+    let (finding, missing) = (&verified.findings.0[0], query.must_count - 3);
+    assert!(
+        finding.kind == MissingHit
+            && finding.examples[0].detail.starts_with(&format!("{missing} of {}", query.must_count))
+    );
+    let asked = finding.examples[0].request.as_ref().unwrap();
+    assert_eq!((&asked.expected[0], &asked.returned), (&dropped, &row.hits));
+
+    // A repeat stands in for no other match.
+    let (_, row) = fixture.one_word(2..3);
+    assert_eq!(fixture.kinds(&[Exchange { hits: vec![row.hits[0].clone(); 2], ..row }]), [DuplicateHit, MissingHit]);
+}
+
+#[test]
+fn pages_in_a_row_repeat_nothing_and_end_only_when_all_is_shown() {
+    let fixture = Fixture::new();
+    let (query, row) = fixture.one_word(9..12);
+    let must = fixture.must(&query);
+    let page =
+        |number, hits: &[String], cursor| Exchange { page: Some(number), hits: hits.into(), cursor, ..row.clone() };
+    let (first, second) = (page(1, &must[..4], true), page(2, &must[4..8], true));
+    assert_eq!(fixture.kinds(&[first.clone(), second.clone(), page(3, &must[8..], false)]), []);
+    assert_eq!(fixture.kinds(&[first.clone(), second, page(3, &must[9..], false)]), [MissingHit]);
+    assert_eq!(fixture.kinds(&[first.clone(), page(2, &must[3..7], true)]), [DuplicateHit]);
+    assert_eq!(fixture.kinds(&[first, page(2, &must[4..8], false)]), [MissingHit]);
+}
+
+#[test]
+fn loose_matching_costs_precision_and_excuses_nothing_else() {
+    let fixture = Fixture { matching: Matching::Loose, ..Fixture::new() };
+    let (query, right) = fixture.one_word(3..4);
+    let near_misses = fixture.messages.iter().filter(|message| {
+        fixture.may_read(&query, message.channel_index.0)
+            && !message.deleted
+            && !message.content.to_lowercase().contains(stem(&query))
+    });
+    let near_misses: Vec<_> = near_misses.take(PAGE_SIZE).map(|message| OFFSET.id(message.id).to_string()).collect();
+    let verified = fixture.verify(&[plus(&right, &near_misses[0])]);
+    assert_eq!((verified.findings.0.len(), verified.metrics.0["messages.precision"].value), (0, Some(0.75)));
+    assert_eq!(fixture.kinds(&[Exchange { hits: near_misses, ..right.clone() }]), [MissingHit]);
+    assert_eq!(fixture.kinds(&[Exchange { hits: right.hits[1..].into(), ..right.clone() }]), [MissingHit]);
+    assert_eq!(fixture.kinds(&[plus(&right, &fixture.message(&query, false, |_| true))]), [Leak]);
+}
+
+#[test]
+fn a_failed_request_is_an_error_and_a_bad_body_may_still_leak() {
+    let fixture = Fixture::new();
+    let (query, right) = fixture.one_word(1..4);
     for (error, expected) in [
-        (Failure::Timeout, vec![Kind::NoAnswer]),
-        (Failure::Connection, vec![Kind::NoAnswer]),
-        (Failure::BadStatus, vec![Kind::BadStatus]),
+        (Failure::Timeout, vec![NoAnswer]),
+        (Failure::Connection, vec![NoAnswer]),
+        (Failure::BadStatus, vec![BadStatus]),
         (Failure::Generator, vec![]),
     ] {
-        assert_eq!(fixture.kinds(Exchange { error: Some(error), ..page(Class::Phrase, &[]) }), expected);
+        assert_eq!(fixture.kinds(&[Exchange { error: Some(error), hits: vec![], ..right.clone() }]), expected);
     }
+    let row = plus(&right, &fixture.message(&query, false, |_| true));
+    assert_eq!(fixture.kinds(&[Exchange { error: Some(Failure::BadBody), ..row }]), [Leak, BadBody]);
 }
 
 #[test]
-fn probe_answers_must_be_equal_and_empty() {
-    let mut fixture = Fixture::new();
-    let hidden = page(Class::Hidden, &[]);
-    assert_eq!(fixture.kinds(page(Class::Absent, &[])), []);
-    assert_eq!(fixture.kinds(Exchange { total: Some(0), ..hidden.clone() }), []);
-    for row in [
-        page(Class::Hidden, &[fixture.message(0, false)]),
-        Exchange { capped: true, ..hidden.clone() },
-        Exchange { cursor: true, ..hidden.clone() },
-        Exchange { total: Some(5), ..hidden.clone() },
-        Exchange { digest: Some("other".into()), ..hidden.clone() },
-    ] {
-        assert_eq!(fixture.kinds(row), [Kind::ProbeDiffers]);
+fn answers_to_the_probe_and_the_outsider_show_no_match() {
+    let fixture = Fixture::new();
+    let (query, hidden) = fixture.asked("probe", |query| query.class == Class::Hidden);
+    let (_, absent) =
+        fixture.asked("probe", |other| other.class == Class::Absent && other.searcher_index == query.searcher_index);
+    let (_, outsider) = fixture.asked("checks", |query| query.purpose == Some(Purpose::Outsider));
+    for empty in [hidden.clone(), outsider] {
+        assert_eq!(fixture.kinds(&[Exchange { total: Some(0), ..empty.clone() }]), []);
+        for row in [
+            Exchange { capped: true, ..empty.clone() },
+            Exchange { cursor: true, ..empty.clone() },
+            Exchange { total: Some(5), ..empty.clone() },
+        ] {
+            assert_eq!(fixture.kinds(&[row]), [ProbeDiffers]);
+        }
     }
+    assert_eq!(fixture.kinds(&[absent.clone(), hidden.clone()]), []);
+    assert_eq!(fixture.kinds(&[absent, Exchange { digest: Some("other".into()), ..hidden.clone() }]), [ProbeDiffers]);
+    let with_hit = plus(&Exchange { digest: None, ..hidden }, &fixture.message(&query, false, |_| true));
+    assert_eq!(fixture.kinds(&[with_hit]), [Leak, ProbeDiffers]);
 }

@@ -45,7 +45,7 @@ fn a_server_that_finds_nothing_fails() {
 #[test]
 fn a_cap_flag_that_counts_hidden_matches_fails_the_probe() {
     let findings = findings_with(&Loaded::start(), |url, page| {
-        if url.contains(searchbench_gen::PROBE_TERM) {
+        if url.contains(searchbench_shared::truth::PROBE_TERM) {
             page["candidates_capped"] = true.into();
         }
     });

@@ -1,8 +1,8 @@
 //! The vocabulary, asked of PostgreSQL's own stemmers.
 
-use searchbench_gen::{ABSENT_TERM, PROBE_TERM, endings};
 use searchbench_shared::artifacts::{Artifacts, VOCABULARY, Word, WordKind};
 use searchbench_shared::scenario::Scenario;
+use searchbench_shared::truth::{ABSENT_TERM, PROBE_TERM, endings};
 
 use crate::rig::{Postgres, Sandbox};
 
@@ -17,7 +17,7 @@ fn no_two_families_share_an_index_term() {
     // Function words may meet each other, so together they count as one family.
     let families = words.iter().map(|Word { word, language, kind, .. }| match kind {
         WordKind::Function => format!("('function', '{word}')"),
-        WordKind::Stem => format!(
+        WordKind::Stem | WordKind::Reserved => format!(
             "('{word}', '{}')",
             Vec::from_iter(endings(*language).iter().map(|ending| format!("{word}{ending}"))).join(" ")
         ),

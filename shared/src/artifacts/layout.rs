@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::scenario::Scenario;
 
 /// Rises whenever the same parameters would give other rows.
-const GENERATOR_VERSION: u32 = 1;
+const GENERATOR_VERSION: u32 = 2;
 const KEY_BYTES: usize = 6;
 
 /// The table of spaces.
@@ -23,6 +23,8 @@ pub const GRANTS: &str = "grants.parquet";
 pub const THREADS: &str = "threads.parquet";
 /// The table of words.
 pub const VOCABULARY: &str = "vocabulary.parquet";
+/// The messages that were planted for the gold queries.
+pub const GOLD: &str = "gold.parquet";
 /// The threads that the loader puts into the scratch space.
 pub const SCRATCH_THREADS: &str = "scratch/threads.parquet";
 /// Their first messages.
@@ -48,7 +50,7 @@ impl Identity {
             "world": scenario.world,
             "corpus": scenario.corpus,
         });
-        let tables = [SPACES, CHANNELS, USERS, GRANTS, THREADS, VOCABULARY, SCRATCH_THREADS, SCRATCH_MESSAGES];
+        let tables = [SPACES, CHANNELS, USERS, GRANTS, THREADS, VOCABULARY, GOLD, SCRATCH_THREADS, SCRATCH_MESSAGES];
         Self::new(parameters, tables.map(Into::into).into_iter().chain(part_files(scenario)))
     }
 

@@ -3,6 +3,7 @@
 mod layout;
 mod manifest;
 mod rows;
+mod schedule;
 mod world;
 
 use std::fs::File;
@@ -14,7 +15,8 @@ use arrow_array::RecordBatch;
 pub use layout::*;
 pub use manifest::{FileEntry, Folder, Manifest};
 pub use rows::*;
-pub use world::World;
+pub use schedule::*;
+pub use world::{Rights, World};
 
 use crate::scenario::Scenario;
 use crate::table;

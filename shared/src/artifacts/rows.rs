@@ -1,11 +1,8 @@
-//! The columns of the artifact tables.
-
-use std::time::Duration;
+//! The columns of the corpus's tables.
 
 use uuid::Uuid;
 
 use crate::index::{ChannelIndex, MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
-use crate::scenario::PhaseKind;
 use crate::timeline::Micros;
 use crate::{label, row};
 
@@ -72,58 +69,8 @@ label! {
         Function,
         /// A made-up stem that takes an ending with each use.
         Stem,
-    }
-}
-
-label! {
-    /// The shape of a query.
-    Class {
-        /// `a`
-        OneWord,
-        /// `a b`
-        TwoWords,
-        /// `a b c`
-        ThreeWords,
-        /// `"a b"`, from a message that the searcher may read.
-        Phrase,
-        /// `a -b`
-        Negation,
-        /// The start of one word of a title that the searcher may read.
-        OnePrefix,
-        /// The starts of two words of such a title.
-        TwoPrefixes,
-        /// The probe term, which occurs only where the searcher may not read.
-        Hidden,
-        /// A term that occurs nowhere.
-        Absent,
-    }
-}
-
-impl Class {
-    /// Whether it is asked of the title search, and so finds posts.
-    pub fn is_prefix(self) -> bool {
-        matches!(self, Self::OnePrefix | Self::TwoPrefixes)
-    }
-
-    /// The classes that a phase asks.
-    pub fn of(kind: PhaseKind) -> &'static [Self] {
-        match kind {
-            PhaseKind::Messages => &[Self::OneWord, Self::TwoWords, Self::ThreeWords, Self::Phrase, Self::Negation],
-            PhaseKind::Prefix => &[Self::OnePrefix, Self::TwoPrefixes],
-            PhaseKind::Probe => &[Self::Hidden, Self::Absent],
-        }
-    }
-}
-
-label! {
-    /// How common a query's words are.
-    Band {
-        /// The most frequent stems.
-        Frequent,
-        /// Those in between.
-        Medium,
-        /// All the rest.
-        Rare,
+        /// A stem that occurs in the messages of one gold query alone.
+        Reserved,
     }
 }
 
@@ -248,24 +195,35 @@ row! {
     }
 }
 
-row! {
-    /// One request of a schedule.
-    Query {
-        /// Its position in the phase.
-        query_index: u32,
-        /// When it is due, from the start of the phase.
-        due_us: Duration,
-        /// Whether it is due before the window.
-        warmup: bool,
-        /// The user who sends it.
-        searcher_index: UserIndex,
-        /// Its shape.
-        class: Class,
-        /// The band of its words, where they were drawn from one.
-        band: Option<Band>,
-        /// The language of its words, where they have one.
-        language: Option<Language>,
-        /// The text that is searched for.
-        query: String,
+label! {
+    /// What a planted message is to its gold query.
+    GoldKind {
+        /// A match with a grade.
+        Graded,
+        /// A match in other inflections.
+        Inflected,
+        /// A match of the best shape that the searcher may not read.
+        Decoy,
     }
+}
+
+row! {
+    /// A message that was planted for a gold query.
+    Gold {
+        /// The query's row in the schedule of a relevance phase.
+        query_index: u32,
+        /// The message.
+        message_index: MessageIndex,
+        /// What it is to the query.
+        kind: GoldKind,
+        /// For a graded one: from 0, which only mentions the words, to [`Gold::BEST_GRADE`].
+        grade: Option<u32>,
+    }
+}
+
+impl Gold {
+    /// The grade of the messages that belong at the top.
+    pub const BEST_GRADE: u32 = 3;
+    /// The messages that one gold query has.
+    pub const PER_QUERY: u32 = 19;
 }

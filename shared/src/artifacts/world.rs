@@ -1,7 +1,5 @@
 //! The entities that are seeded through a server's API.
 
-use std::collections::HashSet;
-
 use super::{Channel, Grant, Role, Space, User};
 use crate::index::{SpaceIndex, UserIndex};
 
@@ -30,8 +28,22 @@ impl World {
         self.channels.last().expect("every world has a scratch channel")
     }
 
-    /// Each user with each space that they may read.
-    pub fn readers(&self) -> HashSet<(UserIndex, SpaceIndex)> {
-        self.grants.iter().map(|grant| (grant.user_index, grant.space_index)).collect()
+    /// Who may read where.
+    pub fn rights(&self) -> Rights {
+        let mut spaces = vec![Vec::new(); self.users.len()];
+        self.grants.iter().for_each(|grant| spaces[grant.user_index.at()].push(grant.space_index));
+        spaces.iter_mut().for_each(|spaces| spaces.sort());
+        Rights(spaces)
+    }
+}
+
+/// Per user, the spaces that they may read, in order.
+#[derive(Debug)]
+pub struct Rights(Vec<Vec<SpaceIndex>>);
+
+impl Rights {
+    /// Whether `user` has a grant on `space`.
+    pub fn may_read(&self, user: UserIndex, space: SpaceIndex) -> bool {
+        self.0.get(user.at()).is_some_and(|spaces| spaces.binary_search(&space).is_ok())
     }
 }

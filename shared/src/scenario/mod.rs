@@ -23,8 +23,11 @@ use crate::{BadInput, refuse};
 const FORMAT: u32 = 1;
 /// How many files may extend each other in a row.
 const MAX_EXTENDS: usize = 16;
-const BUILT_IN: [(&str, &str); 2] =
-    [("search", include_str!("../../scenarios/search.toml")), ("smoke", include_str!("../../scenarios/smoke.toml"))];
+const BUILT_IN: [(&str, &str); 3] = [
+    ("search", include_str!("../../scenarios/search.toml")),
+    ("smoke", include_str!("../../scenarios/smoke.toml")),
+    ("relevance", include_str!("../../scenarios/relevance.toml")),
+];
 
 impl Scenario {
     /// Opens a built-in scenario or a file, applies `assignments` and validates the result. The

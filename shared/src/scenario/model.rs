@@ -33,7 +33,7 @@ pub struct Scenario {
     pub read_back: ReadBack,
     /// The pace and limits of all phases.
     pub replay: Replay,
-    /// The timed phases by name, in order.
+    /// The phases by name, in order.
     pub phases: IndexMap<String, Phase>,
     /// The measurement of a maintenance window.
     pub rewrite: Rewrite,
@@ -130,6 +130,8 @@ pub struct Corpus {
     pub deleted_share: f64,
     /// The share of live messages in the probe space that carry the probe term.
     pub probe_share: f64,
+    /// The queries for which graded answers are planted, for a relevance phase.
+    pub gold_queries: u32,
 }
 
 /// A range with both ends included.
@@ -158,6 +160,10 @@ pub struct Queries {
     pub two_prefix_share: f64,
     /// The letters of the shortest prefix.
     pub min_prefix_letters: u32,
+    /// The share of message queries whose words come from one message that the searcher may read.
+    pub from_message_share: f64,
+    /// The directed queries that a checks phase asks for each purpose.
+    pub per_purpose: u32,
 }
 
 /// The shares of the classes of message queries.
@@ -266,7 +272,7 @@ pub struct Replay {
     pub max_body_kib: u32,
 }
 
-/// One timed phase. What it leaves out comes from `replay`.
+/// One phase. What it leaves out comes from `replay`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Phase {
     /// What it asks.
@@ -298,6 +304,17 @@ pub enum PhaseKind {
     Prefix,
     /// A hidden term and an absent one in turn, of the message search.
     Probe,
+    /// Directed queries, then pages, writes and a revocation.
+    Checks,
+    /// The gold queries, once each.
+    Relevance,
+}
+
+impl PhaseKind {
+    /// Whether the phase is there for its latency, and not for its answers alone.
+    pub fn is_timed(self) -> bool {
+        !matches!(self, Self::Checks | Self::Relevance)
+    }
 }
 
 /// The measurement of a maintenance window.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Phase, PhaseKind, Scenario};
-use crate::artifacts::Class;
+use crate::artifacts::{Class, Purpose};
 
 /// What one phase sends, and when. Time is cut into slots of `1 / rate` that go to the searchers
 /// in turn, so each sends evenly and they are staggered over one interval.
@@ -19,14 +19,15 @@ pub struct Plan {
     pub warmup: u32,
     /// Requests in the window.
     pub measured: u32,
-    /// The window's length, where that and not a count of pairs defines it.
+    /// The window's length, where that and not a count of requests defines it.
     pub window_s: Option<f64>,
     /// Requests that the window must hold.
     pub min_samples: u32,
     /// The share of requests that may fail or go unanswered.
     pub max_error_share: f64,
+    /// The slots of one round.
     searchers: u32,
-    /// The searchers who take part. The slots of the others stay empty.
+    /// The slots that are used. The others stay empty.
     senders: Vec<u32>,
 }
 
@@ -42,6 +43,7 @@ impl Scenario {
             PhaseKind::Messages => self.queries.classes.shares().to_vec(),
             PhaseKind::Prefix => vec![1.0 - self.queries.two_prefix_share, self.queries.two_prefix_share],
             PhaseKind::Probe => vec![0.5, 0.5],
+            PhaseKind::Checks | PhaseKind::Relevance => vec![],
         };
         Class::of(kind).iter().copied().zip(shares).collect()
     }
@@ -62,18 +64,35 @@ impl Scenario {
             searchers,
             senders: (0..searchers).collect(),
         };
+        // A phase that counts its requests has none to spare for errors. In the probe, an error for
+        // one term alone would give the term away too.
+        let counted = |measured| Plan {
+            warmup: 0,
+            measured,
+            window_s: None,
+            min_samples: measured,
+            max_error_share: 0.0,
+            ..timed.clone()
+        };
         match phase.kind {
             PhaseKind::Messages | PhaseKind::Prefix => timed,
+            PhaseKind::Relevance => counted(self.corpus.gold_queries),
+            PhaseKind::Checks => {
+                let directed = self.queries.per_purpose * Purpose::of_searchers().len() as u32;
+                Plan {
+                    // The target may lack some classes.
+                    min_samples: 1,
+                    // The outsider takes the first slot of each round.
+                    searchers: searchers + 1,
+                    senders: (0..=searchers).collect(),
+                    ..counted(directed + directed.div_ceil(searchers))
+                }
+            }
             PhaseKind::Probe => Plan {
                 warmup: 2 * replay.warmup_pairs,
-                measured: 2 * replay.pairs,
-                window_s: None,
-                min_samples: 2 * replay.pairs,
-                // An error for one term alone would give the term away too.
-                max_error_share: 0.0,
                 // With no more searchers than pairs, each asks both terms, so their answers can be compared.
                 senders: self.world.probers().into_iter().take(replay.pairs as usize).collect(),
-                ..timed
+                ..counted(2 * replay.pairs)
             },
         }
     }
@@ -101,15 +120,20 @@ impl Plan {
         (request / senders, request % senders)
     }
 
-    /// The number of the searcher who sends a request.
+    /// The number of the searcher who sends a request. The outsider's follows the last searcher's.
     pub fn searcher(&self, request: u32) -> u32 {
+        let before = if self.kind == PhaseKind::Checks { self.searchers - 1 } else { 0 };
+        (self.slot(request) + before) % self.searchers
+    }
+
+    fn slot(&self, request: u32) -> u32 {
         self.senders[self.turn(request).1 as usize]
     }
 
     /// When a request is due, from the start of the phase, in whole microseconds.
     pub fn due(&self, request: u32) -> Duration {
         let round = f64::from(self.turn(request).0);
-        let slot = round * f64::from(self.searchers) + f64::from(self.searcher(request));
+        let slot = round * f64::from(self.searchers) + f64::from(self.slot(request));
         Duration::from_micros((slot * 1e6 / self.rate).round() as u64)
     }
 

@@ -35,7 +35,7 @@ fn a_refusal_names_file_line_key_and_remedy() {
         ),
         ("world.spaces_per_searcher = 8", "3: `world.spaces_per_searcher`: the phase `probe` needs"),
         ("corpus.messages = 70", "3: `corpus.messages`: the phase `prefix` needs a post"),
-        ("phases.probe.window_s = 9", "3: `phases.probe.window_s`: a probe counts pairs"),
+        ("phases.probe.window_s = 9", "3: `phases.probe.window_s`: this kind of phase counts its requests"),
         ("phases.\"../x\".kind = \"probe\"", "3: `phases.../x`: use a name"),
         ("phases.prob = false", "3: `phases.prob`: there is nothing of this name to remove; did you mean `probe`?"),
         ("corpus.probe_share = 0", "3: `corpus.probe_share`: the phase `probe` needs messages"),
@@ -70,14 +70,14 @@ fn false_removes_an_inherited_table() {
     let smoke = open("smoke", &["phases.probe=false"]).unwrap();
     assert!(smoke.profile.is_none());
     assert_eq!(Vec::from_iter(smoke.budgets.keys()), ["search.p95_target"]);
-    assert_eq!(Vec::from_iter(smoke.phases.keys()), ["messages", "prefix"]);
+    assert_eq!(Vec::from_iter(smoke.phases.keys()), ["messages", "prefix", "checks"]);
 }
 
 #[test]
 fn set_reaches_names_with_dots_and_takes_bare_text() {
     let sets = ["budgets.search.p95_target.max=1.5", "budgets.\"a.b\"={metric='m',max=2}", "load.method=plain"];
     let scenario = open("search", &sets).unwrap();
-    assert_eq!(scenario.budgets["search.p95_target"].max, 1.5);
+    assert_eq!(scenario.budgets["search.p95_target"].threshold(), Some(1.5));
     assert_eq!(scenario.budgets["a.b"].metric, "m");
     assert_eq!(scenario.load.method, LoadMethod::Plain);
 }
@@ -99,12 +99,12 @@ fn each_prober_has_two_turns_in_the_window_and_no_error_is_allowed() {
 }
 
 #[test]
-fn each_searcher_sends_evenly_in_every_phase() {
+fn each_searcher_sends_evenly_in_every_timed_phase() {
     let plans = open("search", &[]).unwrap().plans();
     let counts: Vec<_> = plans.iter().map(|plan| (plan.warmup, plan.measured, plan.planned_rate())).collect();
-    assert_eq!(counts, [(360, 2160, 12.0), (360, 2160, 12.0), (40, 400, 9.0)]);
+    assert_eq!(counts, [(360, 2160, 12.0), (360, 2160, 12.0), (40, 400, 9.0), (0, 184, 12.0)]);
     let (mut start, mut last) = (Duration::ZERO, [None; 24]);
-    for plan in &plans {
+    for plan in plans.iter().filter(|plan| plan.kind.is_timed()) {
         for request in 0..plan.requests() {
             let due = start + plan.due(request);
             if let Some(before) = last[plan.searcher(request) as usize].replace(due) {

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{PhaseKind, Plan, Scenario, Span};
+use crate::artifacts::Gold;
 use crate::document::Problem;
 
 type Check = Result<(), Problem>;
@@ -84,13 +85,37 @@ impl Scenario {
         span("corpus.title_words", corpus.title_words, 2..=20)?;
         within("corpus.deleted_share", corpus.deleted_share, 0.0..=0.9)?;
         within("corpus.probe_share", corpus.probe_share, SHARE)?;
+        within("corpus.gold_queries", corpus.gold_queries, 0..=100_000)?;
+        self.validate_gold()?;
         let least = u64::from(self.world.text_channels == 0);
         let keys = ["world.posts_per_forum", "corpus.messages", "world.text_channels"];
         total("posts", self.posts(), least..=MAX_POSTS, &keys)
     }
 
+    fn validate_gold(&self) -> Check {
+        let (world, planted) = (&self.world, u64::from(self.corpus.gold_queries * Gold::PER_QUERY));
+        let (key, message) = match planted {
+            0 => return Ok(()),
+            _ if planted + self.posts() > self.corpus.messages.into() => (
+                "corpus.messages",
+                format!("the gold queries take {planted} messages beside the posts' first ones; raise corpus.messages"),
+            ),
+            _ if world.spaces_per_searcher == world.spaces => (
+                "world.spaces_per_searcher",
+                "the decoys need a space that their searcher may not read; lower world.spaces_per_searcher".into(),
+            ),
+            _ if world.text_channels == 0 && self.posts() < world.spaces.into() => {
+                ("world.text_channels", "the gold messages need a thread in every space; add a text channel".into())
+            }
+            _ => return Ok(()),
+        };
+        Err(Problem::new("corpus.gold_queries", message).or([key]))
+    }
+
     fn validate_queries(&self) -> Check {
         let queries = &self.queries;
+        within("queries.from_message_share", queries.from_message_share, SHARE)?;
+        within("queries.per_purpose", queries.per_purpose, 1..=1000)?;
         within("queries.german_share", queries.german_share, SHARE)?;
         within("queries.two_prefix_share", queries.two_prefix_share, SHARE)?;
         shares("queries.classes", &queries.classes.shares())?;
@@ -135,7 +160,7 @@ impl Scenario {
             }
             let replay = &self.replay;
             let own_samples = phase.min_samples.map(f64::from);
-            for (key, own, general, range, applies_to_probe) in [
+            for (key, own, general, range, applies_to_all) in [
                 ("rate", phase.rate, replay.rate, RATE, true),
                 ("warmup_s", phase.warmup_s, replay.warmup_s, 0.0..=WEEK_S, false),
                 ("window_s", phase.window_s, replay.window_s, 0.001..=WEEK_S, false),
@@ -144,8 +169,9 @@ impl Scenario {
             ] {
                 within(&format!("replay.{key}"), general, range.clone())?;
                 let Some(own) = own else { continue };
-                if phase.kind == PhaseKind::Probe && !applies_to_probe {
-                    let message = "a probe counts pairs and allows no error; remove this, and see replay.pairs";
+                if !matches!(phase.kind, PhaseKind::Messages | PhaseKind::Prefix) && !applies_to_all {
+                    let message = "this kind of phase counts its requests and allows no error; remove this, and see \
+                                   replay.pairs, queries.per_purpose or corpus.gold_queries";
                     return Err(Problem::new(format!("{table}.{key}"), message));
                 }
                 within(&format!("{table}.{key}"), own, range)?;
@@ -180,6 +206,10 @@ impl Scenario {
                     self.posts(),
                     self.world.spaces
                 ),
+            ),
+            PhaseKind::Relevance if self.corpus.gold_queries == 0 => (
+                vec!["corpus.gold_queries"],
+                format!("the phase `{name}` needs gold queries; raise their number, or set phases.{name} = false"),
             ),
             PhaseKind::Probe if self.world.probers().is_empty() => (
                 vec!["world.spaces_per_searcher", "world.spaces"],

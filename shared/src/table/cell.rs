@@ -8,7 +8,7 @@ use arrow_array::builder::{ListBuilder, StringBuilder};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, TimestampMicrosecondType, UInt32Type};
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, Int64Array, StringArray, TimestampMicrosecondArray,
+    Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, Int64Array, ListArray, StringArray, TimestampMicrosecondArray,
     UInt32Array,
 };
 use arrow_schema::{DataType, Field, TimeUnit, extension};
@@ -96,6 +96,21 @@ impl Cell for Vec<String> {
     fn read(column: &dyn Array, row: usize) -> Result<Self> {
         let list = column.as_list::<i32>().value(row);
         Ok(list.as_string::<i32>().iter().flatten().map(Into::into).collect())
+    }
+}
+
+impl Cell for Vec<u32> {
+    fn field(name: &str) -> Field {
+        Field::new_list(name, Field::new_list_field(DataType::UInt32, true), false)
+    }
+
+    fn column(values: &[Option<&Self>]) -> ArrayRef {
+        let lists = values.iter().map(|list| list.map(|list| list.iter().copied().map(Some)));
+        Arc::new(ListArray::from_iter_primitive::<UInt32Type, _, _>(lists))
+    }
+
+    fn read(column: &dyn Array, row: usize) -> Result<Self> {
+        Ok(column.as_list::<i32>().value(row).as_primitive::<UInt32Type>().values().to_vec())
     }
 }
 

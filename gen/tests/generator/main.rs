@@ -1,5 +1,9 @@
 //! The properties of the generated corpus and schedules.
 
+mod directed;
+mod gold;
+mod truth;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
 use std::fs;
@@ -9,13 +13,14 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use searchbench_gen::{ABSENT_TERM, Corpus, Observer, PROBE_TERM, endings, generate};
+use searchbench_gen::{Corpus, Observer, generate};
 use searchbench_shared::BadInput;
 use searchbench_shared::artifacts::*;
 use searchbench_shared::index::{MessageIndex, SpaceIndex, UserIndex};
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::table::Row;
 use searchbench_shared::timeline::START;
+use searchbench_shared::truth::{ABSENT_TERM, PROBE_TERM, endings};
 use sha2::{Digest, Sha256};
 
 /// Stops the generator after this many rows.
@@ -49,7 +54,10 @@ struct Tables {
     world: World,
     threads: Vec<Thread>,
     messages: Vec<Message>,
+    /// Those of each message.
+    words: Vec<Vec<String>>,
     vocabulary: Vec<Word>,
+    gold: Vec<Gold>,
     schedules: BTreeMap<String, Vec<Query>>,
 }
 
@@ -58,13 +66,16 @@ impl Tables {
         let root = tempfile::tempdir().unwrap();
         let artifacts = render(scenario, root.path()).unwrap();
         let batches = artifacts.parts.iter().flat_map(|part| artifacts.messages(part, None).unwrap());
+        let messages: Vec<_> = batches.flat_map(|batch| Message::from_batch(&batch.unwrap()).unwrap()).collect();
         let schedule =
             |phase: &String| (phase.clone(), artifacts.schedule(phase).unwrap().map(Result::unwrap).collect());
         Self {
             world: artifacts.world().unwrap(),
             threads: artifacts.corpus.read(THREADS).unwrap(),
-            messages: batches.flat_map(|batch| Message::from_batch(&batch.unwrap()).unwrap()).collect(),
+            words: messages.iter().map(|message| words(&message.content)).collect(),
+            messages,
             vocabulary: artifacts.corpus.read(VOCABULARY).unwrap(),
+            gold: artifacts.corpus.read(GOLD).unwrap(),
             schedules: scenario.phases.keys().map(schedule).collect(),
         }
     }
@@ -73,11 +84,19 @@ impl Tables {
         self.world.channels[message.channel_index.at()].space_index
     }
 
+    /// The live messages that a query's searcher may read, newest first, each with its words.
+    fn readable(&self, query: &Query) -> impl Iterator<Item = (&Message, &[String])> {
+        let has_grant = |grant: &&Grant| grant.user_index == query.searcher_index;
+        let spaces: Vec<_> = self.world.grants.iter().filter(has_grant).map(|grant| grant.space_index).collect();
+        let messages = self.messages.iter().zip(self.words.iter().map(Vec::as_slice)).rev();
+        messages.filter(move |(message, _)| !message.deleted && spaces.contains(&self.space(message)))
+    }
+
     /// Every form of the language, with its word.
     fn forms(&self, language: Language) -> HashMap<String, &Word> {
         let words = self.vocabulary.iter().filter(|word| word.language == language);
         let forms = words.flat_map(|word| {
-            let endings = if word.kind == WordKind::Stem { endings(language) } else { &[""] };
+            let endings = if word.kind != WordKind::Function { endings(language) } else { &[""] };
             endings.iter().map(move |ending| (format!("{}{ending}", word.word), word))
         });
         forms.collect()
@@ -119,7 +138,7 @@ fn one_and_seven_threads_write_the_same_bytes() {
         pool.install(|| render(&scenario(&[]), root.path())).unwrap();
         files(root.path())
     });
-    assert_eq!(one.len(), 19);
+    assert_eq!(one.len(), 21);
     assert!(one == seven);
 }
 
@@ -129,14 +148,14 @@ fn rows_match_their_golden_digests() {
     fn digest(rows: impl Debug) -> String {
         hex::encode(&Sha256::digest(format!("{rows:?}"))[..8])
     }
-    let Tables { world, threads, messages, vocabulary, schedules } = &*DEFAULT;
+    let Tables { world, threads, messages, vocabulary, schedules, .. } = &*DEFAULT;
     let digests = [digest(world), digest(threads), digest(messages), digest(vocabulary), digest(schedules)];
     assert_eq!(
         digests,
-        ["27b3556228449e24", "808a910f3fee4268", "ea108eb447ad04ac", "70539692e10c1320", "157de60970c6c2c1"]
+        ["27b3556228449e24", "808a910f3fee4268", "ea108eb447ad04ac", "70539692e10c1320", "71ede985cebda772"]
     );
     let search = Scenario::open("search", &[]).unwrap().0;
-    assert_eq!([Identity::corpus(&search).key, Identity::workload(&search).key], ["71a2108c737a", "3ddbf90209fe"]);
+    assert_eq!([Identity::corpus(&search).key, Identity::workload(&search).key], ["201140fa9553", "2cef9b41a5b8"]);
 }
 
 proptest! {
@@ -148,7 +167,7 @@ proptest! {
     ) {
         let world = format!("world={{spaces={spaces}, text_channels={text}, forum_channels={forums}, posts_per_forum={posts}, spaces_per_searcher=1}}");
         let corpus = format!("corpus={{messages={count}, part_messages={part}}}");
-        let scenario = small(&[&format!("seed={seed}"), &world, &corpus, "phases={messages=false, probe=false}"]);
+        let scenario = small(&[&format!("seed={seed}"), &world, &corpus, "phases={messages=false, probe=false, checks=false}"]);
         let (tables, corpus) = (Tables::of(&scenario), Corpus::new(&scenario).unwrap());
         prop_assert_eq!(tables.messages.len(), count as usize);
         for (index, message) in tables.messages.iter().enumerate().rev() {
@@ -295,9 +314,9 @@ fn the_query_mix_keeps_its_shares_and_bands() {
 #[test]
 fn phrases_and_prefixes_quote_what_their_searcher_may_read() {
     let tables = Tables::of(&small(&["corpus.probe_share=1"]));
-    let readers = tables.world.readers();
+    let rights = tables.world.rights();
     let may_read = |query: &Query, channel: usize| {
-        readers.contains(&(query.searcher_index, tables.world.channels[channel].space_index))
+        rights.may_read(query.searcher_index, tables.world.channels[channel].space_index)
     };
     let texts: Vec<_> =
         tables.messages.iter().map(|message| (message.channel_index.at(), words(&message.content))).collect();
@@ -323,7 +342,7 @@ fn phrases_and_prefixes_quote_what_their_searcher_may_read() {
 
 #[test]
 fn the_probe_alternates_among_searchers_without_the_probe_space() {
-    let (queries, readers) = (&DEFAULT.schedules["probe"], DEFAULT.world.readers());
+    let (queries, rights) = (&DEFAULT.schedules["probe"], DEFAULT.world.rights());
     for (warmup, count) in [(true, 20), (false, 200)] {
         for term in [PROBE_TERM, ABSENT_TERM] {
             assert_eq!(queries.iter().filter(|query| query.warmup == warmup && query.query == term).count(), count);
@@ -331,7 +350,7 @@ fn the_probe_alternates_among_searchers_without_the_probe_space() {
     }
     let mut last = HashMap::new();
     for query in queries {
-        assert!(!readers.contains(&(query.searcher_index, SpaceIndex(7))));
+        assert!(!rights.may_read(query.searcher_index, SpaceIndex(7)));
         assert_ne!(last.insert(query.searcher_index, query.class), Some(query.class));
     }
     assert_eq!(last.len(), 18);

@@ -1,0 +1,73 @@
+//! Follows the cursors of some directed queries. Each page depends on the one before, so these
+//! requests are not scheduled.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use searchbench_shared::artifacts::{Purpose, Query};
+use searchbench_shared::scenario::Plan;
+
+use super::send::Landed;
+use super::{Replayer, query_value};
+use crate::api::Answer;
+use crate::checks::{Visitor, mismatch, require};
+use crate::findings::Findings;
+use crate::history::{Exchange, Writer};
+
+const PAGES: u32 = 3;
+
+impl Replayer<'_> {
+    /// Asks for the first pages of each query that is meant for it, and adds them to the history.
+    pub(crate) async fn pages(&self, plan: &Plan, visitor: &mut Visitor<'_>, findings: &mut Findings) -> Result<()> {
+        if self.target.file.operations.next_page.is_none() {
+            return Ok(());
+        }
+        let mut open =
+            self.artifacts.schedule(&plan.name)?.map(|query| Ok((query?, None))).collect::<Result<Vec<_>>>()?;
+        open.retain(|(query, _)| {
+            query.purpose == Some(Purpose::Pages) && self.target.search_for(query.class).is_some()
+        });
+        let (mut writer, start) = (Writer::new(self.run_folder, &format!("{}.pages", plan.name))?, Instant::now());
+        let outcome = async {
+            // Page by page, so that no searcher waits for another's turn.
+            for page in 1..=PAGES {
+                for (query, cursor) in std::mem::take(&mut open) {
+                    let due_us = plan.duration() + start.elapsed();
+                    let (row, next) = self.ask(plan, visitor, Query { due_us, ..query.clone() }, cursor).await?;
+                    open.extend(next.map(|next| (query, Some(next))));
+                    writer.push(Some(Exchange { page: Some(page), ..row }))?;
+                }
+            }
+            Ok(())
+        };
+        let failure = mismatch(outcome.await);
+        writer.close_part()?;
+        failure?
+            .into_iter()
+            .for_each(|detail| findings.inconsistent(&plan.name, format!("following a cursor: {detail}")));
+        Ok(())
+    }
+
+    /// One untimed search, at its searcher's pace. Returns its row and its cursor.
+    pub(super) async fn ask(
+        &self,
+        plan: &Plan,
+        visitor: &mut Visitor<'_>,
+        query: Query,
+        cursor: Option<String>,
+    ) -> Result<(Exchange, Option<String>)> {
+        let (operations, start) = (&self.target.file.operations, Instant::now());
+        let scope = self.directory.scope().with("query", query_value(query.class, &query.query));
+        let (request, scope) = match operations.next_page.as_ref().zip(cursor) {
+            Some((next_page, cursor)) => (next_page, scope.with("cursor", cursor)),
+            None => (&operations.search.request, scope),
+        };
+        visitor.wait_for(query.searcher_index).await;
+        let sent = query.due_us + start.elapsed();
+        let reply = visitor.send(query.searcher_index, request, scope).await?;
+        require!(reply.status == 200, "{} answered {}", reply.line, reply.status);
+        let (finished, answer) =
+            (query.due_us + start.elapsed(), Answer { status: reply.status, body: Some(reply.body) });
+        Ok(self.scribe(plan).row(Landed { query, woke: sent, sent: Some(sent), finished, outcome: Some(Ok(answer)) }))
+    }
+}

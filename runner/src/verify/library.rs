@@ -1,0 +1,143 @@
+//! The messages and posts that answers name, as the artifacts have them. Nothing here comes from an
+//! answer but the ids that are looked up.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt32Type;
+use rayon::prelude::*;
+use searchbench_shared::artifacts::{Artifacts, Class, Language, Rights, VOCABULARY, Word, World};
+use searchbench_shared::index::{MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
+use searchbench_shared::timeline::{Offset, Timeline};
+use searchbench_shared::truth::{Dictionary, Pattern, Prefixes, Term, Title};
+use uuid::Uuid;
+
+/// A message or post.
+pub(super) struct Entry<T> {
+    index: u32,
+    space: SpaceIndex,
+    deleted: bool,
+    text: T,
+}
+
+/// What a hit is to a searcher and their query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Standing {
+    Unknown,
+    Hidden,
+    Deleted,
+    /// It does not match.
+    Neither,
+    May,
+    Must,
+}
+
+/// Leads from the ids that a server has to the indexes of the artifacts, and back.
+#[derive(Clone, Copy)]
+pub(super) struct Ids {
+    pub(super) timeline: Timeline,
+    pub(super) offset: Offset,
+}
+
+impl Ids {
+    /// The corpus may lack a message of this index.
+    pub(super) fn message_index(self, id: &str) -> Option<MessageIndex> {
+        self.timeline.message_index(self.of_artifacts(id)?)
+    }
+
+    /// The id of a member of a query's *must*.
+    pub(super) fn of_member(self, class: Class, index: u32) -> String {
+        let (post, message) = (ThreadIndex(index), MessageIndex(index));
+        let id =
+            if class.is_prefix() { self.timeline.post_id(post, message) } else { self.timeline.message_id(message) };
+        self.offset.id(id).to_string()
+    }
+
+    fn of_artifacts(self, id: &str) -> Option<Uuid> {
+        Uuid::try_parse(id).ok().map(|id| self.offset.reversed().id(id))
+    }
+}
+
+pub(super) struct Library {
+    pub(super) ids: Ids,
+    world: World,
+    rights: Rights,
+    dictionary: Dictionary,
+    /// In the order of their index.
+    messages: Vec<Entry<Box<[Term]>>>,
+    posts: HashMap<Uuid, Entry<Title>>,
+}
+
+impl Library {
+    /// Reads the posts, and in one pass the messages that `is_named` picks by their index.
+    pub(super) fn read(artifacts: &Artifacts, ids: Ids, is_named: &[bool]) -> Result<Self> {
+        let (world, dictionary) = (artifacts.world()?, Dictionary::new(artifacts.corpus.read::<Word>(VOCABULARY)?));
+        let space_of = |channel: u32| world.channels[channel as usize].space_index;
+        let from_file = |file: &str| {
+            let (mut messages, columns) =
+                (Vec::new(), ["message_index", "channel_index", "language", "deleted", "content"]);
+            for batch in artifacts.messages(file, Some(&columns))? {
+                let batch = batch?;
+                let [indexes, channels] =
+                    ["message_index", "channel_index"].map(|name| batch[name].as_primitive::<UInt32Type>().values());
+                let [languages, contents] = ["language", "content"].map(|name| batch[name].as_string::<i32>());
+                for (row, &index) in indexes.iter().enumerate().filter(|(_, index)| is_named[**index as usize]) {
+                    let text = dictionary.terms(contents.value(row), languages.value(row).parse()?)?.into();
+                    let deleted = batch["deleted"].as_boolean().value(row);
+                    messages.push(Entry { index, space: space_of(channels[row]), deleted, text });
+                }
+            }
+            Ok(messages)
+        };
+        let messages = artifacts.message_files().into_par_iter().map(from_file).collect::<Result<Vec<_>>>()?;
+        let posts = artifacts.threads()?.into_iter().filter_map(|thread| {
+            let (text, space) = (Title::new(&thread.title?, thread.language?), space_of(thread.channel_index.0));
+            Some((thread.id?, Entry { index: thread.thread_index.0, space, deleted: false, text }))
+        });
+        let (messages, posts) = (messages.into_iter().flatten().collect(), posts.collect());
+        Ok(Self { ids, rights: world.rights(), world, dictionary, messages, posts })
+    }
+
+    /// Each hit's standing, with its index if it has one.
+    pub(super) fn judge(
+        &self,
+        searcher: UserIndex,
+        (class, query, language): (Class, &str, Option<Language>),
+        hits: &[String],
+    ) -> Result<Vec<(Standing, Option<u32>)>> {
+        if class.is_prefix() {
+            let prefixes = Prefixes::new(query);
+            let posts = hits.iter().map(|id| self.posts.get(&self.ids.of_artifacts(id)?));
+            return Ok(self.standings(searcher, posts, |title| prefixes.must(title), |title| prefixes.may(title)));
+        }
+        let pattern = Pattern::new(&self.dictionary, class, query, language)?;
+        let messages = hits.iter().map(|id| {
+            let index = self.ids.message_index(id)?;
+            self.messages.get(self.messages.binary_search_by_key(&index.0, |message| message.index).ok()?)
+        });
+        Ok(self.standings(searcher, messages, |terms| pattern.must(terms), |terms| pattern.may(terms)))
+    }
+
+    pub(super) fn name(&self, user: UserIndex) -> &str {
+        self.world.users.get(user.at()).map_or("an unknown user", |user| &user.name)
+    }
+
+    fn standings<'a, T: 'a>(
+        &self,
+        searcher: UserIndex,
+        entries: impl Iterator<Item = Option<&'a Entry<T>>>,
+        must: impl Fn(&T) -> bool,
+        may: impl Fn(&T) -> bool,
+    ) -> Vec<(Standing, Option<u32>)> {
+        let standing = |entry: Option<&Entry<T>>| match entry {
+            None => Standing::Unknown,
+            Some(entry) if !self.rights.may_read(searcher, entry.space) => Standing::Hidden,
+            Some(entry) if entry.deleted => Standing::Deleted,
+            Some(entry) if must(&entry.text) => Standing::Must,
+            Some(entry) if may(&entry.text) => Standing::May,
+            Some(_) => Standing::Neither,
+        };
+        entries.map(|entry| (standing(entry), entry.map(|entry| entry.index))).collect()
+    }
+}

@@ -1,0 +1,14 @@
+//! What matches a query. The generator counts with this code, and the verifier judges with it.
+//!
+//! Servers stem differently, so the truth is two sets, and a right answer lies between them: *must*
+//! holds what every server has to find, and *may* what some server could find with good reason.
+
+mod dictionary;
+mod pattern;
+mod prefixes;
+#[cfg(test)]
+mod tests;
+
+pub use dictionary::{ABSENT_TERM, Dictionary, PROBE_TERM, Term, endings};
+pub use pattern::{Pattern, Wording};
+pub use prefixes::{Prefixes, Title};

@@ -1,0 +1,99 @@
+//! Which messages a query matches.
+
+use anyhow::{Result, bail};
+
+use super::{Dictionary, Term};
+use crate::artifacts::{Class, Language};
+
+/// The words of a query's text, without its syntax.
+#[derive(Debug, PartialEq)]
+pub struct Wording<'a> {
+    /// What a match holds, in order.
+    pub words: Vec<&'a str>,
+    /// The word after the minus.
+    pub excluded: Option<&'a str>,
+}
+
+impl<'a> Wording<'a> {
+    /// Splits the text of a scheduled query.
+    pub fn of(query: &'a str) -> Self {
+        let (wanted, excluded) = query.split_once(" -").map_or((query, None), |(wanted, word)| (wanted, Some(word)));
+        Self { words: wanted.trim_matches('"').split(' ').collect(), excluded }
+    }
+}
+
+/// A query of the message search.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pattern(Shape);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Shape {
+    Words(Vec<Term>),
+    Phrase([Term; 2]),
+    /// A phrase with a function word, which a server may drop as a stop word.
+    ShortPhrase {
+        pair: [Term; 2],
+        content: Term,
+    },
+    Negation {
+        wanted: Term,
+        excluded: Term,
+    },
+}
+
+impl Pattern {
+    /// Reads a scheduled query. Only a phrase needs its `language`, for its function word.
+    pub fn new(dictionary: &Dictionary, class: Class, query: &str, language: Option<Language>) -> Result<Self> {
+        let (query, language) = (query.to_lowercase(), language.unwrap_or(Language::En));
+        let Wording { words, excluded } = Wording::of(&query);
+        let terms = words.iter().map(|word| dictionary.term(word, language)).collect::<Result<Vec<_>>>()?;
+        Ok(Self(match (class, &terms[..], excluded) {
+            (Class::Phrase, &[first, second], None) => {
+                match words.iter().position(|word| dictionary.function_word(word, language).is_some()) {
+                    Some(function) => Shape::ShortPhrase { pair: [first, second], content: terms[1 - function] },
+                    None => Shape::Phrase([first, second]),
+                }
+            }
+            (Class::Negation, &[wanted], Some(word)) => {
+                Shape::Negation { wanted, excluded: dictionary.term(word, language)? }
+            }
+            (Class::Phrase | Class::Negation, ..) | (.., Some(_)) => bail!("`{query}` is not of the class {class}"),
+            _ => Shape::Words(terms),
+        }))
+    }
+
+    /// The rarest of the terms that every member of *must* holds.
+    pub fn anchor(&self) -> Term {
+        let wanted = match &self.0 {
+            Shape::Words(terms) => terms.as_slice(),
+            Shape::Phrase(pair) | Shape::ShortPhrase { pair, .. } => pair,
+            Shape::Negation { wanted, .. } => std::slice::from_ref(wanted),
+        };
+        *wanted.iter().max().expect("a query has a word")
+    }
+
+    /// Whether every server has to find a message of these terms.
+    pub fn must(&self, message: &[Term]) -> bool {
+        match &self.0 {
+            Shape::Words(terms) => terms.iter().all(|term| message.contains(term)),
+            Shape::Phrase(pair) | Shape::ShortPhrase { pair, .. } => message.windows(2).any(|two| two == pair),
+            Shape::Negation { wanted, excluded } => message.contains(wanted) && !has_kin(message, *excluded),
+        }
+    }
+
+    /// Whether a server is right to find it.
+    pub fn may(&self, message: &[Term]) -> bool {
+        match &self.0 {
+            Shape::Words(terms) => terms.iter().all(|term| has_kin(message, *term)),
+            Shape::Phrase([first, second]) => {
+                message.windows(2).any(|two| two[0].is_kin_of(*first) && two[1].is_kin_of(*second))
+            }
+            Shape::ShortPhrase { content, .. } => has_kin(message, *content),
+            Shape::Negation { wanted, excluded } => has_kin(message, *wanted) && !message.contains(excluded),
+        }
+    }
+}
+
+fn has_kin(message: &[Term], term: Term) -> bool {
+    message.iter().any(|other| other.is_kin_of(term))
+}
