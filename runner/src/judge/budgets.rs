@@ -1,123 +1,187 @@
 //! Holds metrics against the scenario's budgets.
 
 use schemars::JsonSchema;
-use searchbench_shared::artifacts::Band;
-use searchbench_shared::document::{Problem, suggest};
-use searchbench_shared::scenario::{Budget, Comparison, Plan, Scenario};
-use serde::Serialize;
+use searchbench_shared::scenario::{Budget, Comparison, FailOn};
+use serde::{Deserialize, Serialize};
 
-use crate::metrics::{Clock, Metrics, Timings};
-use crate::record::Record;
-use crate::verify::Verified;
+use super::regression::{Change, Outcome, Regression};
+use super::verdict::Ground;
+use crate::metrics::{Metrics, Timings};
+use crate::report::words::{percent, signed_percent};
+
+/// The share by which a computed limit is widened, so that a value exactly on it passes.
+pub(super) const ROUNDING: f64 = 1e-9;
+
+/// A value against its threshold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Standing {
+    /// It is within the threshold, or the row has none.
+    Met,
+    /// It is beyond the threshold, and within the tolerance.
+    Tolerated,
+    /// It is beyond both, but would not be without the generator's own lateness.
+    Late,
+    /// It is beyond both.
+    Missed,
+    /// There is no value, or it rests on too few samples or on a part of its phase.
+    Unmeasured,
+}
 
 /// One budget, judged.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct BudgetRow {
     pub(crate) name: String,
     pub(crate) metric: String,
     /// Null if the metric was not measured.
     pub(crate) value: Option<f64>,
-    pub(crate) threshold: f64,
+    /// Null for a row that limits only a regression.
+    pub(crate) threshold: Option<f64>,
     pub(crate) comparison: Comparison,
-    /// Whether the value is within the threshold, on enough samples of a whole phase. The verdict says more.
+    /// The share of the threshold by which it may be missed.
+    pub(crate) tolerance: f64,
+    /// Whether the row is only shown, and never fails a run.
+    pub(crate) advisory: bool,
+    fail_on: FailOn,
+    /// Whether the row holds: its threshold and its regression limit, as `fail_on` joins them.
     pub(crate) pass: bool,
     /// The requests behind the value. Null for a metric that does not come from requests.
     pub(crate) samples: Option<u64>,
-    /// Why it does not pass.
-    #[serde(skip)]
-    pub(super) shortfall: Option<String>,
+    pub(crate) standing: Standing,
+    /// Why the standing is not `met`.
+    shortfall: Option<String>,
+    /// Null without a baseline or a regression limit.
+    pub(crate) regression: Option<Regression>,
 }
 
 impl BudgetRow {
-    pub(super) fn new(name: &str, budget: &Budget, metrics: &Metrics, phases: &[Timings]) -> Self {
-        let Budget { metric: metric_name, max, min } = budget;
-        let metric = metrics.0.get(metric_name);
-        let (value, samples) = (metric.and_then(|metric| metric.value), metric.and_then(|metric| metric.samples));
-        let needs = metric.map_or(0, |metric| metric.needs);
-        let shortfall = match (value, samples) {
-            (_, Some(samples)) if samples < needs => {
-                Some(format!("{metric_name} has {samples} samples and needs {needs}"))
-            }
-            (None, _) => Some(format!("{metric_name} was not measured")),
-            (Some(value), _) if value > *max => Some(format!("{metric_name} is {}, above {max}", value as f32)),
-            (Some(value), _) if min.is_some_and(|min| value < min) => {
-                min.map(|min| format!("{metric_name} is {}, below {min}", value as f32))
-            }
-            _ if phase_of(metric_name, phases).is_some_and(|phase| phase.unrecorded() > 0) => {
-                Some(format!("{metric_name} covers only a part of its phase"))
-            }
-            _ => None,
-        };
+    /// `on_time` gives the metrics as they would be if the generator had never been late.
+    pub(super) fn new<'a>(
+        (name, budget): (&String, &Budget),
+        metrics: &Metrics,
+        on_time: impl FnOnce() -> &'a Metrics,
+        phases: &[Timings],
+    ) -> Self {
+        let (mut standing, shortfall) = stand(budget, metrics, phases);
+        if standing == Standing::Missed && stand(budget, on_time(), phases).0.holds() {
+            standing = Standing::Late;
+        }
+        let metric = metrics.0.get(&budget.metric);
         Self {
-            name: name.into(),
-            metric: metric_name.clone(),
-            value,
-            threshold: min.unwrap_or(*max),
+            name: name.clone(),
+            metric: budget.metric.clone(),
+            value: metric.and_then(|metric| metric.value),
+            threshold: budget.threshold(),
             comparison: budget.comparison(),
-            pass: shortfall.is_none(),
-            samples,
+            tolerance: budget.tolerance,
+            advisory: budget.is_advisory(),
+            fail_on: budget.fail_on,
+            pass: standing.holds(),
+            samples: metric.and_then(|metric| metric.samples),
+            standing,
             shortfall,
+            regression: None,
         }
     }
-}
 
-/// Refuses, before any work, a budget that this run could never meet.
-pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool) -> Result<(), Problem> {
-    let (sizes, rewrite) = (has_sizes.then(Default::default), has_rewrite.then(Default::default));
-    let mut metrics =
-        Metrics::of_database(&record.scenario, Some(&Default::default()), sizes.as_ref(), rewrite.as_ref());
-    let phases = record.timings();
-    phases.iter().for_each(|phase| phase.measure(Clock::Due, &mut metrics));
-    metrics.0.extend(Verified::unanswered(record).metrics.0);
-    let scenario = &record.scenario;
-    for (name, Budget { metric: wanted, max, min }) in &scenario.budgets {
-        if max.is_finite() == min.is_some() {
-            return Err(Problem::new(format!("budgets.{name}"), "give either `min` or `max`"));
-        }
-        let (group, plan) = (group_of(wanted), phase_of(wanted, &phases).map(|phase| &phase.plan));
-        let is_left_out = record.scenario.phases.contains_key(group) || matches!(group, "sizes" | "rewrite");
-        let message = match (metrics.0.get(wanted), plan) {
-            (Some(metric), Some(plan)) if planned_samples(scenario, plan, wanted) < metric.needs => format!(
-                "`{wanted}` needs {} samples, and the phase takes {}; lengthen it, or use a lower percentile",
-                metric.needs,
-                planned_samples(scenario, plan, wanted)
-            ),
-            (Some(_), Some(plan))
-                if plan.max_error_share > 0.0 && wanted.ends_with("_ms") && *max >= scenario.replay.timeout_s * 1e3 =>
-            {
-                "a request that timed out would meet this budget; lower its max, or raise replay.timeout_s".into()
-            }
-            (Some(_), _) => continue,
-            (None, None) if is_left_out && !metrics.0.keys().any(|known| known.starts_with(&format!("{group}."))) => {
-                format!("`{group}` is not supported by this target or is switched off; set budgets.\"{name}\" = false")
-            }
-            (None, _) => format!(
-                "this run has no metric `{wanted}`; {} To go without, set budgets.\"{name}\" = false",
-                suggest(wanted, metrics.0.keys())
-            ),
+    pub(super) fn set_regression(&mut self, regression: Option<Regression>) {
+        self.regression = regression;
+        self.pass = self.grounds() == [None, None];
+    }
+
+    /// What stands against the threshold and against the regression limit, as far as it counts.
+    fn grounds(&self) -> [Option<Ground>; 2] {
+        let threshold = match self.standing {
+            Standing::Met | Standing::Tolerated => None,
+            Standing::Late => Some(Ground::Lateness),
+            Standing::Missed => Some(Ground::Budget),
+            Standing::Unmeasured => return [Some(Ground::Budget), None],
         };
-        return Err(Problem::new(format!("budgets.{name}.metric"), message));
+        let regression = match self.regression.as_ref().map(|regression| regression.outcome) {
+            None => return [threshold, None],
+            Some(Outcome::Within | Outcome::Unclear) => None,
+            Some(Outcome::Late) => Some(Ground::Lateness),
+            Some(Outcome::Regressed) => Some(Ground::Regression),
+        };
+        if self.fail_on == FailOn::Both {
+            [threshold.filter(|_| regression.is_some()), regression.filter(|_| threshold.is_some())]
+        } else {
+            [threshold, regression]
+        }
     }
-    Ok(())
+
+    /// Why the row does not pass. `change` is that of its metric.
+    pub(super) fn reasons(&self, change: Option<&Change>) -> Vec<(Ground, String)> {
+        let reasons = self.grounds().into_iter().zip(self.sentences(change));
+        reasons.filter_map(|(ground, text)| Some((ground?, format!("{}: {}", self.name, text?)))).collect()
+    }
+
+    /// What there is to say on the threshold and on the regression limit, whether it counts or not.
+    pub(crate) fn sentences(&self, change: Option<&Change>) -> [Option<String>; 2] {
+        let late = ", but only because the load generator woke late";
+        let shortfall =
+            self.shortfall.clone().map(|text| text + if self.standing == Standing::Late { late } else { "" });
+        let regression = self.regression.as_ref().zip(change).and_then(|(regression, change)| {
+            let (lead, doubt) = match regression.outcome {
+                Outcome::Within => return None,
+                Outcome::Unclear => ("went", ", but that may be chance"),
+                Outcome::Late => ("regressed", late),
+                Outcome::Regressed => ("regressed", ""),
+            };
+            let mut text = format!("{} {lead} from {} to {}", self.metric, change.baseline as f32, change.value as f32);
+            text.extend(change.share.map(|share| format!(", {}", signed_percent(share))));
+            if let (true, [Some(low), Some(high)]) = (change.paired, change.interval) {
+                text += &format!(" (95% interval {} to {})", signed_percent(low), signed_percent(high));
+            }
+            text += &format!(", beyond the limit of {}{doubt}", percent(regression.limit));
+            let causes = regression.causes.iter().map(|cause| format!("{} in {}", percent(cause.share), cause.group));
+            if !regression.causes.is_empty() {
+                text += &format!("; of the requests that became slow, {}", Vec::from_iter(causes).join(", "));
+            }
+            Some(text)
+        });
+        [shortfall, regression]
+    }
 }
 
-fn group_of(metric: &str) -> &str {
+impl Standing {
+    fn holds(self) -> bool {
+        matches!(self, Self::Met | Self::Tolerated)
+    }
+}
+
+fn stand(budget: &Budget, metrics: &Metrics, phases: &[Timings]) -> (Standing, Option<String>) {
+    let (name, comparison) = (&budget.metric, budget.comparison());
+    let unmeasured = |cause: String| (Standing::Unmeasured, Some(format!("{name} {cause}")));
+    let metric = metrics.0.get(name);
+    if let Some((samples, needs)) = metric.and_then(|metric| Some((metric.samples?, metric.needs)))
+        && samples < needs
+    {
+        return unmeasured(format!("has {samples} samples and needs {needs}"));
+    }
+    let Some(value) = metric.and_then(|metric| metric.value) else { return unmeasured("was not measured".into()) };
+    if phase_of(name, phases).is_some_and(|phase| phase.unrecorded() > 0) {
+        return unmeasured("covers only a part of its phase".into());
+    }
+    let Some((threshold, worst)) = budget.threshold().zip(budget.worst_allowed()) else { return (Standing::Met, None) };
+    if comparison.worsening(value - threshold) <= 0.0 {
+        return (Standing::Met, None);
+    }
+    let side = if comparison == Comparison::AtMost { "above" } else { "below" };
+    let (text, tolerance) = (format!("{name} is {}, {side} {threshold}", value as f32), percent(budget.tolerance));
+    if budget.tolerance == 0.0 {
+        (Standing::Missed, Some(text))
+    } else if comparison.worsening(value - worst) <= worst.abs() * ROUNDING {
+        (Standing::Tolerated, Some(format!("{text} but within its tolerance of {tolerance}")))
+    } else {
+        (Standing::Missed, Some(format!("{text} and its tolerance of {tolerance}")))
+    }
+}
+
+pub(super) fn group_of(metric: &str) -> &str {
     metric.split_once('.').map_or(metric, |(group, _)| group)
 }
 
-fn phase_of<'a>(metric: &str, phases: &'a [Timings]) -> Option<&'a Timings> {
+pub(super) fn phase_of<'a>(metric: &str, phases: &'a [Timings]) -> Option<&'a Timings> {
     phases.iter().find(|phase| phase.plan.name == group_of(metric))
-}
-
-/// The requests that a metric of `plan` can expect to rest on.
-fn planned_samples(scenario: &Scenario, plan: &Plan, metric: &str) -> u64 {
-    let queries = &scenario.queries;
-    let classes =
-        scenario.class_shares(plan.kind).into_iter().map(|(class, share)| (format!(".class.{class}."), share));
-    // A phrase has no band.
-    let bands = Band::ALL.iter().zip(queries.bands.shares());
-    let bands = bands.map(|(band, share)| (format!(".band.{band}."), share * (1.0 - queries.classes.phrase)));
-    let mut parts = classes.chain(bands).chain([("_difference_ms".into(), 0.5)]);
-    let share = parts.find(|(part, _)| metric.contains(part)).map_or(1.0, |(_, share)| share);
-    (f64::from(plan.measured) * share).round() as u64
 }

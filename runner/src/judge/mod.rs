@@ -1,36 +1,54 @@
 //! From a run folder to its results: a pure function of files.
 
+mod baseline;
 mod budgets;
+mod feasible;
+mod regression;
 mod results;
+pub(crate) mod saved;
 #[cfg(test)]
 mod tests;
 mod verdict;
+#[cfg(test)]
+pub(crate) mod written;
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-pub(crate) use budgets::check_budgets;
+pub(crate) use baseline::{Baseline, dotted, kept_requests};
+pub(crate) use budgets::{BudgetRow, Standing};
+pub(crate) use feasible::check_budgets;
+pub(crate) use regression::{Change, Outcome, median};
 pub use results::Results;
-pub(crate) use verdict::Verdict;
+pub(crate) use verdict::{Ground, Verdict};
 
 use crate::history::{Exchange, Failure};
+use crate::metrics::postgres::Activity;
 use crate::metrics::{Clock, Metrics, Timings};
 use crate::record::{Command, Record};
 use crate::verify::Verified;
 
-/// What a history shows.
+/// What a run folder shows.
 struct Evidence {
     phases: Vec<Timings>,
     verified: Verified,
     /// The first request that failed through the generator's own limits.
     generator_fault: Option<String>,
+    postgres: Vec<Activity>,
+    baselines: Vec<Baseline>,
 }
 
 impl Evidence {
     fn new(record: &Record) -> Self {
         let phases = if record.command == Command::Load { vec![] } else { record.timings() };
-        Self { phases, verified: Verified::unanswered(record), generator_fault: None }
+        Self {
+            phases,
+            verified: Verified::unanswered(record),
+            generator_fault: None,
+            postgres: vec![],
+            baselines: vec![],
+        }
     }
 
     fn add(&mut self, row: &Exchange) -> Result<()> {
@@ -48,13 +66,23 @@ impl Evidence {
         let mut metrics = Metrics::of_database(&record.scenario, load, record.sizes.as_ref(), record.rewrite.as_ref());
         self.phases.iter().for_each(|phase| phase.measure(clock, &mut metrics));
         metrics.0.extend(self.verified.metrics.0.clone());
+        self.postgres.iter().for_each(|activity| activity.measure(&mut metrics));
         metrics
+    }
+
+    fn hints(&self) -> Vec<String> {
+        let hints = |activity: &Activity| {
+            let phase = self.phases.iter().find(|phase| phase.plan.name == activity.phase)?;
+            Some(activity.hints(phase.plan.kind))
+        };
+        self.postgres.iter().filter_map(hints).flatten().collect()
     }
 }
 
 /// Checks every answer in the folder's history, computes the metrics and gives the verdict.
 pub(crate) fn run_folder(run: &Path, record: &Record) -> Result<Results> {
-    let mut evidence = Evidence::new(record);
+    let mut evidence =
+        Evidence { postgres: Activity::read(run)?, baselines: Baseline::kept(run)?, ..Evidence::new(record) };
     evidence.verified = Verified::read(run, record, |row| evidence.add(row))?;
     for phase in &mut evidence.phases {
         phase.excuse(evidence.verified.unsupported.get(&phase.plan.name).map_or(&[], Vec::as_slice));

@@ -1,59 +1,10 @@
 use std::time::Duration;
 
-use clap::Parser;
-
+use super::written::Run;
 use super::*;
-use crate::cli::{Cli, Verb};
 use crate::findings::{Example, Kind};
-use crate::history::tests::answered;
-use crate::pipeline::Job;
 use crate::record::Ending;
 use crate::system::host::Mode;
-
-/// A finished run of the first phase of `smoke`, 60 + 240 requests of 10 ms, to be spoilt by a test.
-struct Run {
-    record: Record,
-    rows: Vec<Exchange>,
-}
-
-impl Run {
-    fn new(assignments: &[&str]) -> Self {
-        let sets = ["phases={prefix=false, probe=false}"].iter().chain(assignments).flat_map(|set| ["--set", set]);
-        let Verb::Run(args) = Cli::parse_from(["searchbench", "run", "smoke"].into_iter().chain(sets)).verb else {
-            panic!()
-        };
-        let record = Record { ending: Ending::Finished, ..Job::new(Command::Run, &args).unwrap().1 };
-        let rows = (0..300).map(|query_index| Exchange {
-            query_index,
-            warmup: query_index < 60,
-            hits: vec!["id".into()],
-            ..answered(10)
-        });
-        Self { record, rows: rows.collect() }
-    }
-
-    fn with(mut self, spoil: impl FnOnce(&mut Self)) -> Self {
-        spoil(&mut self);
-        self
-    }
-
-    fn results(&self) -> Results {
-        let mut evidence = Evidence::new(&self.record);
-        self.rows.iter().for_each(|row| evidence.add(row).unwrap());
-        Results::new(&self.record, evidence)
-    }
-
-    #[track_caller]
-    fn assert(&self, verdict: Verdict, reason: &str) {
-        let results = self.results();
-        assert_eq!(results.verdict, verdict, "{:?}", results.reasons);
-        assert!(
-            results.reasons.first().map_or(reason.is_empty(), |first| first.contains(reason)),
-            "{:?}",
-            results.reasons
-        );
-    }
-}
 
 fn leak(run: &mut Run) {
     run.record.findings.add(Kind::Leak, "messages", Example { request: None, detail: String::new() });
@@ -174,5 +125,63 @@ fn a_probe_with_next_to_nothing_to_hide_proves_nothing() {
         run.record.ending = Ending::Interrupted;
         let reasons = record_alone(&run.record).reasons;
         assert_eq!(reasons.iter().any(|reason| reason.contains("probe term")), doubted);
+    }
+}
+
+#[test]
+fn a_tolerance_lets_a_budget_be_missed_by_its_share_and_no_more() {
+    for (row, verdict, reason) in [
+        ("max=8, tolerance=0.25", Verdict::Pass, ""),
+        ("max=8, tolerance=0.24", Verdict::Fail, "is 10, above 8 and its tolerance of 24%"),
+        ("min=12.5, tolerance=0.2", Verdict::Pass, ""),
+        ("min=12.5, tolerance=0.19", Verdict::Fail, "is 10, below 12.5 and its tolerance of 19%"),
+    ] {
+        let run = Run::new(&[&format!("budgets.row={{metric='messages.p50_ms', {row}}}")]);
+        run.assert(verdict, reason);
+        assert_eq!(run.results().budgets[1].standing == Standing::Tolerated, verdict == Verdict::Pass);
+    }
+}
+
+#[test]
+fn an_advisory_row_is_shown_as_missed_and_fails_nothing() {
+    for (row, verdict, reason) in [
+        ("metric='messages.p99_ms'", Verdict::Pass, ""),
+        ("metric='messages.p99_ms', advisory=false", Verdict::Fail, "above 9"),
+        ("metric='messages.p95_ms', advisory=true", Verdict::Pass, ""),
+    ] {
+        let run = Run::new(&["replay.min_tail_samples=2", &format!("budgets.row={{{row}, max=9}}")]);
+        run.assert(verdict, reason);
+        assert!(!run.results().budgets[1].pass);
+    }
+}
+
+#[test]
+fn a_metric_without_a_value_meets_neither_a_minimum_nor_a_maximum() {
+    for limit in ["min=0", "max=1e9", "max_regression=0.5"] {
+        let row = format!("budgets.row={{metric='messages.postgres.temp_files', {limit}}}");
+        Run::new(&[&row]).assert(Verdict::Fail, "was not measured");
+    }
+}
+
+#[test]
+fn a_row_that_cannot_work_is_refused_with_its_key() {
+    for (row, refusal) in [
+        ("metric='messages.p95_ms'", "row.metric`: add a `min`, a `max` or a `max_regression`"),
+        ("metric='messages.p95_ms', min=1, max=2", "row.min`: a row has `min` or `max`"),
+        ("metric='messages.p95_ms', max=2, tolerance=10", "row.tolerance`: use a share"),
+        ("metric='messages.p95_ms', max=2, tolerance=-0.1", "row.tolerance`: use a share"),
+        ("metric='messages.p95_ms', max_regression=20", "row.max_regression`: use a share"),
+        ("metric='messages.p95_ms', max=2, min_difference=-1", "row.min_difference`: use 0 or more"),
+        ("metric='messages.p95_ms', max_regression=0.1, tolerance=0.1", "row.tolerance`: it applies to"),
+        ("metric='messages.p95_ms', max_regression=0.1, fail_on='both'", "row.fail_on`: this needs a `min`"),
+        ("metric='messages.p95_ms', max=2, max_regression=0.1, fail_on='budget'", "no regression counts"),
+        ("metric='load.seconds', max=2, fail_on='both'", "row.fail_on`: this needs a `max_regression`"),
+        ("metric='load.seconds', max=2, min_difference=1", "row.min_difference`: this needs"),
+        ("metric='messages.p96_ms', max=2, advisory=true", "this run has no metric `messages.p96_ms`"),
+        ("metric='messages.p99_ms', max=2", "needs 500 samples, and the phase takes 240"),
+        ("metric='messages.p95_ms', max=20000, tolerance=0.5", "a request that timed out would meet"),
+    ] {
+        let error = Run::open(&["replay.max_error_share=0.1", &format!("budgets.row={{{row}}}")]).err().unwrap();
+        assert!(error.to_string().contains(refusal), "{error}");
     }
 }

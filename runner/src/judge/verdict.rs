@@ -2,11 +2,10 @@
 
 use schemars::JsonSchema;
 use searchbench_shared::scenario::PhaseKind;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Evidence;
-use super::budgets::BudgetRow;
-use crate::metrics::{Clock, Timings};
+use crate::metrics::Timings;
 use crate::record::{Command, Ending, Record};
 use crate::system::host::Mode;
 
@@ -14,7 +13,7 @@ use crate::system::host::Mode;
 const MIN_PROBE_MESSAGES: f64 = 10.0;
 
 /// What a run proves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Verdict {
@@ -39,22 +38,64 @@ impl Verdict {
     }
 }
 
-/// The first group that has a reason decides.
-pub(super) fn decide(record: &Record, evidence: &Evidence, budgets: &[BudgetRow]) -> (Verdict, Vec<String>) {
+/// The kind of a reason. The first kind that a run has decides its verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Ground {
+    /// A wrong answer or a failed check.
+    WrongAnswer,
+    /// The tool or its environment failed.
+    Failure,
+    /// The run was stopped.
+    Interrupted,
+    /// The host, the database, the corpus or the window is not one that the budgets hold for.
+    Terms,
+    /// A budget or a regression limit was missed through the generator's lateness alone.
+    Lateness,
+    /// Too many errors, or too few samples.
+    Errors,
+    /// A missed budget.
+    Budget,
+    /// A metric is worse than the baselines'.
+    Regression,
+    /// A phase had no hit.
+    NothingFound,
+}
+
+impl Ground {
+    pub(super) fn verdict(self) -> Verdict {
+        match self {
+            Self::WrongAnswer | Self::Errors | Self::Budget | Self::Regression => Verdict::Fail,
+            Self::Failure => Verdict::Error,
+            Self::Interrupted | Self::Terms | Self::Lateness | Self::NothingFound => Verdict::NotProven,
+        }
+    }
+
+    /// Whether it comes from a budget row, so that other baselines may change it.
+    pub(super) fn is_of_a_row(self) -> bool {
+        matches!(self, Self::Lateness | Self::Budget | Self::Regression)
+    }
+
+    /// Whether the run's figures are not those of a working server over a whole run.
+    pub(super) fn spoils_figures(self) -> bool {
+        !self.is_of_a_row() && self != Self::Terms
+    }
+}
+
+/// All that stands against a pass, apart from the budget rows.
+pub(super) fn reasons(record: &Record, evidence: &Evidence) -> Vec<(Ground, String)> {
     // What a run that ended early lacks follows from that, and is no further reason.
-    let finished = record.ending == Ending::Finished;
-    let (late, missed) = if finished { missed_budgets(record, evidence, budgets) } else { Default::default() };
-    let phases = evidence.phases.iter().filter(|_| finished).flat_map(shortfalls);
+    let whole_phases = || evidence.phases.iter().filter(|_| record.ending == Ending::Finished);
+    let interrupted = (record.ending == Ending::Interrupted).then(|| format!("interrupted while {}", record.stage));
     let groups = [
-        (Verdict::Fail, wrong_answers(record, evidence)),
-        (Verdict::Error, failures(record, evidence)),
-        (Verdict::NotProven, doubts(record, evidence)),
-        (Verdict::NotProven, late),
-        (Verdict::Fail, phases.chain(missed).collect()),
-        (Verdict::NotProven, evidence.phases.iter().filter(|_| finished).filter_map(nothing_found).collect()),
+        (Ground::WrongAnswer, wrong_answers(record, evidence)),
+        (Ground::Failure, failures(record, evidence)),
+        (Ground::Interrupted, Vec::from_iter(interrupted)),
+        (Ground::Terms, doubts(record, evidence)),
+        (Ground::Errors, whole_phases().flat_map(shortfalls).collect()),
+        (Ground::NothingFound, whole_phases().filter_map(nothing_found).collect()),
     ];
-    let verdict = groups.iter().find(|(_, reasons)| !reasons.is_empty()).map_or(Verdict::Pass, |(verdict, _)| *verdict);
-    (verdict, groups.into_iter().flat_map(|(_, reasons)| reasons).collect())
+    groups.into_iter().flat_map(|(ground, reasons)| reasons.into_iter().map(move |reason| (ground, reason))).collect()
 }
 
 fn wrong_answers(record: &Record, evidence: &Evidence) -> Vec<String> {
@@ -83,9 +124,6 @@ fn failures(record: &Record, evidence: &Evidence) -> Vec<String> {
 fn doubts(record: &Record, evidence: &Evidence) -> Vec<String> {
     let Record { scenario, profile, .. } = record;
     let mut doubts = Vec::new();
-    if record.ending == Ending::Interrupted {
-        doubts.push(format!("interrupted while {}", record.stage));
-    }
     if record.command == Command::Load {
         return doubts;
     }
@@ -116,21 +154,6 @@ fn doubts(record: &Record, evidence: &Evidence) -> Vec<String> {
         }
     }
     doubts
-}
-
-/// The budgets that were missed through the generator's lateness alone, and the others.
-fn missed_budgets(record: &Record, evidence: &Evidence, budgets: &[BudgetRow]) -> (Vec<String>, Vec<String>) {
-    let (mut late, mut missed, mut on_time) = (vec![], vec![], None);
-    for BudgetRow { name, shortfall, .. } in budgets {
-        let Some(shortfall) = shortfall else { continue };
-        let on_time = on_time.get_or_insert_with(|| evidence.metrics(record, Clock::Woke));
-        if BudgetRow::new(name, &record.scenario.budgets[name], on_time, &evidence.phases).pass {
-            late.push(format!("{name}: {shortfall}, but only because the load generator woke late"));
-        } else {
-            missed.push(format!("{name}: {shortfall}"));
-        }
-    }
-    (late, missed)
 }
 
 /// Too many errors or too few samples. The warm-up's errors count apart, so that they can neither

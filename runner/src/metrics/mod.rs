@@ -2,6 +2,7 @@
 
 mod phase;
 pub(crate) mod postgres;
+mod series;
 #[cfg(test)]
 mod tests;
 
@@ -9,6 +10,7 @@ use indexmap::IndexMap;
 use searchbench_shared::scenario::Scenario;
 
 pub(crate) use phase::{Clock, Timings};
+pub(crate) use series::{Group, Point, Slow, quantile, samples_needed};
 
 use crate::load::LoadTimes;
 use crate::rewrite::{RewriteTimes, Sizes};

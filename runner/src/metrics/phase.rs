@@ -5,8 +5,11 @@ use std::time::Duration;
 use searchbench_shared::artifacts::{Band, Class};
 use searchbench_shared::scenario::{PhaseKind, Plan, Replay};
 
-use super::{Metric, Metrics};
+use super::{Group, Metric, Metrics, Point, Slow, quantile, samples_needed};
 use crate::history::{Exchange, Failure};
+
+/// How many of its slowest requests a phase names.
+const SLOWEST: usize = 5;
 
 /// Where latency starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +23,7 @@ pub(crate) enum Clock {
 /// One request of the window. Times are microseconds, small enough to keep millions.
 #[derive(Clone, Copy)]
 struct Sample {
+    query_index: u32,
     /// From due to woke.
     lateness: u32,
     /// From woke to sent, or to being given up unsent.
@@ -33,11 +37,21 @@ struct Sample {
     empty: bool,
 }
 
+impl Sample {
+    fn lateness(&self, clock: Clock) -> u64 {
+        if clock == Clock::Due { self.lateness.into() } else { 0 }
+    }
+
+    fn send_lag(&self, clock: Clock) -> u64 {
+        self.lateness(clock) + u64::from(self.queued)
+    }
+}
+
 /// What the history holds of one phase.
 pub(crate) struct Timings {
     pub(crate) plan: Plan,
     timeout: u64,
-    min_tail_samples: u64,
+    min_tail_samples: u32,
     has_cap_flag: bool,
     samples: Vec<Sample>,
     /// Which of the scheduled requests have a row.
@@ -45,19 +59,22 @@ pub(crate) struct Timings {
     last_answer: Duration,
     pub(crate) warmup_errors: u64,
     pub(crate) errors: u64,
+    /// The slowest first.
+    pub(crate) slowest: Vec<Slow>,
 }
 
 impl Timings {
     pub(crate) fn new(plan: Plan, limits: &Replay, has_cap_flag: bool) -> Self {
         Self {
             timeout: (limits.timeout_s * 1e6) as u64,
-            min_tail_samples: limits.min_tail_samples.into(),
+            min_tail_samples: limits.min_tail_samples,
             has_cap_flag,
             samples: Vec::new(),
             recorded: Vec::new(),
             last_answer: Duration::ZERO,
             warmup_errors: 0,
             errors: 0,
+            slowest: Vec::new(),
             plan,
         }
     }
@@ -82,6 +99,7 @@ impl Timings {
         let between = |from: Duration, to: Duration| to.saturating_sub(from).as_micros().try_into().unwrap_or(u32::MAX);
         let sent = row.sent_us.unwrap_or(row.finished_us);
         self.samples.push(Sample {
+            query_index: row.query_index,
             lateness: between(row.due_us, row.woke_us),
             queued: between(row.woke_us, sent),
             service: between(sent, row.finished_us),
@@ -91,7 +109,20 @@ impl Timings {
             capped: row.capped,
             empty: !failed && row.hits.is_empty(),
         });
+        self.rank(row);
         true
+    }
+
+    fn rank(&mut self, row: &Exchange) {
+        let elapsed_ms = row.finished_us.saturating_sub(row.due_us).as_micros() as f64 / 1000.0;
+        let place = self.slowest.partition_point(|slow| slow.elapsed_ms >= elapsed_ms);
+        if place < SLOWEST && self.plan.kind.is_timed() {
+            let Exchange { query_index, class, band, .. } = *row;
+            let (phase, query, hits) =
+                (row.phase.clone(), row.query.clone(), row.error.is_none().then_some(row.hits.len()));
+            self.slowest.insert(place, Slow { phase, query_index, class, band, query, elapsed_ms, hits });
+            self.slowest.truncate(SLOWEST);
+        }
     }
 
     /// Notes the scheduled requests that were rightly not sent.
@@ -114,52 +145,70 @@ impl Timings {
         self.samples.len()
     }
 
+    /// The window's requests in the order in which they were due. One without a row leaves a gap.
+    pub(crate) fn series(&self, clock: Clock) -> Vec<Option<Point>> {
+        let mut series = vec![None; self.plan.measured as usize];
+        for sample in &self.samples {
+            let micros = self.latency(sample, clock).try_into().unwrap_or(u32::MAX);
+            if let Some(at) = sample.query_index.checked_sub(self.plan.warmup) {
+                series[at as usize] = Some(Point { micros, class: sample.class, band: sample.band });
+            }
+        }
+        series
+    }
+
+    fn latency(&self, sample: &Sample, clock: Clock) -> u64 {
+        (sample.send_lag(clock) + u64::from(sample.service)).max(self.floor(sample))
+    }
+
+    /// A failure counts at no less than the timeout, so that failing fast improves nothing.
+    fn floor(&self, sample: &Sample) -> u64 {
+        if sample.failed { self.timeout } else { 0 }
+    }
+
     /// Adds the phase's metrics. Their names do not depend on the rows, so a phase without any
     /// lists what a budget may name.
     pub(crate) fn measure(&self, clock: Clock, metrics: &mut Metrics) {
-        let lateness = |sample: &Sample| if clock == Clock::Due { u64::from(sample.lateness) } else { 0 };
-        let send_lag = |sample: &Sample| lateness(sample) + u64::from(sample.queued);
-        // A failure counts at no less than the timeout, so that failing fast improves nothing.
-        let floor = |sample: &Sample| if sample.failed { self.timeout } else { 0 };
-        let service = |sample: &Sample| u64::from(sample.service).max(floor(sample));
-        let latency = |sample: &Sample| (send_lag(sample) + u64::from(sample.service)).max(floor(sample));
+        let latency = |sample: &Sample| self.latency(sample, clock);
+        let count = |counts: fn(&Sample) -> bool| self.samples.iter().filter(|sample| counts(sample)).count() as f64;
         let mut put = |name: &str, metric| metrics.0.insert(format!("{}.{name}", self.plan.name), metric);
 
-        let all = self.sorted(|_| true, latency);
+        let (all, samples) = (self.sorted(|_| true, latency), self.samples.len() as f64);
         put("samples", all.count());
-        for percent in [50, 95, 99] {
-            put(&format!("p{percent}_ms"), all.percentile(percent));
-        }
-        put("max_ms", all.percentile(100));
-        put("service_p95_ms", self.sorted(|_| true, service).percentile(95));
-        put("send_lag_p99_ms", self.sorted(|_| true, send_lag).percentile(99));
-        put("lateness_p99_ms", self.sorted(|_| true, lateness).percentile(99));
+        if self.plan.kind.is_timed() {
+            for percent in [50, 95, 99] {
+                put(&format!("p{percent}_ms"), all.percentile(percent));
+            }
+            put("max_ms", all.percentile(100));
+            let service = |sample: &Sample| u64::from(sample.service).max(self.floor(sample));
+            put("service_p95_ms", self.sorted(|_| true, service).percentile(95));
+            put("send_lag_p99_ms", self.sorted(|_| true, |sample| sample.send_lag(clock)).percentile(99));
+            put("lateness_p99_ms", self.sorted(|_| true, |sample| sample.lateness(clock)).percentile(99));
 
-        let count = |counts: fn(&Sample) -> bool| self.samples.iter().filter(|sample| counts(sample)).count() as f64;
-        let (planned, samples) = (self.plan.planned_rate(), self.samples.len() as f64);
-        let window = (self.last_answer.saturating_sub(self.plan.due(self.plan.warmup)).as_secs_f64())
-            .max(f64::from(self.plan.measured) / planned);
-        put("planned_rate", all.figure(planned));
-        put("achieved_rate", all.figure(count(|sample| !sample.failed) / window));
+            let planned = self.plan.planned_rate();
+            let window = (self.last_answer.saturating_sub(self.plan.due(self.plan.warmup)).as_secs_f64())
+                .max(f64::from(self.plan.measured) / planned);
+            put("planned_rate", all.figure(planned));
+            put("achieved_rate", all.figure(count(|sample| !sample.failed) / window));
+        }
         put("error_share", all.figure(self.errors as f64 / samples));
         put("empty_share", all.figure(count(|sample| sample.empty) / samples));
         if self.has_cap_flag {
             put("capped_share", all.figure(count(|sample| sample.capped) / samples));
         }
 
-        let of_class = |class| self.sorted(|sample| sample.class == class, latency);
-        let classes = Class::of(self.plan.kind).iter().map(|&class| (format!("class.{class}"), of_class(class)));
-        let bands = Band::ALL.iter().filter(|_| self.plan.kind == PhaseKind::Messages);
-        let bands =
-            bands.map(|&band| (format!("band.{band}"), self.sorted(|sample| sample.band == Some(band), latency)));
-        for (group, times) in classes.chain(bands) {
+        let of_group = |group: Group| self.sorted(|sample| group.holds(sample.class, sample.band), latency);
+        for group in Group::all(self.plan.kind) {
+            let times = of_group(group);
             put(&format!("{group}.samples"), times.count());
-            put(&format!("{group}.p50_ms"), times.percentile(50));
-            put(&format!("{group}.p95_ms"), times.percentile(95));
+            for percent in [50, 95].into_iter().filter(|_| self.plan.kind.is_timed()) {
+                put(&format!("{group}.p{percent}_ms"), times.percentile(percent));
+            }
         }
         if self.plan.kind == PhaseKind::Probe {
             for percent in [50, 95] {
-                let [hidden, absent] = [Class::Hidden, Class::Absent].map(|class| of_class(class).percentile(percent));
+                let [hidden, absent] =
+                    [Class::Hidden, Class::Absent].map(|class| of_group(Group::Class(class)).percentile(percent));
                 // Either direction tells the terms apart, so a budget must see both.
                 let value = hidden.value.zip(absent.value).map(|(hidden, absent)| (hidden - absent).abs());
                 put(
@@ -180,7 +229,7 @@ impl Timings {
 /// Times in rising order.
 struct Times {
     micros: Vec<u64>,
-    min_tail_samples: u64,
+    min_tail_samples: u32,
 }
 
 impl Times {
@@ -195,9 +244,7 @@ impl Times {
 
     /// The exact percentile by nearest rank, in milliseconds.
     fn percentile(&self, percent: usize) -> Metric {
-        let rank = (self.micros.len() * percent).div_ceil(100);
-        let value = rank.checked_sub(1).map(|at| self.micros[at] as f64 / 1000.0);
-        let needs = if percent == 100 { 1 } else { (self.min_tail_samples * 100).div_ceil(100 - percent as u64) };
-        Metric { value, needs, ..self.count() }
+        let value = quantile(&self.micros, percent, 100).map(|micros| micros as f64 / 1000.0);
+        Metric { value, needs: samples_needed(percent, self.min_tail_samples), ..self.count() }
     }
 }

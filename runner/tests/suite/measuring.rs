@@ -12,10 +12,11 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::rig::{Loaded, Proxy, Running, Sandbox};
 
-/// One phase without a warm-up, whose queries may all find nothing.
-const WORDS_ONLY: [&str; 4] = [
+/// One phase without a warm-up, whose queries have no match.
+const WORDS_ONLY: [&str; 5] = [
     "phases={prefix=false, probe=false}",
-    "queries.classes={one_word=0.5, phrase=0}",
+    "queries.classes={one_word=0, two_words=0, three_words=1, phrase=0, negation=0}",
+    "queries.bands={frequent=0, medium=0, rare=1}",
     "replay.warmup_s=0",
     "read_back.threads=1",
 ];

@@ -52,7 +52,7 @@ fn search_on_a_smaller_corpus_exits_3() {
         "rate_limits=raised",
         "replay={rate=100, warmup_s=0, window_s=1, min_samples=100}",
         "valid_for.window_s=1",
-        "phases.probe=false",
+        "phases={probe=false, checks=false}",
     ];
     Sandbox::new()
         .run("run search --messages 2000", &shorter)

@@ -31,6 +31,7 @@ const PENDING_PAGES: &str = "
     SELECT pg_class.oid::regclass::text, ({schema}.pgstatginindex(pg_class.oid)).pending_pages::bigint
     FROM pg_class JOIN pg_am ON pg_am.oid = relam JOIN pg_index ON indexrelid = pg_class.oid
     WHERE amname = 'gin' AND relkind = 'i' AND relpersistence <> 't' AND indisvalid";
+const HAS_STATEMENTS: &str = "SELECT FROM pg_settings WHERE name = 'pg_stat_statements.max'";
 const STATEMENTS: &str = "
     SELECT queryid, regexp_replace(min(query), '\\s+', ' ', 'g'), sum(calls)::bigint, sum(total_exec_time)
     FROM {schema}.pg_stat_statements JOIN pg_database ON pg_database.oid = dbid
@@ -49,11 +50,18 @@ impl Counters {
     /// `messages` is the table that the message search reads, if that is known.
     pub(super) async fn read(database: &Database, messages: Option<&str>) -> Result<Self> {
         let mut client = database.connect().await?;
-        // Only a superuser may keep the reading itself out of the top statements.
-        let _ = client.batch_execute("SET pg_stat_statements.track = none").await;
+        let has_statements = client.query_opt(HAS_STATEMENTS, &[]).await?.is_some();
+        if has_statements {
+            // Only a superuser may keep the reading itself out of the top statements.
+            let _ = client.batch_execute("SET pg_stat_statements.track = none").await;
+        }
         let pending = with_extension(&mut client, "pgstattuple", PENDING_PAGES).await.unwrap_or_default();
         let pending: HashMap<String, i64> = pending.iter().map(|row| (row.get(0), row.get(1))).collect();
-        let statements = with_extension(&mut client, "pg_stat_statements", STATEMENTS).await.ok();
+        let statements = if has_statements {
+            with_extension(&mut client, "pg_stat_statements", STATEMENTS).await.ok()
+        } else {
+            None
+        };
         let statement =
             |row: &Row| (row.get(0), Statement { sql: row.get(1), calls: row.get(2), total_ms: row.get(3) });
         let table = |row: &Row| {

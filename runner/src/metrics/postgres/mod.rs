@@ -1,6 +1,7 @@
 //! What PostgreSQL did during each phase, from its own statistics: `postgres.json` in the run folder.
 
 mod counters;
+mod hints;
 
 use std::path::Path;
 use std::time::Instant;
@@ -10,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::counters::Counters;
+use super::Metrics;
 use crate::postgres::Database;
 use crate::report::note;
 use crate::secrets::Secrets;
@@ -82,6 +84,23 @@ impl Activity {
     pub(crate) fn read(run: &Path) -> Result<Vec<Self>> {
         let path = run.join(FILE);
         Ok(if path.exists() { files::read_json::<Saved>(&path, FORMAT)?.phases } else { vec![] })
+    }
+
+    /// Adds the totals as metrics. Without any scan nothing was counted, so they have no value.
+    pub(crate) fn measure(&self, metrics: &mut Metrics) {
+        let counted = |count: i64| if self.tables.is_empty() { f64::NAN } else { count as f64 };
+        let pending = self.text_indexes.iter().filter_map(|index| index.pending_pages).max();
+        for (name, value) in [
+            ("index_scans", counted(self.tables.iter().map(|table| table.index_scans).sum())),
+            ("text_index_scans", counted(self.text_indexes.iter().map(|index| index.scans).sum())),
+            ("sequential_scans", counted(self.tables.iter().map(|table| table.sequential_scans).sum())),
+            ("buffer_hit_share", counted(self.buffer_hits) / counted(self.buffer_hits + self.buffer_reads)),
+            ("temp_files", counted(self.temp_files)),
+            ("temp_bytes", counted(self.temp_bytes)),
+            ("pending_pages", pending.map_or(f64::NAN, |pages| pages as f64)),
+        ] {
+            metrics.plain(&format!("{}.postgres.{name}", self.phase), value);
+        }
     }
 }
 

@@ -1,0 +1,56 @@
+//! Likely causes of slowness, in plain words.
+
+use searchbench_shared::scenario::PhaseKind;
+
+use super::{Activity, TextIndex};
+
+/// On fewer rows, the planner may be right to pass an index by.
+const MIN_ROWS: i64 = 10_000;
+/// In a shorter phase, PostgreSQL may not have handed in any of its counts.
+const MIN_SECONDS: f64 = 2.0;
+/// Half a MiB, an eighth of the default `gin_pending_list_limit`.
+const LONG_PENDING_LIST: i64 = 64;
+
+impl Activity {
+    /// Each says what was seen, what it likely means and what to try.
+    pub(crate) fn hints(&self, kind: PhaseKind) -> Vec<String> {
+        let wants_messages = kind != PhaseKind::Prefix;
+        let serves = |index: &&TextIndex| index.on_messages.is_none_or(|on_messages| on_messages == wants_messages);
+        let indexes = Vec::from_iter(self.text_indexes.iter().filter(serves));
+        let unused = self.unused(&indexes).filter(|_| kind != PhaseKind::Probe);
+        let pending = indexes.iter().filter_map(|index| self.pending_list(index));
+        unused.into_iter().chain(pending).chain(self.temporary_files()).collect()
+    }
+
+    fn unused(&self, indexes: &[&TextIndex]) -> Option<String> {
+        let TextIndex { name, table, .. } = indexes.iter().find(|index| index.table_rows >= MIN_ROWS)?;
+        let scans = self.tables.iter().find(|scans| scans.name == *table)?;
+        (self.seconds >= MIN_SECONDS && indexes.iter().all(|index| index.scans == 0)).then(|| {
+            format!(
+                "In {}, the text index {name} was never used, while {table} had {} sequential scans and {} through \
+                 other indexes. Row-level security does this, and so does a condition that differs from the \
+                 indexed expression. Run EXPLAIN on the search as the server's role.",
+                self.phase, scans.sequential_scans, scans.index_scans
+            )
+        })
+    }
+
+    fn pending_list(&self, index: &TextIndex) -> Option<String> {
+        let pages = index.pending_pages.filter(|pages| *pages >= LONG_PENDING_LIST)?;
+        Some(format!(
+            "In {}, the GIN index {} had {pages} pages in its pending list, and every search through it reads them \
+             all. Run VACUUM on {}, lower gin_pending_list_limit, or set the index's fastupdate to off.",
+            self.phase, index.name, index.table
+        ))
+    }
+
+    fn temporary_files(&self) -> Option<String> {
+        (self.temp_files > 0).then(|| {
+            format!(
+                "In {}, PostgreSQL wrote {} temporary files, so a sort or hash did not fit in memory. Rank fewer \
+                 rows, or raise work_mem.",
+                self.phase, self.temp_files
+            )
+        })
+    }
+}

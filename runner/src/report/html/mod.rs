@@ -1,0 +1,111 @@
+//! `report.html`: one page without a script, which asks for nothing else.
+
+mod latency;
+mod plot;
+mod trend;
+
+use anyhow::Result;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior, Value};
+use searchbench_shared::scenario::Measure;
+use serde_json::json;
+
+use self::latency::PhaseCharts;
+use super::grid::{Tone, costs, figures, gate};
+use super::words::{count, moment};
+use super::{Report, printable, sentences};
+use crate::judge::{Verdict, dotted, kept_requests, median};
+use crate::metrics::{Slow, Timings};
+use crate::record::Command;
+
+/// minijinja escapes every value in a template whose name ends in `.html`.
+const TEMPLATES: [(&str, &str); 3] = [
+    ("page.html", include_str!("page.html")),
+    ("parts.html", include_str!("parts.html")),
+    ("page.css", include_str!("page.css")),
+];
+
+pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
+    let results = report.results;
+    let timed = phases.iter().filter(|phase| phase.plan.kind.is_timed());
+    let settings = json!({
+        "searchbench": results.version,
+        "corpus_key": results.corpus_key,
+        "workload_key": results.workload_key,
+        "target": results.target,
+        "host": results.profile,
+    });
+    let mut page = json!({
+        "scenario": results.scenario.name,
+        "target": results.target.name,
+        "started": moment(&results.started_at),
+        "messages": count(results.scenario.corpus.messages.into()),
+        "verdict": results.verdict,
+        "tone": Tone::of(results.verdict),
+        "meaning": meaning(report),
+        "reasons": results.reasons,
+        "cautions": sentences::cautions(results),
+        "hints": results.hints,
+        "notes": results.notes,
+        "summary": sentences::settings(results),
+        "budgets": gate::budgets(results),
+        "findings": results.findings,
+        "changes": gate::changes(results),
+        "trend": gate::trend(report.earlier, results),
+        "trend_plots": trend::plots(report),
+        "quality": figures::metrics(results, |name| Measure::of(name) == Measure::Quality),
+        "latency": figures::phases(results),
+        "phases": Vec::from_iter(timed.filter_map(|phase| PhaseCharts::new(report, phase))),
+        "slowest": figures::slowest(results, |slow| report.baseline_of_request(slow, phases)),
+        "postgres": figures::postgres(results),
+        "scans": figures::scans(results),
+        "statements": figures::statements(results),
+        "sizes": costs::sizes(results, |metric| report.baseline_of(metric)),
+        "maintenance": costs::maintenance(results),
+        "metrics": figures::metrics(results, |_| true),
+        "scenario_keys": figures::settings(dotted(&json!(results.scenario))),
+        "other_keys": figures::settings(dotted(&settings)),
+    });
+    spell_out(&mut page);
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    for (name, source) in TEMPLATES {
+        environment.add_template(name, source)?;
+    }
+    Ok(environment.get_template(TEMPLATES[0].0)?.render(Value::from(Serde(&page)))?)
+}
+
+fn meaning(Report { results, .. }: &Report) -> &'static str {
+    match results.verdict {
+        Verdict::Pass if results.command == Command::Load => "The load is complete. No search was measured.",
+        Verdict::Pass => "No answer was wrong, and no budget fails the run.",
+        Verdict::Fail => "The server is wrong or too slow.",
+        Verdict::NotProven => "This run cannot tell whether the server meets its budgets.",
+        Verdict::Error => "searchbench or its environment failed, so the run is no verdict on the server.",
+    }
+}
+
+/// Makes every text in `tree` printable.
+fn spell_out(tree: &mut serde_json::Value) {
+    match tree {
+        serde_json::Value::String(text) => *text = printable(text),
+        serde_json::Value::Array(items) => items.iter_mut().for_each(spell_out),
+        serde_json::Value::Object(table) => table.values_mut().for_each(spell_out),
+        _ => {}
+    }
+}
+
+impl Report<'_> {
+    /// The median of the baselines' values.
+    fn baseline_of(&self, metric: &str) -> Option<f64> {
+        median(self.baselines.iter().filter_map(|baseline| baseline.metrics.get(metric).copied()).collect())
+    }
+
+    /// The median of the milliseconds that the baselines took for a request, if they have kept it.
+    fn baseline_of_request(&self, slow: &Slow, phases: &[Timings]) -> Option<f64> {
+        let plan = &phases.iter().find(|phase| phase.plan.name == slow.phase)?.plan;
+        let at = kept_requests(plan.measured).position(|at| at + plan.warmup as usize == slow.query_index as usize)?;
+        let micros = self.baselines.iter().filter_map(|baseline| *baseline.latency_us.get(&slow.phase)?.get(at)?);
+        median(micros.map(|micros| f64::from(micros) / 1000.0).collect())
+    }
+}
