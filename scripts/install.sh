@@ -7,6 +7,11 @@ program=$1 cache=$2
 shift 2
 link=$cache/$program
 
+# Synapse has no --version.
+starts() {
+    if [ "$program" = synapse_homeserver ]; then "$1" --help >/dev/null; else "$1" --version >&2; fi
+}
+
 # A conda environment cannot be renamed, so every attempt has a folder of its own, and the link to it
 # is made last. That also keeps two installs at once apart.
 if [ ! -x "$link/bin/$program" ]; then
@@ -20,8 +25,7 @@ if [ ! -x "$link/bin/$program" ]; then
         attempt=$(mktemp -d "$link.XXXXXX")
         chmod 755 "$attempt"
         # Standard input may hold the user's SQL, and standard output is for results.
-        if "scripts/install/$program-$route.sh" "$attempt" </dev/null >&2 &&
-            "$attempt/bin/$program" --version >&2; then
+        if "scripts/install/$program-$route.sh" "$attempt" </dev/null >&2 && starts "$attempt/bin/$program"; then
             complete=$attempt attempt=
             ln -sfn "$complete" "$link"
             break

@@ -1,13 +1,19 @@
 //! The one way in which requests reach the server, timed or not.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
+use reqwest::header::HeaderMap;
 use reqwest::{Client, StatusCode, redirect, retry};
+use rustls::ClientConfig;
 use searchbench_shared::scenario::Replay;
 use serde_json::Value;
 
-use crate::target::{Actor, Headers, Request, Scope, Templates};
+use crate::server::Launcher;
+use crate::system::process;
+use crate::target::{Actor, Headers, Request, Scope, Template, Templates};
+use crate::tls;
 
 /// An error that the server is to blame for, as opposed to the tool. In a check it is a finding.
 #[derive(Debug)]
@@ -35,11 +41,11 @@ pub(crate) struct Transport {
 }
 
 impl Transport {
-    pub(crate) fn new(limits: &Replay) -> Result<Self> {
+    pub(crate) fn new(limits: &Replay, tls: ClientConfig) -> Result<Self> {
         let client = Client::builder()
             .redirect(redirect::Policy::none())
             .no_proxy()
-            .tls_backend_preconfigured(crate::tls::unused())
+            .tls_backend_preconfigured(tls)
             .retry(retry::never())
             .no_gzip()
             .no_brotli()
@@ -55,8 +61,15 @@ impl Transport {
 
     /// Sends a request and reads the body to its last byte. The caller applies the timeout.
     pub(crate) async fn exchange(&self, request: reqwest::Request) -> reqwest::Result<Answer> {
+        self.read(self.open(request).await?).await
+    }
+
+    async fn open(&self, request: reqwest::Request) -> reqwest::Result<reqwest::Response> {
         // A URL may hold a token.
-        let mut response = self.client.execute(request).await.map_err(reqwest::Error::without_url)?;
+        self.client.execute(request).await.map_err(reqwest::Error::without_url)
+    }
+
+    async fn read(&self, mut response: reqwest::Response) -> reqwest::Result<Answer> {
         let (status, mut body) = (response.status(), Vec::new());
         while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
             if body.len() + chunk.len() > self.max_body_bytes {
@@ -74,6 +87,23 @@ pub(crate) struct Api<'a> {
     pub(crate) base: String,
     pub(crate) headers: &'a Headers,
     pub(crate) transport: Transport,
+    pub(crate) launcher: &'a Launcher,
+    pub(crate) trace: Option<&'a Trace>,
+}
+
+/// The last untimed request or command and its answer, in full. They are not masked yet.
+#[derive(Default)]
+pub(crate) struct Trace(Mutex<[Option<String>; 2]>);
+
+impl Trace {
+    /// Takes the request and the answer out.
+    pub(crate) fn take(&self) -> [Option<String>; 2] {
+        self.replace([None, None])
+    }
+
+    fn replace(&self, exchange: [Option<String>; 2]) -> [Option<String>; 2] {
+        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), exchange)
+    }
 }
 
 /// The answer to an untimed request.
@@ -81,6 +111,7 @@ pub(crate) struct Reply {
     /// The method and the template of the path.
     pub(crate) line: String,
     pub(crate) status: StatusCode,
+    pub(crate) headers: HeaderMap,
     pub(crate) body: Vec<u8>,
 }
 
@@ -102,14 +133,47 @@ impl Api<'_> {
 
     /// Sends an untimed request. Any status is a reply.
     pub(crate) async fn call(&self, request: &Request, actor: Actor, scope: &Scope) -> Result<Reply> {
-        let (line, timeout) = (request.to_string(), self.transport.timeout);
-        let request = self.render(request, actor, scope)?;
-        let answer = tokio::time::timeout(timeout, self.transport.exchange(request)).await;
-        match answer {
-            Ok(Ok(Answer { status, body: Some(body) })) => Ok(Reply { line, status, body }),
-            Ok(Ok(_)) => bail!("the answer to {line} is longer than replay.max_body_kib"),
-            Ok(Err(error)) => Err(error).context(Mismatch(format!("{line} got no answer"))),
-            Err(_) => bail!(Mismatch(format!("{line} got no answer in {timeout:?}"))),
-        }
+        self.send(request.to_string(), self.render(request, actor, scope)?, self.transport.timeout).await
     }
+
+    /// The same for a request that is rendered already, and that errors call `line`.
+    pub(crate) async fn send(&self, line: String, request: reqwest::Request, timeout: Duration) -> Result<Reply> {
+        let shown = self.trace.map(|_| spelled_out(&request));
+        let exchange = async {
+            let response = self.transport.open(request).await?;
+            reqwest::Result::Ok((response.headers().clone(), self.transport.read(response).await?))
+        };
+        let reply = match tokio::time::timeout(timeout, exchange).await {
+            Ok(Ok((headers, Answer { status, body: Some(body) }))) => Ok(Reply { line, status, headers, body }),
+            Ok(Ok(_)) => Err(anyhow!("the answer to {line} is longer than replay.max_body_kib")),
+            Ok(Err(error)) => Err(tls::explain(error.into()).context(Mismatch(format!("{line} got no answer")))),
+            Err(_) => Err(anyhow!(Mismatch(format!("{line} got no answer in {timeout:?}")))),
+        };
+        self.traced(shown, reply)
+    }
+
+    /// Runs a command of the target. What it prints is the body of its reply.
+    pub(crate) async fn execute(&self, words: &[Template], scope: &Scope, timeout: Duration) -> Result<Reply> {
+        let mut command = self.launcher.command(words, scope)?;
+        let (line, shown) = (format!("`{}`", command.get_program().display()), format!("{command:?}"));
+        let body = process::output(&mut command, timeout).await;
+        let reply = body.map(|body| Reply { line, status: StatusCode::OK, headers: HeaderMap::new(), body });
+        self.traced(Some(shown), reply)
+    }
+
+    fn traced(&self, request: Option<String>, reply: Result<Reply>) -> Result<Reply> {
+        if let Some(trace) = self.trace {
+            let shown = |reply: &Reply| format!("{}\n{}", reply.status, String::from_utf8_lossy(&reply.body));
+            trace.replace([request, reply.as_ref().ok().map(shown)]);
+        }
+        reply
+    }
+}
+
+fn spelled_out(request: &reqwest::Request) -> String {
+    let mut text = format!("{} {}\n", request.method(), request.url());
+    for (name, value) in request.headers() {
+        text += &format!("{name}: {}\n", String::from_utf8_lossy(value.as_bytes()));
+    }
+    text + &String::from_utf8_lossy(request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default())
 }

@@ -8,6 +8,7 @@ use searchbench_shared::document::{Assignment, Document};
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::{BadInput, refuse};
 
+use crate::tls::Trust;
 use crate::verbs::measure::OutputArgs;
 use crate::verbs::saved::SavedVerb;
 
@@ -44,6 +45,8 @@ pub(crate) enum Verb {
         /// Also take searchbench's own rows out of this database, if it holds no others
         #[arg(long, value_name = "URL", env = "SEARCHBENCH_DATABASE_URL", hide_env_values = true)]
         database_url: Option<String>,
+        #[command(flatten)]
+        trust: TrustArgs,
     },
     /// Start the reference server
     Serve(searchbench_reference::Options),
@@ -81,8 +84,7 @@ const TARGET_PREFIX: &str = "target";
 
 impl ScenarioArgs {
     pub(crate) fn open(&self) -> Result<(Scenario, Document), BadInput> {
-        let own = self.assignments.iter().filter(|set| set.within(TARGET_PREFIX).is_none());
-        let assignments: Vec<_> = (own.cloned())
+        let assignments: Vec<_> = for_scenario(&self.assignments)
             .chain(self.seed.map(|seed| Assignment::from_flag("--seed", "seed", seed)))
             .chain(self.messages.map(|count| Assignment::from_flag("--messages", "corpus.messages", count)))
             .collect();
@@ -94,43 +96,90 @@ impl ScenarioArgs {
 pub(crate) struct RunArgs {
     #[command(flatten)]
     pub(crate) scenario: ScenarioArgs,
-    /// A built-in target (reference), or a target file or its folder
-    #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
-    pub(crate) target: String,
+    #[command(flatten)]
+    pub(crate) server: ServerArgs,
     /// Start the reference server with a deliberate fault, to see the checks catch it
     #[arg(long, value_name = "NAME", conflicts_with = "url")]
     pub(crate) fault: Option<Fault>,
     #[command(flatten)]
     pub(crate) output: OutputArgs,
-    /// Where the throwaway PostgreSQL comes from
-    #[arg(long, value_name = "KIND", default_value = "auto", conflicts_with = "database_url")]
-    pub(crate) postgres: PostgresKind,
+    /// With --url, time the rewrite too. It locks the message table while it runs
+    #[arg(long, requires = "url")]
+    pub(crate) allow_rewrite: bool,
+}
+
+/// Which server to test, and where it and its database are.
+#[derive(Args)]
+pub(crate) struct ServerArgs {
+    /// A built-in target (reference, synapse, opensearch, meilisearch), or a target file or its folder
+    #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
+    pub(crate) target: String,
+    #[command(flatten)]
+    pub(crate) postgres: PostgresArgs,
     /// Use this database and start none. It must hold no content but searchbench's own
     #[arg(long, value_name = "URL", env = "SEARCHBENCH_DATABASE_URL", hide_env_values = true)]
     pub(crate) database_url: Option<String>,
     /// Use this running server and start none
     #[arg(long, value_name = "URL")]
     pub(crate) url: Option<String>,
-    /// With --url, time the rewrite too. It locks the message table while it runs
+    /// With --url, write to a server though nothing can show that it is empty
     #[arg(long, requires = "url")]
-    pub(crate) allow_rewrite: bool,
+    pub(crate) allow_writes: bool,
+    #[command(flatten)]
+    pub(crate) trust: TrustArgs,
 }
 
-impl RunArgs {
-    pub(crate) fn target_assignments(&self) -> Result<Vec<Assignment>, BadInput> {
-        if self.fault.is_some() && self.target != "reference" {
-            refuse!("only the reference server has faults; remove --fault or --target");
-        }
-        let fault =
-            self.fault.map(|fault| Assignment::from_flag("--fault", "server.env.SEARCHBENCH_FAULT", fault.to_string()));
-        Ok(self.scenario.assignments.iter().filter_map(|set| set.within(TARGET_PREFIX)).chain(fault).collect())
-    }
+#[derive(Args, Clone)]
+pub(crate) struct PostgresArgs {
+    /// Where the throwaway PostgreSQL comes from
+    #[arg(long = "postgres", value_name = "KIND", default_value = "auto", conflicts_with = "database_url")]
+    pub(crate) kind: PostgresKind,
+    /// The image of a PostgreSQL in Docker
+    #[arg(long = "postgres-image", value_name = "IMAGE", env = "SEARCHBENCH_POSTGRES_IMAGE")]
+    #[arg(default_value = "postgres:18")]
+    pub(crate) image: String,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum PostgresKind {
-    /// Whatever this host offers
+    /// The installed programs, or else Docker
     Auto,
     /// From the installed programs
     Local,
+    /// In a container, held to the profile's CPUs and memory
+    Docker,
+}
+
+#[derive(Args)]
+pub(crate) struct TrustArgs {
+    /// A PEM file of certificate authorities to trust beside the system's, for HTTPS and PostgreSQL
+    #[arg(long, value_name = "FILE", env = "SEARCHBENCH_CA_FILE")]
+    ca_file: Option<PathBuf>,
+}
+
+impl TrustArgs {
+    pub(crate) fn open(&self) -> Result<Trust, BadInput> {
+        Trust::default().and(self.ca_file.as_deref())
+    }
+}
+
+impl RunArgs {
+    pub(crate) fn target_assignments(&self) -> Result<Vec<Assignment>, BadInput> {
+        if self.fault.is_some() && self.server.target != "reference" {
+            refuse!("only the reference server has faults; remove --fault or --target");
+        }
+        let fault =
+            self.fault.map(|fault| Assignment::from_flag("--fault", "server.env.SEARCHBENCH_FAULT", fault.to_string()));
+        Ok(for_target(&self.scenario.assignments).chain(fault).collect())
+    }
+}
+
+/// The assignments that change the target file.
+pub(crate) fn for_target(assignments: &[Assignment]) -> impl Iterator<Item = Assignment> {
+    assignments.iter().filter_map(|set| set.within(TARGET_PREFIX))
+}
+
+/// Those that change the scenario.
+pub(crate) fn for_scenario(assignments: &[Assignment]) -> impl Iterator<Item = Assignment> {
+    assignments.iter().filter(|set| set.within(TARGET_PREFIX).is_none()).cloned()
 }

@@ -1,12 +1,13 @@
 //! The world as the server knows it: each entity with what seeding captured for it.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use anyhow::{Context, Result};
-use minijinja::Value;
-use searchbench_shared::artifacts::{Thread, World};
+use minijinja::{Error, ErrorKind, Value};
+use searchbench_shared::artifacts::{Message, Thread, World};
 use searchbench_shared::index::{ChannelIndex, SpaceIndex, UserIndex};
-use searchbench_shared::timeline::Offset;
+use searchbench_shared::timeline::{Micros, Offset};
 use serde::{Deserialize, Serialize};
 
 use crate::secrets::Secrets;
@@ -15,32 +16,55 @@ use crate::target::Scope;
 /// The members that the artifacts give a space.
 pub(crate) const SPACE_MEMBERS: [&str; 2] = ["index", "name"];
 /// The members that the artifacts give a channel.
-pub(crate) const CHANNEL_MEMBERS: [&str; 3] = ["index", "name", "kind"];
+pub(crate) const CHANNEL_MEMBERS: [&str; 4] = ["index", "name", "kind", "space_index"];
 /// The members that the artifacts give a user.
 pub(crate) const USER_MEMBERS: [&str; 5] = ["index", "name", "email", "role", "locale"];
+/// The members of a thread. One without messages lacks the last two.
+pub(crate) const THREAD_MEMBERS: [&str; 7] =
+    ["id", "index", "title", "last_message_seq", "message_count", "last_activity_at", "last_activity_at_ms"];
+/// The members of a message that is loaded through the API.
+pub(crate) const MESSAGE_MEMBERS: [&str; 9] =
+    ["id", "client_msg_id", "index", "thread_seq", "language", "created_at", "created_at_ms", "content", "title"];
+/// The member of `setup` that no other load has.
+pub(crate) const PREFIX: &str = "prefix";
+/// The function that lists the channels which a user may read.
+pub(crate) const CHANNELS_OF: &str = "channels_of";
+/// The capture by which a message names the post that it opened.
+pub(crate) const POST_ID: &str = "post_id";
 
 const MAIN_THREAD_ID: &str = "main_thread_id";
 const MAIN_THREAD_SEQ: &str = "main_thread_last_seq";
 /// The captures that may be shown and saved. Any other counts as a secret.
-const PUBLIC: [&str; 3] = ["id", MAIN_THREAD_ID, MAIN_THREAD_SEQ];
+const PUBLIC: [&str; 5] = ["id", "count", PREFIX, MAIN_THREAD_ID, MAIN_THREAD_SEQ];
 
 /// The members of one entity, as text.
 pub(crate) type Members = BTreeMap<String, String>;
 
-/// What seeding captured, per entity in the order of its index.
+/// What seeding and loading captured, per entity by its index.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Captures {
     pub(crate) setup: Members,
     pub(crate) spaces: Vec<Members>,
     pub(crate) channels: Vec<Members>,
     pub(crate) users: Vec<Members>,
+    /// The ids that the server gave the posts, if it chose them.
+    #[serde(default)]
+    pub(crate) posts: BTreeMap<u32, String>,
+    /// The same for messages.
+    #[serde(default)]
+    pub(crate) messages: BTreeMap<u32, String>,
 }
 
 impl Captures {
+    /// Those before any step has run.
+    pub(crate) fn fresh() -> Self {
+        Self { setup: [(PREFIX.into(), format!("sb{:08x}", rand::random::<u32>()))].into(), ..Self::default() }
+    }
+
     /// The ids alone.
     pub(crate) fn public(&self) -> Self {
         let mut public = self.clone();
-        let Self { setup, spaces, channels, users } = &mut public;
+        let Self { setup, spaces, channels, users, .. } = &mut public;
         for members in [setup].into_iter().chain(spaces).chain(channels).chain(users) {
             members.retain(|name, _| PUBLIC.contains(&name.as_str()));
         }
@@ -58,40 +82,78 @@ pub(crate) fn add_secrets(captured: &Members, secrets: &Secrets) {
     captured.iter().filter(|(name, _)| !PUBLIC.contains(&name.as_str())).for_each(|(_, value)| secrets.add(value));
 }
 
-/// Looks entities up for templates and for COPY.
+/// Looks entities up for templates and for COPY. Clones share what is captured.
+#[derive(Clone)]
 pub(crate) struct Directory {
-    pub(crate) world: World,
+    pub(crate) world: Arc<World>,
     /// It may still lack the entities that are not seeded yet.
-    pub(crate) captures: Captures,
-    secrets: Value,
+    captures: Arc<RwLock<Captures>>,
+    /// Per user: the spaces that they may read.
+    readable: Arc<Vec<Vec<SpaceIndex>>>,
+    /// The names that do not come from the world.
+    given: Scope,
 }
 
 impl Directory {
-    pub(crate) fn new(world: World, captures: Captures, secrets: &Members) -> Self {
-        Self { world, captures, secrets: secrets.clone().into() }
+    pub(crate) fn new(world: World, captures: Captures, given: Scope) -> Self {
+        let mut readable = vec![Vec::new(); world.users.len()];
+        world.grants.iter().for_each(|grant| readable[grant.user_index.at()].push(grant.space_index));
+        let (world, captures) = (world.into(), RwLock::new(captures).into());
+        let directory = Self { world, captures, readable: readable.into(), given };
+        let lookup = directory.clone();
+        let channels_of = Value::from_function(move |user: &Value| lookup.channels_of(user));
+        Self { given: directory.given.clone().with(CHANNELS_OF, channels_of), ..directory }
+    }
+
+    pub(crate) fn captures(&self) -> RwLockReadGuard<'_, Captures> {
+        self.captures.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes what steps have captured.
+    pub(crate) fn learn(&self, change: impl FnOnce(&mut Captures)) {
+        change(&mut self.captures.write().unwrap_or_else(PoisonError::into_inner));
+    }
+
+    pub(crate) fn setup(&self) -> Members {
+        self.captures().setup.clone()
     }
 
     pub(crate) fn space(&self, index: SpaceIndex) -> Members {
         let space = &self.world.spaces[index.at()];
-        members(SPACE_MEMBERS, [&index.0, &space.name], self.captures.spaces.get(index.at()))
+        members(SPACE_MEMBERS, [&index.0, &space.name], self.captures().spaces.get(index.at()))
     }
 
     pub(crate) fn channel(&self, index: ChannelIndex) -> Members {
         let channel = &self.world.channels[index.at()];
-        members(CHANNEL_MEMBERS, [&index.0, &channel.name, &channel.kind], self.captures.channels.get(index.at()))
+        let given: [&dyn ToString; 4] = [&index.0, &channel.name, &channel.kind, &channel.space_index.0];
+        members(CHANNEL_MEMBERS, given, self.captures().channels.get(index.at()))
     }
 
     pub(crate) fn user(&self, index: UserIndex) -> Members {
         let user = &self.world.users[index.at()];
         let given: [&dyn ToString; 5] = [&index.0, &user.name, &user.email, &user.role, &user.locale];
-        members(USER_MEMBERS, given, self.captures.users.get(index.at()))
+        members(USER_MEMBERS, given, self.captures().users.get(index.at()))
+    }
+
+    /// The channels of a space, which follow each other in the world.
+    pub(crate) fn channels_in(&self, space: SpaceIndex) -> Vec<Members> {
+        let channels =
+            &self.world.channels[self.world.channels.partition_point(|channel| channel.space_index < space)..];
+        let own = channels.iter().take_while(|channel| channel.space_index == space);
+        own.map(|channel| self.channel(channel.channel_index)).collect()
+    }
+
+    fn channels_of(&self, user: &Value) -> Result<Vec<Value>, Error> {
+        let index = user.get_attr("index").ok().filter(|_| user.get_attr("email").is_ok_and(|email| email.is_true()));
+        let spaces = index.and_then(|index| self.readable.get(index.as_str()?.parse::<usize>().ok()?));
+        let spaces = spaces.ok_or_else(|| Error::new(ErrorKind::InvalidOperation, "give channels_of a user"))?;
+        Ok(spaces.iter().flat_map(|space| self.channels_in(*space)).map(Into::into).collect())
     }
 
     /// The names that every template may use.
     pub(crate) fn scope(&self) -> Scope {
         let scratch = self.channel(self.world.scratch_channel().channel_index);
-        let scope = Scope::default().with("secrets", self.secrets.clone()).with("setup", self.captures.setup.clone());
-        scope.with("scratch_channel", scratch)
+        self.given.clone().with("setup", self.setup()).with("scratch_channel", scratch)
     }
 
     /// Those names, a channel and its space.
@@ -100,38 +162,63 @@ impl Directory {
         self.scope().with("space", self.space(space)).with("channel", self.channel(channel))
     }
 
-    /// The id of a thread in the database: ours for a post, the server's for a main thread.
+    /// The id of a thread on the server: the one that was captured for it, or else ours for a post.
     pub(crate) fn thread_id(&self, thread: &Thread, offset: Offset) -> Result<String> {
+        let (captures, channel) = (self.captures(), thread.channel_index.at());
         if let Some(id) = thread.id {
-            return Ok(offset.id(id).to_string());
+            return Ok(captures.posts.get(&thread.thread_index.0).cloned().unwrap_or_else(|| offset.id(id).into()));
         }
-        let channel = thread.channel_index.at();
-        self.captures.channels[channel].get(MAIN_THREAD_ID).cloned().with_context(|| {
+        captures.channels[channel].get(MAIN_THREAD_ID).cloned().with_context(|| {
             format!("no step of seed.channel captured `{MAIN_THREAD_ID}` for {}", self.world.channels[channel].name)
         })
     }
 
     /// The number of messages that the server itself put into a thread, before the corpus's.
     pub(crate) fn seq_base(&self, thread: &Thread) -> Result<i64> {
-        let captured = self.captures.channels[thread.channel_index.at()].get(MAIN_THREAD_SEQ);
+        let captures = self.captures();
+        let captured = captures.channels[thread.channel_index.at()].get(MAIN_THREAD_SEQ);
         let base = captured.filter(|_| thread.id.is_none()).map_or(Ok(0), |text| text.parse::<u32>());
         Ok(base.with_context(|| format!("the capture `{MAIN_THREAD_SEQ}` is not a whole number"))?.into())
     }
 
-    /// The names of a thread's channel, and the thread with the counters that it has once loaded.
-    pub(crate) fn thread_scope(&self, thread: &Thread, offset: Offset) -> Result<Scope> {
+    /// A thread with the counters that it has once loaded. A main thread has an id only on a server
+    /// that knows threads.
+    pub(crate) fn thread(&self, thread: &Thread, offset: Offset) -> Result<Members> {
         let base = self.seq_base(thread)?;
         let mut members = Members::from([
-            ("id".into(), self.thread_id(thread, offset)?),
+            ("index".into(), thread.thread_index.0.to_string()),
+            ("title".into(), thread.title.clone().unwrap_or_default()),
             ("last_message_seq".into(), (base + i64::from(thread.last_message_seq)).to_string()),
             ("message_count".into(), (base + i64::from(thread.message_count)).to_string()),
         ]);
+        members.extend(self.thread_id(thread, offset).ok().map(|id| ("id".into(), id)));
         if let Some(time) = thread.last_activity_at {
-            let time = jiff::Timestamp::from_microsecond(offset.time(time).0)?;
-            members.insert("last_activity_at".into(), time.to_string());
+            let (text, ms) = instant(offset.time(time))?;
+            members.extend([("last_activity_at".into(), text), ("last_activity_at_ms".into(), ms.to_string())]);
         }
-        Ok(self.channel_scope(thread.channel_index).with("thread", members))
+        Ok(members)
     }
+
+    /// The names of a thread's channel, and the thread.
+    pub(crate) fn thread_scope(&self, thread: &Thread, offset: Offset) -> Result<Scope> {
+        Ok(self.channel_scope(thread.channel_index).with("thread", self.thread(thread, offset)?))
+    }
+}
+
+/// A message of `thread`, as it is loaded. It has a title if it opens a post.
+pub(crate) fn message_members(message: &Message, thread: &Thread, offset: Offset) -> Result<Members> {
+    let Message { id, message_index, thread_seq, language, content, .. } = message;
+    let (created_at, ms) = instant(offset.time(message.created_at))?;
+    let title = thread.title.as_deref().filter(|_| *thread_seq == 1).unwrap_or_default();
+    let given: [&dyn ToString; 9] =
+        [&offset.id(*id), id, &message_index.0, thread_seq, language, &created_at, &ms, content, &title];
+    Ok(members(MESSAGE_MEMBERS, given, None))
+}
+
+/// A time in RFC 3339, and in milliseconds since 1970.
+fn instant(time: Micros) -> Result<(String, i64)> {
+    let time = jiff::Timestamp::from_microsecond(time.0)?;
+    Ok((time.to_string(), time.as_millisecond()))
 }
 
 fn members<const N: usize>(names: [&str; N], given: [&dyn ToString; N], captured: Option<&Members>) -> Members {

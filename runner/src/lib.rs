@@ -21,6 +21,7 @@ mod rewrite;
 mod secrets;
 mod seed;
 mod server;
+mod steps;
 mod system;
 mod target;
 mod tls;

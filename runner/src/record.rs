@@ -57,6 +57,8 @@ pub(crate) struct TargetSummary {
     pub(crate) url: Option<String>,
     /// The fault that the reference server was started with.
     pub(crate) fault: Option<String>,
+    /// Whether the run works in its database.
+    pub(crate) has_database: bool,
     /// The keys that its file leaves out. What needs them was not run.
     pub(crate) not_supported: Vec<String>,
 }
@@ -67,7 +69,10 @@ pub(crate) struct Profile {
     pub(crate) mode: Mode,
     #[serde(flatten)]
     pub(crate) host: Host,
-    /// Absent if the run ended before it reached the database.
+    /// The name of the host's processor.
+    #[serde(default)]
+    pub(crate) cpu_model: String,
+    /// Absent without a database, or if the run ended before it reached that.
     #[serde(flatten)]
     pub(crate) postgres: Option<Settings>,
 }

@@ -3,15 +3,22 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
+use indexmap::IndexSet;
+use percent_encoding::utf8_percent_encode;
 use tokio_postgres::error::DbError;
 
-const MASK: &str = "[secret]";
+use crate::target::URL_ESCAPES;
+
+/// What a mask leaves of a secret.
+pub(crate) const MASK: &str = "[secret]";
 /// Masking a shorter value would garble ordinary words, and so give it away.
 const MIN_BYTES: usize = 6;
+/// A template may sign every request anew, so only the latest of its tokens are remembered.
+const MAX_DERIVED: usize = 8192;
 
 /// A new password or token.
 pub(crate) fn random() -> String {
@@ -20,19 +27,36 @@ pub(crate) fn random() -> String {
 
 /// The secrets that a run has seen so far. Clones share them.
 #[derive(Clone, Default)]
-pub(crate) struct Secrets(Arc<Mutex<Vec<Vec<u8>>>>);
+pub(crate) struct Secrets(Arc<Mutex<Known>>);
+
+#[derive(Default)]
+struct Known {
+    given: IndexSet<Vec<u8>>,
+    derived: IndexSet<Vec<u8>>,
+}
 
 impl Secrets {
     pub(crate) fn add(&self, secret: impl AsRef<[u8]>) {
-        if secret.as_ref().len() >= MIN_BYTES {
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).push(secret.as_ref().into());
+        self.known().given.extend(spellings(secret.as_ref()));
+    }
+
+    /// Adds a token that a template made from other secrets.
+    pub(crate) fn add_derived(&self, token: &str) {
+        let derived = &mut self.known().derived;
+        if derived.len() >= MAX_DERIVED {
+            derived.drain(..MAX_DERIVED / 2);
         }
+        derived.extend(spellings(token.as_bytes()));
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A mask for the secrets known now.
     pub(crate) fn mask(&self) -> Mask {
-        let secrets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let matcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&*secrets);
+        let Known { given, derived } = &*self.known();
+        let matcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(given.iter().chain(derived));
         Mask(matcher.expect("secrets are short and few"))
     }
 
@@ -44,6 +68,16 @@ impl Secrets {
         });
         self.mask().text(&Vec::from_iter(causes).join(": "))
     }
+}
+
+/// A secret as it is, and as it stands in a URL and in a JSON string.
+fn spellings(secret: &[u8]) -> Vec<Vec<u8>> {
+    if secret.len() < MIN_BYTES {
+        return vec![];
+    }
+    let text = String::from_utf8_lossy(secret);
+    let (in_url, in_json) = (utf8_percent_encode(&text, URL_ESCAPES).to_string(), serde_json::json!(text).to_string());
+    vec![secret.into(), in_url.into(), in_json[1..in_json.len() - 1].into()]
 }
 
 /// Replaces a fixed set of secrets.

@@ -1,51 +1,83 @@
-//! Builds the world through the server's API.
+//! Builds the world through the server's API, and keeps its tokens fresh.
 
+use std::slice;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use searchbench_shared::BadInput;
 use searchbench_shared::artifacts::Grant;
 
 use crate::api::Api;
-use crate::directory::{Directory, Members, add_secrets};
+use crate::directory::{Captures, Directory, Members};
 use crate::report::Progress;
 use crate::secrets::Secrets;
-use crate::target::{Scope, Seed, Step, text_of};
+use crate::steps::{Stepper, Subject, Unexpected};
+use crate::target::{Step, TargetFile};
 
-/// Runs the steps of every scope, and notes their captures in `directory`. `after_first_space` can
+/// Refuses a server that shows content to the target's `empty` step.
+pub(crate) async fn require_empty(stepper: Stepper<'_>, target: &TargetFile, directory: &Directory) -> Result<()> {
+    let Some(step) = &target.empty else { return Ok(()) };
+    stepper.run(slice::from_ref(step), setup(directory, "the server")).await.map(drop).map_err(|error| {
+        if !error.is::<Unexpected>() || error.is::<BadInput>() {
+            return error;
+        }
+        error.context(BadInput("the server does not show that it is empty, so nothing is written to it".into()))
+    })
+}
+
+/// Runs the steps of every scope, and notes their captures in `directory`. `after_first_entity` can
 /// stop the seeding before it has done much.
 pub(crate) async fn seed(
-    api: &Api<'_>,
-    steps: &Seed,
-    directory: &mut Directory,
-    secrets: &Secrets,
-    after_first_space: impl AsyncFn() -> Result<()>,
+    stepper: Stepper<'_>,
+    target: &TargetFile,
+    directory: &Directory,
+    after_first_entity: impl AsyncFn() -> Result<()>,
 ) -> Result<Duration> {
-    let world = directory.world.clone();
-    let entities = 1 + world.spaces.len() + world.channels.len() + world.users.len() + world.grants.len();
-    let seeder = Seeder { api, secrets, progress: Progress::start("seeding", Some(entities as u64)) };
+    let (world, steps) = (&directory.world, &target.seed);
+    let scopes = [
+        (&steps.space, world.spaces.len()),
+        (&steps.channel, world.channels.len()),
+        (&steps.user, world.users.len()),
+        (&steps.grant, world.grants.len()),
+    ];
+    let entities = scopes.iter().filter(|(steps, _)| !steps.is_empty()).map(|(_, count)| *count as u64).sum();
+    let progress = Progress::start("seeding", Some(entities));
+    run_once(stepper, &steps.setup, directory).await?;
 
-    let given = Members::from([("name".into(), "the setup".into())]);
-    directory.captures.setup = seeder.entity("setup", &steps.setup, given, directory.scope()).await?;
-    for space in &world.spaces {
-        let given = directory.space(space.space_index);
-        let captured = seeder.entity("space", &steps.space, given, directory.scope()).await?;
-        directory.captures.spaces.push(captured);
-        if directory.captures.spaces.len() == 1 {
-            after_first_space().await?;
-        }
-    }
-    for channel in &world.channels {
-        let (given, scope) = (directory.channel(channel.channel_index), directory.channel_scope(channel.channel_index));
-        directory.captures.channels.push(seeder.entity("channel", &steps.channel, given, scope).await?);
-    }
-    for user in &world.users {
-        let (given, scope) = (directory.user(user.user_index), directory.scope());
-        directory.captures.users.push(seeder.entity("user", &steps.user, given, scope).await?);
-    }
-    for grant in &world.grants {
-        seeder.grant(&steps.grant, grant, directory).await?;
-    }
+    let mut seeder =
+        Seeder { stepper, limit: steps.concurrency.get().into(), progress, check: Some(after_first_entity) };
+    let spaces = world.spaces.iter().map(|space| entity("space", directory.space(space.space_index), directory));
+    let spaces = seeder.each(&steps.space, spaces).await?;
+    directory.learn(|captures| captures.spaces = spaces);
+    let channels = world.channels.iter().map(|channel| {
+        let index = channel.channel_index;
+        Subject::new("channel", &channel.name, directory.channel(index), directory.channel_scope(index))
+    });
+    let channels = seeder.each(&steps.channel, channels).await?;
+    directory.learn(|captures| captures.channels = channels);
+    let users = seeder.each(&steps.user, users(directory)).await?;
+    directory.learn(|captures| captures.users = users);
+    seeder.each(&steps.grant, world.grants.iter().map(|grant| granted(grant, directory))).await?;
     Ok(seeder.progress.finish())
+}
+
+/// Runs steps whose captures become members of `setup`.
+pub(crate) async fn run_once(stepper: Stepper<'_>, steps: &[Step], directory: &Directory) -> Result<()> {
+    let given = stepper.run(steps, setup(directory, "the setup")).await?;
+    directory.learn(|captures| captures.setup.extend(given));
+    Ok(())
+}
+
+/// Replaces the members that the target's `renew` steps give.
+pub(crate) async fn renew(stepper: Stepper<'_>, target: &TargetFile, directory: &Directory) -> Result<()> {
+    run_once(stepper, &target.renew.setup, directory).await?;
+    let renewals = users(directory).enumerate().map(async |(at, user)| {
+        let given = stepper.run(&target.renew.user, user).await?;
+        directory.learn(|captures: &mut Captures| captures.users[at].extend(given));
+        Ok(())
+    });
+    stream::iter(renewals).buffer_unordered(target.seed.concurrency.get().into()).try_collect().await
 }
 
 /// Gives or takes one grant after the seeding, by `steps`.
@@ -56,52 +88,55 @@ pub(crate) async fn change_grant(
     directory: &Directory,
     secrets: &Secrets,
 ) -> Result<()> {
-    Seeder { api, secrets, progress: Progress::start("changing a grant", None) }.grant(steps, grant, directory).await
+    Stepper { api, secrets }.run(steps, granted(grant, directory)).await.map(drop)
 }
 
-struct Seeder<'a> {
-    api: &'a Api<'a>,
-    secrets: &'a Secrets,
+/// The subject of steps that run once, for what errors call `name`.
+pub(crate) fn setup(directory: &Directory, name: &str) -> Subject {
+    Subject::new("setup", name, directory.setup(), directory.scope())
+}
+
+fn entity(kind: &'static str, members: Members, directory: &Directory) -> Subject {
+    Subject::new(kind, members["name"].clone(), members, directory.scope())
+}
+
+fn users(directory: &Directory) -> impl Iterator<Item = Subject> {
+    directory.world.users.iter().map(|user| entity("user", directory.user(user.user_index), directory))
+}
+
+fn granted(grant: &Grant, directory: &Directory) -> Subject {
+    let (user, space) = (directory.user(grant.user_index), directory.space(grant.space_index));
+    let (name, members) =
+        (format!("{} in {}", user["name"], space["name"]), [("level".into(), grant.level.to_string())]);
+    let scope = directory.scope().with("user", user).with("space", space);
+    Subject { channels: directory.channels_in(grant.space_index), ..Subject::new("grant", name, members.into(), scope) }
+}
+
+struct Seeder<'a, Check> {
+    stepper: Stepper<'a>,
+    limit: usize,
     progress: Progress,
+    /// Due after the first entity that has steps.
+    check: Option<Check>,
 }
 
-impl Seeder<'_> {
-    async fn grant(&self, steps: &[Step], grant: &Grant, directory: &Directory) -> Result<()> {
-        let (user, space) = (directory.user(grant.user_index), directory.space(grant.space_index));
-        let name = format!("{} in {}", user["name"], space["name"]);
-        let given = Members::from([("name".into(), name), ("level".into(), grant.level.to_string())]);
-        self.entity("grant", steps, given, directory.scope().with("user", user).with("space", space)).await.map(drop)
-    }
-
-    /// Runs the steps for one entity, which templates know as `kind`. Returns their captures.
-    async fn entity(&self, kind: &'static str, steps: &[Step], mut entity: Members, scope: Scope) -> Result<Members> {
-        let mut captured = Members::new();
-        for (at, step) in steps.iter().enumerate() {
-            let new = self.step(step, &scope.clone().with(kind, entity.clone())).await;
-            let new = new.with_context(|| format!("seed.{kind}[{at}] failed for {}", entity["name"]))?;
-            add_secrets(&new, self.secrets);
-            entity.extend(new.clone());
-            captured.extend(new);
+impl<Check: AsyncFn() -> Result<()>> Seeder<'_, Check> {
+    /// Runs the steps for several subjects side by side. Returns their captures in order.
+    async fn each(&mut self, steps: &[Step], mut subjects: impl Iterator<Item = Subject>) -> Result<Vec<Members>> {
+        let (stepper, progress) = (self.stepper, &self.progress);
+        let run = async |subject| {
+            let given = stepper.run(steps, subject).await?;
+            progress.advance((!steps.is_empty()).into());
+            anyhow::Ok(given)
+        };
+        let mut captured = Vec::new();
+        if let Some(check) = self.check.take_if(|_| steps.iter().any(|step| !step.is_silent()))
+            && let Some(first) = subjects.next()
+        {
+            captured.push(run(first).await?);
+            check().await?;
         }
-        self.progress.advance(1);
-        Ok(captured)
-    }
-
-    async fn step(&self, step: &Step, scope: &Scope) -> Result<Members> {
-        let reply = self.api.call(&step.request, step.actor, scope).await?;
-        if !reply.status.is_success() {
-            let body = self.secrets.mask().excerpt(&String::from_utf8_lossy(&reply.body));
-            bail!("{} answered {}: {body}", reply.line, reply.status);
-        }
-        let mut captured = Members::new();
-        if !step.capture.is_empty() {
-            let json = reply.json()?;
-            for (name, selector) in &step.capture {
-                let found = selector.first(&json);
-                let found = found.with_context(|| format!("the answer to {} has nothing for `{name}`", reply.line))?;
-                captured.extend(text_of(found).map(|text| (name.clone(), text)));
-            }
-        }
+        captured.append(&mut stream::iter(subjects).map(&run).buffered(self.limit).try_collect().await?);
         Ok(captured)
     }
 }

@@ -28,6 +28,9 @@ pub(crate) async fn read_back(
     artifacts: &Artifacts,
     findings: &mut Findings,
 ) -> Result<()> {
+    if operations.read_thread.is_none() && operations.list_messages.is_none() {
+        return Ok(());
+    }
     let threads: Vec<Thread> = artifacts.corpus.read(THREADS)?;
     let count = threads.len().min(scenario.read_back.threads as usize);
     let chosen = rand::seq::index::sample(&mut Stream::new(scenario.seed, CHECK).at(0), threads.len(), count);

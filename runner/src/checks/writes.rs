@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use searchbench_shared::artifacts::{Artifacts, Message, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread};
-use tokio_postgres::Client;
 use uuid::Uuid;
 
 use super::{Visitor, mismatch, require};
@@ -20,15 +19,15 @@ const MAX_SCRATCH_MESSAGES: i64 = 1_000_000;
 /// language that the loader wrote for their author.
 pub(crate) async fn writes(
     visitor: &mut Visitor<'_>,
-    database: &Database,
+    database: Option<&Database>,
     target: &TargetFile,
     artifacts: &Artifacts,
     findings: &mut Findings,
 ) -> Result<()> {
-    let (progress, client) = (Progress::start("writing in the scratch space", None), database.connect().await?);
+    let progress = Progress::start("writing in the scratch space", None);
     let threads: Vec<Thread> = artifacts.corpus.read(SCRATCH_THREADS)?;
     for (thread, first) in threads.iter().zip(&artifacts.corpus.read::<Message>(SCRATCH_MESSAGES)?) {
-        let mut writer = Writer { visitor, client: &client, target, thread, first };
+        let mut writer = Writer { visitor, database, target, thread, first };
         for outcome in [writer.message().await, writer.post().await] {
             if let Some(detail) = mismatch(outcome)? {
                 findings.inconsistent(CHECK, format!("in `{}`: {detail}", first.language));
@@ -42,7 +41,7 @@ pub(crate) async fn writes(
 /// The author of one scratch thread.
 struct Writer<'a, 'b> {
     visitor: &'a mut Visitor<'b>,
-    client: &'a Client,
+    database: Option<&'a Database>,
     target: &'a TargetFile,
     thread: &'a Thread,
     first: &'a Message,
@@ -51,16 +50,23 @@ struct Writer<'a, 'b> {
 impl Writer<'_, '_> {
     async fn message(&mut self) -> Result<()> {
         let operations = &self.target.operations;
-        let (Some(create), Some(list)) = (&operations.create_message, &operations.list_messages) else { return Ok(()) };
+        let Some(create) = &operations.create_message else { return Ok(()) };
         let (author, offset) = ([self.first.author_index], self.visitor.offset);
         let scope = self.visitor.directory.thread_scope(self.thread, offset)?;
-        let listed = self.visitor.list(&author, list, &scope, 0, MAX_SCRATCH_MESSAGES).await?;
-        let last = listed.last().map_or(0, |message| message.thread_seq);
-        require!(last > 0, "the loaded thread lists no message");
-        let json = self.visitor.call(&author, &create.request, scope.with("message", self.new_message())).await?;
-        require!(create.thread_seq.number(&json) == Some(last + 1), "a new message does not follow number {last}");
-        let (check, loaded) = (self.target.checks.message_language.as_ref(), offset.id(self.first.id).to_string());
-        self.compare_language("message", check, loaded, create.id.text(&json)).await
+        let mut last = 0;
+        if let Some(list) = &operations.list_messages {
+            let listed = self.visitor.list(&author, list, &scope, 0, MAX_SCRATCH_MESSAGES).await?;
+            last = listed.last().map_or(0, |message| message.thread_seq);
+            require!(last > 0, "the loaded thread lists no message");
+        }
+        let message = self.new_message();
+        let json = self.visitor.call(&author, &create.request, scope.with("message", message.clone())).await?;
+        let follows = create.thread_seq.as_ref().is_none_or(|path| path.number(&json) == Some(last + 1));
+        require!(follows, "a new message does not follow number {last}");
+        let captured = self.visitor.directory.captures().messages.get(&self.first.message_index.0).cloned();
+        let loaded = captured.unwrap_or_else(|| offset.id(self.first.id).into());
+        let check = self.target.checks.message_language.as_ref();
+        self.compare_language("message", check, loaded, create.id(&json, &message["client_msg_id"])).await
     }
 
     async fn post(&mut self) -> Result<()> {
@@ -90,12 +96,12 @@ impl Writer<'_, '_> {
         loaded: String,
         new: Option<String>,
     ) -> Result<()> {
-        let Some(check) = check else { return Ok(()) };
+        let (Some(check), Some(database)) = (check, self.database) else { return Ok(()) };
         require!(new.is_some(), "the answer for a new {what} has no id");
-        let mut languages = Vec::new();
+        let (client, mut languages) = (database.connect().await?, Vec::new());
         for id in [loaded].into_iter().chain(new) {
             let (key, scope) = (format!("checks.{what}_language"), self.visitor.directory.scope().with("id", id));
-            languages.extend(sql::value::<String>(self.client, &key, check, &scope).await?);
+            languages.extend(sql::value::<String>(&client, &key, check, &scope).await?);
         }
         require!(languages.len() == 2, "the database lacks the loaded {what} or the new one");
         let (loaded, new) = (&languages[0], &languages[1]);

@@ -1,25 +1,28 @@
-//! Streams the corpus into PostgreSQL with binary COPY.
+//! Brings the corpus into the server: into its PostgreSQL with binary COPY, or through its API.
 
 mod copy;
 mod encode;
+mod http;
 mod mapping;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use searchbench_shared::artifacts::{Artifacts, Message, SCRATCH_THREADS, THREADS, Thread};
 use searchbench_shared::scenario::{LoadMethod, Scenario};
-use searchbench_shared::timeline::Offset;
+use searchbench_shared::timeline::{Micros, Offset};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::Client;
 
+use self::http::Uploader;
 use self::mapping::Mapping;
 use crate::directory::Directory;
 use crate::postgres::catalog::Table;
 use crate::postgres::set_aside::{self, Kind};
 use crate::postgres::{Database, sql};
 use crate::report::Progress;
+use crate::steps::Stepper;
 use crate::target::{Sql, Target};
 
 /// How far the index builds and vacuums of this run's connections have got.
@@ -38,6 +41,7 @@ pub(crate) struct LoadTimes {
     pub(crate) posts: f64,
     pub(crate) messages: f64,
     pub(crate) counters: f64,
+    /// Building indexes, or waiting for the server to.
     pub(crate) indexes: f64,
     pub(crate) foreign_keys: f64,
     pub(crate) vacuum: f64,
@@ -45,87 +49,147 @@ pub(crate) struct LoadTimes {
 }
 
 /// The target's COPY tables, matched with the catalog.
-pub(crate) struct Loader<'a> {
-    database: &'a Database,
-    target: &'a Target,
+struct Tables<'a> {
     posts: Option<Mapping<'a>>,
     messages: Mapping<'a>,
+    /// Those that SQL fills afterwards.
+    others: Vec<Table>,
+}
+
+/// Loads one corpus in the target's way.
+pub(crate) struct Loader<'a> {
+    database: Option<&'a Database>,
+    target: &'a Target,
+    tables: Option<Tables<'a>>,
 }
 
 impl<'a> Loader<'a> {
     /// Refuses a table or column that COPY could not fill. It writes nothing.
-    pub(crate) async fn inspect(database: &'a Database, target: &'a Target) -> Result<Self> {
-        let (client, copies) = (database.connect().await?, &target.file.load.copy);
+    pub(crate) async fn inspect(database: Option<&'a Database>, target: &'a Target) -> Result<Self> {
+        let Some(copies) = &target.file.load.copy else { return Ok(Self { database, target, tables: None }) };
+        let client = database.context("COPY needs a database")?.connect().await?;
         let posts = match &copies.posts {
             Some(posts) => Some(Mapping::inspect(&client, target, "posts", posts).await?),
             None => None,
         };
         let messages = Mapping::inspect(&client, target, "messages", &copies.messages).await?;
-        Ok(Self { database, target, posts, messages })
+        let others = existing(&client, &copies.also_fills).await?;
+        Ok(Self { database, target, tables: Some(Tables { posts, messages, others }) })
     }
 
-    /// Loads the corpus so that it ends at the database's clock.
+    /// Loads the corpus so that it ends at the database's clock, or without one at this host's.
     pub(crate) async fn load(
         &self,
         scenario: &Scenario,
         artifacts: &Arc<Artifacts>,
         directory: &Directory,
+        stepper: Stepper<'_>,
     ) -> Result<(Offset, LoadTimes)> {
-        let (start, mut times) = (Instant::now(), LoadTimes::default());
-        let (database, load) = (self.database, &self.target.file.load);
-        let offset = Offset::ending_at(&artifacts.timeline, database.clock().await?);
-        let (mut client, threads) = (database.connect().await?, artifacts.threads()?);
-        let deferred = scenario.load.method == LoadMethod::Deferred;
-        run_all(&client, "load.before", &load.before, directory).await?;
-        if deferred {
-            let tables: Vec<_> = self.posts.iter().chain([&self.messages]).map(|mapping| &mapping.table).collect();
-            set_aside::drop_from(&mut client, &tables).await?;
+        let (start, mut times, load) = (Instant::now(), LoadTimes::default(), &self.target.file.load);
+        let (mut session, mut now) = (None, Micros(jiff::Timestamp::now().as_microsecond()));
+        if let Some(database) = self.database {
+            now = database.clock().await?;
+            let (_, client) = session.insert((database, database.connect().await?));
+            run_all(client, "load.before", &load.before, directory).await?;
         }
+        let (offset, threads) = (Offset::ending_at(&artifacts.timeline, now), artifacts.threads()?);
+        if let Some(uploads) = &load.http {
+            let uploader = Uploader { stepper, uploads, directory, threads: &threads, offset };
+            times.posts = uploader.posts().await?;
+            times.messages = uploader.messages(artifacts).await?;
+        }
+        if let Some((database, client)) = session {
+            let mut session = Session { database, client, directory, threads: &threads, offset, times: &mut times };
+            let deferred = self.tables.is_some() && scenario.load.method == LoadMethod::Deferred;
+            if let Some(tables) = &self.tables {
+                session.copy(tables, artifacts, deferred.then_some(scenario.load.streams)).await?;
+            }
+            session.finish(self.target, deferred).await?;
+        }
+        times.total = start.elapsed().as_secs_f64();
+        Ok((offset, times))
+    }
+}
 
-        if let Some(posts) = &self.posts {
-            let encoder = posts.bind(&client, directory, &threads, offset).await?;
+/// The part of a load that works in the database.
+struct Session<'a> {
+    database: &'a Database,
+    client: Client,
+    directory: &'a Directory,
+    threads: &'a [Thread],
+    offset: Offset,
+    times: &'a mut LoadTimes,
+}
+
+impl Session<'_> {
+    /// Fills the tables: in one stream, or with their indexes set aside in `deferred_streams`.
+    async fn copy(
+        &mut self,
+        tables: &Tables<'_>,
+        artifacts: &Arc<Artifacts>,
+        deferred_streams: Option<u32>,
+    ) -> Result<()> {
+        let Self { database, client, directory, threads, offset, times } = self;
+        if deferred_streams.is_some() {
+            let copied = tables.posts.iter().chain([&tables.messages]).map(|mapping| &mapping.table);
+            set_aside::drop_from(client, &Vec::from_iter(copied.chain(&tables.others))).await?;
+        }
+        if let Some(posts) = &tables.posts {
+            let encoder = posts.bind(client, directory, threads, *offset).await?;
             let files = [THREADS, SCRATCH_THREADS];
             times.posts = copy::files::<Thread>("loading posts", database, artifacts, &files, encoder, 1).await?;
         }
-        let encoder = self.messages.bind(&client, directory, &threads, offset).await?;
-        let (files, streams) = (artifacts.message_files(), if deferred { scenario.load.streams } else { 1 });
+        let encoder = tables.messages.bind(client, directory, threads, *offset).await?;
+        let (files, streams) = (artifacts.message_files(), deferred_streams.unwrap_or(1));
         times.messages =
             copy::files::<Message>("loading messages", database, artifacts, &files, encoder, streams).await?;
+        Ok(())
+    }
 
-        let progress = Progress::start("setting counters", None);
+    /// Runs the target's SQL, brings back what was set aside, and vacuums.
+    async fn finish(&mut self, target: &Target, deferred: bool) -> Result<()> {
+        let (Self { database, client, directory, threads, offset, times }, load) = (self, &target.file.load);
+        let progress = Progress::start("running the target's SQL", None);
         if let Some(update) = &load.main_thread {
             let transaction = client.transaction().await?;
             for thread in threads.iter().filter(|thread| thread.id.is_none() && thread.last_message_seq > 0) {
-                sql::rows(&transaction, "load.main_thread", update, &directory.thread_scope(thread, offset)?).await?;
+                sql::rows(&transaction, "load.main_thread", update, &directory.thread_scope(thread, *offset)?).await?;
             }
             transaction.commit().await?;
         }
-        run_all(&client, "load.after", &load.after, directory).await?;
+        run_all(client, "load.after", &load.after, directory).await?;
         times.counters = progress.finish().as_secs_f64();
 
         if deferred {
             // A larger maintenance_work_mem makes a GIN build slower: its tree outgrows the CPU's caches.
-            times.indexes = self.maintain("building indexes", set_aside::restore(&mut client, Kind::Index)).await?;
-            let keys = set_aside::restore(&mut client, Kind::ForeignKey);
-            times.foreign_keys = self.maintain("validating foreign keys", keys).await?;
+            times.indexes = maintain(database, "building indexes", set_aside::restore(client, Kind::Index)).await?;
+            let keys = set_aside::restore(client, Kind::ForeignKey);
+            times.foreign_keys = maintain(database, "validating foreign keys", keys).await?;
         }
-        times.vacuum = self.maintain("vacuuming", self.vacuum(&client)).await?;
-        times.total = start.elapsed().as_secs_f64();
-        Ok((offset, times))
-    }
-
-    async fn maintain(&self, label: &str, work: impl Future<Output = Result<()>>) -> Result<f64> {
-        Ok(self.database.step(label, MAINTENANCE_GAUGE, work).await?.as_secs_f64())
-    }
-
-    async fn vacuum(&self, client: &Client) -> Result<()> {
-        for name in self.target.file.database.content.keys() {
-            if let Some(table) = Table::find(client, name).await? {
+        let vacuum = async {
+            for table in
+                existing(client, target.file.database.iter().flat_map(|database| database.content.keys())).await?
+            {
                 client.batch_execute(&format!("VACUUM (ANALYZE) {}", table.sql)).await?;
             }
-        }
+            Ok(())
+        };
+        times.vacuum = maintain(database, "vacuuming", vacuum).await?;
         Ok(())
     }
+}
+
+async fn maintain(database: &Database, label: &str, work: impl Future<Output = Result<()>>) -> Result<f64> {
+    Ok(database.step(label, MAINTENANCE_GAUGE, work).await?.as_secs_f64())
+}
+
+/// Those of the tables `names` that exist. The target's SQL may have dropped a staging table.
+async fn existing(client: &Client, names: impl IntoIterator<Item = &String>) -> Result<Vec<Table>> {
+    let mut tables = Vec::new();
+    for name in names {
+        tables.extend(Table::find(client, name).await?);
+    }
+    Ok(tables)
 }
 
 async fn run_all(client: &Client, key: &str, statements: &[Sql], directory: &Directory) -> Result<()> {

@@ -5,14 +5,16 @@ use std::path::Path;
 use anyhow::Result;
 use searchbench_shared::refuse;
 
-use super::kept::{Shelf, Storage};
-use crate::postgres::{Cluster, Database, ownership};
+use super::kept::Shelf;
+use super::storage::{self, Storage};
+use crate::postgres::{Database, ownership};
 use crate::report::note;
 use crate::secrets::Secrets;
+use crate::tls::Trust;
 
-pub(crate) async fn clean(artifacts: &Path, database_url: Option<&str>) -> Result<()> {
+pub(crate) async fn clean(artifacts: &Path, database_url: Option<&str>, trust: &Trust) -> Result<()> {
     if let Some(url) = database_url {
-        let database = Database::open(url, &Secrets::default()).await?;
+        let database = Database::open(url, &Secrets::default(), trust).await?;
         if let Some(table) = ownership::release(&mut database.connect().await?).await? {
             refuse!("the table `{table}` holds rows that searchbench did not make, so all rows stay");
         }
@@ -29,7 +31,7 @@ pub(crate) async fn clean(artifacts: &Path, database_url: Option<&str>) -> Resul
             note("its rows stay in your database; `searchbench clean --database-url URL` takes them out");
         }
     }
-    Cluster::sweep(None);
+    storage::sweep(&[]);
     searchbench_gen::sweep(artifacts);
     Ok(())
 }

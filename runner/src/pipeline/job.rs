@@ -1,21 +1,27 @@
 //! All that can be checked before any work: the arguments, the two files, and that they fit.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use searchbench_shared::document::Problem;
+use searchbench_shared::document::{Document, Problem};
 use searchbench_shared::scenario::{Plan, RateLimits, Scenario};
 use searchbench_shared::{BadInput, refuse};
 
-use super::kept::{Kept, Shelf, Storage};
-use crate::cli::RunArgs;
+use super::kept::{Kept, Shelf};
+use super::storage::Storage;
+use crate::api::Trace;
+use crate::cli::{PostgresArgs, RunArgs, ServerArgs};
 use crate::directory::Members;
 use crate::judge;
-use crate::postgres::Database;
+use crate::postgres::Address;
 use crate::record::{self, Command, Ending, Profile, Record, TargetSummary};
+use crate::report::note;
 use crate::secrets::{self, Secrets};
-use crate::system::host::{Host, Mode, Started};
+use crate::server::Launcher;
+use crate::system::host::{self, Host, Mode, Started};
 use crate::target::Target;
+use crate::tls::Trust;
 use crate::verify::PhaseRecord;
 
 /// What a run is asked to do.
@@ -24,6 +30,10 @@ pub(crate) struct Job {
     pub(super) target: Target,
     /// The server, if it is running already.
     pub(super) url: Option<String>,
+    /// Whether the run works in a database at all.
+    pub(super) has_database: bool,
+    /// Where a new one comes from.
+    pub(super) postgres: PostgresArgs,
     /// The database that is there already: the user's, or the one that `load` kept.
     pub(super) storage: Option<Storage>,
     /// Where `load` keeps its state, held for as long as the job.
@@ -36,13 +46,34 @@ pub(crate) struct Job {
     /// The CPUs that server and database are held to.
     pub(super) cpus: Option<u32>,
     pub(super) rewrites: bool,
+    pub(super) trust: Trust,
+    pub(super) launcher: Launcher,
+    /// Present if requests and answers are to be shown.
+    pub(super) trace: Option<Trace>,
 }
 
 impl Job {
     /// The job, and the record of a run that has not started yet.
     pub(crate) fn new(command: Command, args: &RunArgs) -> Result<(Self, Record)> {
         let (mut scenario, document) = args.scenario.open()?;
-        let target = Target::open(&args.target, &args.target_assignments()?)?;
+        let target = Target::open(&args.server.target, &args.target_assignments()?)?;
+        scenario.rewrite.enabled &= args.server.url.is_none() || args.allow_rewrite;
+        let (job, mut record) =
+            Self::of(command, scenario, &document, target, &args.server, &args.scenario.folder.artifacts)?;
+        record.target.fault = args.fault.map(|fault| fault.to_string());
+        Ok((job, record))
+    }
+
+    /// The same for files that are open already.
+    pub(super) fn of(
+        command: Command,
+        mut scenario: Scenario,
+        document: &Document,
+        target: Target,
+        args: &ServerArgs,
+        artifacts: &Path,
+    ) -> Result<(Self, Record)> {
+        let trust = args.trust.open()?;
         let url = args.url.as_deref().map(server_url).transpose()?;
         if url.is_none() && target.file.server.is_none() {
             refuse!("the target `{}` has no [server] to start; name a running one with --url", target.file.name);
@@ -50,16 +81,23 @@ impl Job {
         let plans: Vec<_> = scenario.plans().into_iter().filter(|plan| target.search(plan.kind).is_some()).collect();
         check_pace(&scenario, &plans, &target, url.is_some()).map_err(|problem| document.blame(problem))?;
 
-        let artifacts = std::path::absolute(&args.scenario.folder.artifacts)?;
+        let artifacts = std::path::absolute(artifacts)?;
         if artifacts.to_str().is_none() {
             refuse!("the path {} is not UTF-8; name another folder with --artifacts", artifacts.display());
         }
         let shelf = (command != Command::Run).then(|| Shelf::path(&artifacts, &scenario, &target.file.name));
         let shelf = shelf.map(|path| Shelf::hold(path, command == Command::Load)).transpose()?;
         let kept = shelf.as_ref().filter(|_| command == Command::Replay).map(Shelf::read).transpose()?;
-        let storage = storage(args.database_url.as_deref(), kept.as_ref(), url.is_some())?;
+        let storage = storage(args, &target, kept.as_ref(), &trust)?;
+        let has_database = target.file.database.is_some() && (url.is_none() || storage.is_some());
+        if url.is_some() && !has_database && kept.is_none() && target.file.empty.is_none() && !args.allow_writes {
+            refuse!(
+                "nothing can show that the server at --url is empty; give the target an [empty] step, or pass \
+                 --allow-writes to fill it with users and messages all the same"
+            );
+        }
         let started = Started { server: url.is_none(), database: !matches!(storage, Some(Storage::Url(_))) };
-        if !started.database && !scenario.postgres.settings.is_empty() {
+        if !(started.database && has_database) && !scenario.postgres.settings.is_empty() {
             let message = "searchbench does not start this database, so it cannot apply settings; remove them";
             return Err(document.blame(Problem::new("postgres.settings", message)).into());
         }
@@ -67,7 +105,6 @@ impl Job {
             scenario.load = kept.method.clone();
         }
         let index = target.file.search_index.as_ref();
-        scenario.rewrite.enabled &= started.server || args.allow_rewrite;
         let rewrites = scenario.rewrite.enabled && index.is_some_and(|index| index.find_phrase.is_some());
 
         let host = Host::detect()?;
@@ -82,10 +119,11 @@ impl Job {
             target: TargetSummary {
                 name: target.file.name.clone(),
                 url: url.clone(),
-                fault: args.fault.map(|fault| fault.to_string()),
+                fault: None,
+                has_database,
                 not_supported: target.not_supported(),
             },
-            profile: Profile { mode, host, postgres: None },
+            profile: Profile { mode, host, cpu_model: host::cpu_model(), postgres: None },
             artifacts,
             phases: plans.iter().map(|plan| PhaseRecord::new(plan, &target)).collect(),
             loaded: None,
@@ -98,7 +136,25 @@ impl Job {
         let (secret_values, secrets) = (secret_values(&target, kept.as_ref(), started.server)?, Secrets::default());
         secret_values.values().for_each(|value| secrets.add(value));
         let cpus = scenario.profile.filter(|_| mode == Mode::Emulated).map(|profile| profile.cpus);
-        Ok((Self { scenario, target, url, storage, shelf, kept, secret_values, secrets, cpus, rewrites }, record))
+        let (postgres, launcher) = (args.postgres.clone(), Launcher::new(&target.file)?);
+        let job = Self {
+            scenario,
+            target,
+            url,
+            has_database,
+            postgres,
+            storage,
+            shelf,
+            kept,
+            secret_values,
+            secrets,
+            cpus,
+            rewrites,
+            trust,
+            launcher,
+            trace: None,
+        };
+        Ok((job, record))
     }
 
     /// The time between two untimed requests of one user: that of a searcher in the fastest phase.
@@ -110,14 +166,14 @@ impl Job {
 
 fn server_url(text: &str) -> Result<String, BadInput> {
     let is_plain = |url: &reqwest::Url| {
-        url.scheme() == "http"
+        matches!(url.scheme(), "http" | "https")
             && url.username().is_empty()
             && url.password().is_none()
             && url.query().or(url.fragment()).is_none()
     };
     match text.parse() {
         Ok(url) if is_plain(&url) => Ok(url.as_str().trim_end_matches('/').into()),
-        _ => refuse!("--url must be plain HTTP without credentials or a query, such as http://127.0.0.1:8080"),
+        _ => refuse!("--url must be HTTP or HTTPS without credentials or a query, such as http://127.0.0.1:8080"),
     }
 }
 
@@ -127,7 +183,7 @@ fn check_pace(scenario: &Scenario, plans: &[Plan], target: &Target, is_running: 
         return Err(Problem::new("phases", "the target supports none of these phases; add one that it does"));
     }
     let Some(limit) = target.file.rate_limit.as_ref().map(|limit| limit.per_minute) else { return Ok(()) };
-    let can_raise = is_running || target.file.server.as_ref().is_some_and(|server| !server.seeding_env.is_empty());
+    let can_raise = is_running || target.can_raise_limits();
     if scenario.rate_limits == RateLimits::Raised {
         let message =
             "the target has a rate limit and no server.seeding_env that raises it; add one, or use \"default\"";
@@ -151,18 +207,27 @@ fn check_pace(scenario: &Scenario, plans: &[Plan], target: &Target, is_running: 
     Ok(())
 }
 
-fn storage(database_url: Option<&str>, kept: Option<&Kept>, is_running: bool) -> Result<Option<Storage>, BadInput> {
-    database_url.map(Database::parse_url).transpose()?;
-    let storage = database_url.map(|url| Storage::Url(url.into())).or(kept.map(|kept| kept.storage.clone()));
-    match &storage {
-        Some(Storage::Local(cluster)) if !cluster.exists() => {
-            refuse!("the database that `load` kept is gone; run `searchbench load` again")
-        }
-        None | Some(Storage::Local(_)) if is_running => {
-            refuse!("the corpus is loaded by COPY, so --url needs that server's database too; add --database-url")
-        }
-        _ => Ok(storage),
+/// The database that is there already, if the target has one. Refuses a load that cannot be reached.
+fn storage(args: &ServerArgs, target: &Target, kept: Option<&Kept>, trust: &Trust) -> Result<Option<Storage>> {
+    let given = args.database_url.as_ref().map(|url| Address::parse(url, trust).map(|_| Storage::Url(url.clone())));
+    let mut storage = given.transpose()?.or(kept.and_then(|kept| kept.storage.clone()));
+    if target.file.database.is_none() && storage.take().is_some() {
+        note("the target has no [database], so no database is used");
     }
+    let own = storage.iter().filter_map(Storage::workspace).chain(kept.and_then(|kept| kept.data.as_ref()));
+    let is_running = args.url.is_some();
+    if !is_running && own.clone().any(|workspace| !workspace.exists()) {
+        refuse!("the files that `load` kept are gone; run `searchbench load` again");
+    }
+    if let Some(key) = target.file.first_sql().filter(|_| is_running && !matches!(storage, Some(Storage::Url(_)))) {
+        refuse!(
+            "the target's `{key}` works in PostgreSQL, so --url needs that server's database too; add --database-url"
+        );
+    }
+    if is_running && own.count() > 0 {
+        refuse!("`load` filled a server that searchbench starts itself; remove --url, or load again with it");
+    }
+    Ok(storage)
 }
 
 /// Each secret from the environment, else as `load` had it, else new for a server of our own.

@@ -10,34 +10,36 @@ use searchbench_shared::refuse;
 use searchbench_shared::scenario::{self, Scenario};
 use serde::{Deserialize, Serialize};
 
+use super::storage::{self, Storage};
 use crate::directory::Members;
-use crate::postgres::Cluster;
 use crate::record::Loaded;
 use crate::system::files::{self, Readers};
+use crate::system::workspace::Workspace;
 
 /// The version of the format of a kept load.
 pub(super) const FORMAT: u32 = 1;
 const LOADS: &str = "loads";
 const FILE: &str = "state.json";
 
-/// Where a database is.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Storage {
-    Local(Cluster),
-    Url(String),
-}
-
 /// A finished load.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Kept {
     pub(super) format: u32,
     /// The id that the database is marked with.
-    pub(super) load_id: String,
-    pub(super) storage: Storage,
+    pub(super) load_id: Option<String>,
+    pub(super) storage: Option<Storage>,
+    /// The files of a server that the tool starts.
+    pub(super) data: Option<Workspace>,
     pub(super) method: scenario::Load,
     pub(super) secrets: Members,
     pub(super) loaded: Loaded,
+}
+
+impl Kept {
+    /// The folders that last as long as this load.
+    pub(super) fn workspaces(&self) -> Vec<Workspace> {
+        self.storage.iter().filter_map(Storage::workspace).chain(&self.data).cloned().collect()
+    }
 }
 
 /// The folder for one target's load of one corpus, locked against other commands.
@@ -79,18 +81,17 @@ impl Shelf {
         files::read_json(&self.file(), FORMAT).context("run `searchbench load` again")
     }
 
-    /// Replaces what the shelf holds, or empties it. The earlier load's own database goes with it.
+    /// Replaces what the shelf holds, or empties it. The earlier load's own files go with it.
     pub(super) fn replace(&self, kept: Option<&Kept>) -> Result<Option<Storage>> {
-        let earlier = self.read().ok().map(|earlier| earlier.storage);
+        let earlier = self.read().ok();
         match kept {
             Some(kept) => files::write_json(&self.file(), Readers::Owner, kept)?,
             None if self.file().exists() => fs::remove_file(self.file())?,
             None => {}
         }
-        if let Some(Storage::Local(cluster)) = &earlier {
-            Cluster::sweep(Some(cluster));
-        }
-        Ok(earlier)
+        let Some(earlier) = earlier else { return Ok(None) };
+        storage::sweep(&earlier.workspaces());
+        Ok(earlier.storage)
     }
 }
 

@@ -4,9 +4,11 @@ mod clean;
 mod generate;
 mod job;
 mod kept;
+mod loading;
 mod phases;
 mod services;
 mod stages;
+mod storage;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -9,21 +9,26 @@ use searchbench_shared::locked_folder::LockedFolder;
 use searchbench_shared::scenario::RateLimits;
 
 use super::Job;
-use super::kept::Storage;
+use super::storage::{self, Postgres, Storage};
 use crate::api::{Api, Transport};
-use crate::postgres::{Binaries, Cluster, Database, Instance, ownership};
+use crate::postgres::{Database, Settings, ownership};
 use crate::report::Progress;
 use crate::server::Server;
-use crate::target::{Scope, text_of};
+use crate::system::workspace::{Purpose, Workspace};
+use crate::target::Scope;
 
 /// The fields are in the order in which they must go.
 pub(super) struct Services<'a> {
     job: &'a Job,
     server: Option<Server>,
     database: Option<Rc<Database>>,
-    instance: Option<Instance>,
-    /// A cluster that this run made, and removes unless it is kept.
-    throwaway: Option<(Cluster, LockedFolder)>,
+    postgres: Postgres,
+    /// The server's own files.
+    data: Option<Workspace>,
+    /// Holds them if this run made them, and removes them unless they are kept.
+    throwaway_data: Option<LockedFolder>,
+    /// Whether the server has been started on its data before.
+    is_prepared: bool,
     /// Whether the database holds a load that is not whole.
     pub(super) loading: bool,
     server_log: PathBuf,
@@ -32,81 +37,94 @@ pub(super) struct Services<'a> {
 
 impl<'a> Services<'a> {
     pub(super) fn new(job: &'a Job, run: &Path) -> Self {
-        let (server_log, postgres_log) = (run.join("server.log"), run.join("postgres.log"));
         Self {
             job,
             server: None,
             database: None,
-            instance: None,
-            throwaway: None,
+            postgres: Postgres::default(),
+            data: job.kept.as_ref().and_then(|kept| kept.data.clone()),
+            throwaway_data: None,
+            is_prepared: job.kept.is_some(),
             loading: false,
-            server_log,
-            postgres_log,
+            server_log: run.join("server.log"),
+            postgres_log: run.join("postgres.log"),
         }
     }
 
-    /// Connects to the database, after starting it if it is the tool's own.
-    pub(super) async fn open_database(&mut self) -> Result<Rc<Database>> {
-        if let (Some(Storage::Local(cluster)), Some(shelf)) = (&self.job.storage, &self.job.shelf) {
+    /// Provides what the server keeps its data in. Returns the database and its settings, unless the
+    /// run has none.
+    pub(super) async fn open(&mut self) -> Result<Option<(Rc<Database>, Settings)>> {
+        let job = self.job;
+        if let (Some(kept), Some(shelf)) = (&job.kept, &job.shelf) {
             // The artifacts folder may have moved since the load.
-            cluster.keep_for(&shelf.file())?;
+            kept.workspaces().iter().filter(|kept| kept.exists()).try_for_each(|kept| kept.keep_for(&shelf.file()))?;
         }
-        Cluster::sweep(None);
-        let url = match &self.job.storage {
-            Some(Storage::Url(url)) => url.clone(),
-            Some(Storage::Local(cluster)) => self.start_postgres(cluster).await?,
-            None => {
-                let (binaries, locale) = (Binaries::find()?, self.job.target.file.database.locale.as_deref());
-                let label = format!("creating a local PostgreSQL {}", binaries.major);
-                let progress = Progress::start(label, None);
-                let (cluster, _) = self.throwaway.insert(Cluster::create(binaries, locale, &self.postgres_log).await?);
-                let cluster = cluster.clone();
-                progress.finish();
-                self.start_postgres(&cluster).await?
-            }
-        };
-        Ok(self.database.insert(Database::open(&url, &self.job.secrets).await?.into()).clone())
+        storage::sweep(&[]);
+        if self.data.is_none() && job.target.has_data_folder() {
+            let (data, folder) = Workspace::create(Purpose::Server, job.launcher.user.as_ref())?;
+            (self.data, self.throwaway_data) = (Some(data), Some(folder));
+        }
+        if !job.has_database {
+            return Ok(None);
+        }
+        let (url, container) = self.postgres.start(job, &self.postgres_log).await?;
+        let database = self.database.insert(Database::open(&url, &job.secrets, &job.trust).await?.into()).clone();
+        let settings = Settings { container, ..database.settings().await? };
+        Ok(Some((database, settings)))
     }
 
-    async fn start_postgres(&mut self, cluster: &Cluster) -> Result<String> {
-        let settings = self.job.scenario.postgres.settings.iter();
-        let settings = settings.map(|(name, value)| {
-            let value = text_of(value)
-                .with_context(|| format!("postgres.settings.{name} is not a single value; quote a name with dots"))?;
-            Ok(format!("{name}={value}"))
-        });
-        let instance = cluster.start(&settings.collect::<Result<Vec<_>>>()?, &self.postgres_log, self.job.cpus).await?;
-        Ok(self.instance.insert(instance).url.clone())
+    /// The names that every template may use, those of `[server]` too.
+    pub(super) fn scope(&self) -> Result<Scope> {
+        let (job, text) = (self.job, |path: &Path| path.to_string_lossy().into_owned());
+        let mut scope = Scope::reporting_to(&job.secrets)
+            .with("secrets", job.secret_values.clone())
+            .with("searchbench", text(&std::env::current_exe()?))
+            .with("target_folder", text(&job.target.folder));
+        if let Some(data) = &self.data {
+            scope = scope.with("data_folder", text(&data.home()));
+        }
+        if let Some(database) = &self.database {
+            scope = scope.with("database_url", database.url.as_str());
+        }
+        Ok(scope)
     }
 
     /// Writes out what a load left in memory, so that this does not happen while measuring. A
     /// user's database is left to its own schedule.
-    pub(super) async fn checkpoint(&self, database: &Database) -> Result<()> {
-        if self.instance.is_some() {
+    pub(super) async fn checkpoint(&self) -> Result<()> {
+        if let Some(database) = self.database.as_ref().filter(|_| self.postgres.is_own()) {
             database.connect().await?.batch_execute("CHECKPOINT").await?;
         }
         Ok(())
     }
 
     /// The API of a ready server: the running one, or one started now.
-    pub(super) async fn open_server(&mut self, database: &Database, rate_limits: RateLimits) -> Result<Api<'a>> {
+    pub(super) async fn open_server(&mut self, rate_limits: RateLimits) -> Result<Api<'a>> {
         let job = self.job;
-        let transport = Transport::new(&job.scenario.replay)?;
+        let is_https = job.url.as_ref().is_some_and(|url| url.starts_with("https:"));
+        let transport = Transport::new(&job.scenario.replay, job.trust.client(is_https)?)?;
         let base = match (&job.url, &job.target.file.server) {
             (None, Some(description)) => {
                 let progress = Progress::start(format!("starting the server, limits {rate_limits}"), None);
-                let scope = Scope::default()
-                    .with("secrets", job.secret_values.clone())
-                    .with("database_url", database.url.as_str());
-                let server =
-                    self.server.insert(Server::start(description, scope, rate_limits, &self.server_log, job.cpus)?);
+                let start = job.launcher.configure(description, self.scope()?, rate_limits, self.data.as_ref())?;
+                if !self.is_prepared {
+                    start.prepare(&self.server_log).await?;
+                    self.is_prepared = true;
+                }
+                let server = self.server.insert(start.spawn(&self.server_log, job.cpus)?);
                 server.wait_until_ready(description, &transport).await?;
                 progress.finish();
                 server.url.clone()
             }
             (url, _) => url.clone().context("there is no server")?,
         };
-        Ok(Api { base, headers: &job.target.file.headers, transport })
+        Ok(Api {
+            base,
+            headers: &job.target.file.headers,
+            transport,
+            launcher: &job.launcher,
+            trace: job.trace.as_ref(),
+        })
     }
 
     pub(super) async fn stop_server(&mut self) -> Result<()> {
@@ -114,34 +132,32 @@ impl<'a> Services<'a> {
         server.stop().await
     }
 
-    /// Where the database is.
-    pub(super) fn storage(&self) -> Result<Storage> {
-        let throwaway = self.throwaway.as_ref().map(|(cluster, _)| Storage::Local(cluster.clone()));
-        throwaway.or(self.job.storage.clone()).context("there is no database")
+    /// Where the database and the server's own files are.
+    pub(super) fn places(&self) -> (Option<Storage>, Option<Workspace>) {
+        (self.postgres.storage.clone(), self.data.clone())
     }
 
-    /// Keeps a throwaway database for as long as the file `keeper` names it.
+    /// Keeps what this run made for as long as the file `keeper` names it.
     pub(super) fn keep(&mut self, keeper: &Path) -> Result<()> {
-        if let Some((cluster, _)) = &self.throwaway {
-            cluster.keep_for(keeper)?;
+        let database = self.postgres.storage.as_ref().and_then(Storage::workspace);
+        database.into_iter().chain(&self.data).try_for_each(|workspace| workspace.keep_for(keeper))?;
+        for folder in [self.postgres.throwaway.take(), self.throwaway_data.take()].into_iter().flatten() {
+            folder.keep();
         }
-        self.throwaway.take().map(|(_, folder)| folder.keep());
         Ok(())
     }
 
     /// Stops all that was started and undoes a half-made load. One failure holds up no later step.
     pub(super) async fn stop(mut self) -> Result<()> {
         let mut outcome = self.stop_server().await;
-        if let Some(database) = self.database.take().filter(|_| self.throwaway.is_none()) {
+        if let Some(database) = self.database.take().filter(|_| self.postgres.throwaway.is_none()) {
             outcome = outcome.and(database.end_work().await);
             if self.loading {
                 outcome =
                     outcome.and(async { ownership::release(&mut database.connect().await?).await.map(drop) }.await);
             }
         }
-        if let Some(instance) = self.instance.take().filter(|_| self.throwaway.is_none()) {
-            outcome = outcome.and(instance.shut_down().await);
-        }
+        outcome = outcome.and(self.postgres.stop(&self.postgres_log).await);
         let mask = self.job.secrets.mask();
         for log in [&self.server_log, &self.postgres_log].into_iter().filter(|log| log.exists()) {
             outcome = outcome.and(mask.file(log).with_context(|| format!("cannot mask {}", log.display())));

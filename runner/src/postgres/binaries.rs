@@ -32,7 +32,7 @@ impl Binaries {
     /// The folder in `SEARCHBENCH_POSTGRES_BIN`, else the first on `PATH`, else `pg_config`'s, else
     /// the newest in the usual places.
     pub fn find() -> Result<Self> {
-        if let Some(folder) = env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) {
+        if let Some(folder) = Self::named() {
             return Self::at(folder.as_ref()).with_context(|| {
                 format!("{VARIABLE} names {}, which has no PostgreSQL {OLDEST_MAJOR} or newer", folder.display())
             });
@@ -51,10 +51,15 @@ impl Binaries {
             .with_context(|| {
                 format!(
                     "found no PostgreSQL {OLDEST_MAJOR} or newer. Install it (`apt install postgresql`, `brew install \
-                     postgresql`, or conda-forge's `postgresql`), name the folder of its initdb in {VARIABLE}, or \
-                     pass --database-url"
+                     postgresql`, or conda-forge's `postgresql`), name the folder of its initdb in {VARIABLE}, start \
+                     Docker, or pass --database-url"
                 )
             })
+    }
+
+    /// The folder that the user named, which nothing else may replace.
+    pub(crate) fn named() -> Option<std::ffi::OsString> {
+        env::var_os(VARIABLE).filter(|folder| !folder.is_empty())
     }
 
     fn at(folder: &Path) -> Option<Self> {

@@ -4,17 +4,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
+use searchbench_shared::refuse;
 use searchbench_shared::timeline::Micros;
-use searchbench_shared::{BadInput, refuse};
 use serde::{Deserialize, Serialize};
-use tokio_postgres::{Client, Config, NoTls};
+use tokio_postgres::Client;
 
+use super::Address;
+use super::docker::Limits;
 use crate::report::Progress;
 use crate::secrets::Secrets;
+use crate::tls::Trust;
 
 /// The advisory lock that a run holds: "searchbe" as a number.
 const LOCK: i64 = i64::from_be_bytes(*b"searchbe");
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_secs(1);
 
 /// The settings that bear on the figures.
@@ -32,37 +34,34 @@ pub(crate) struct Settings {
     pub(crate) work_mem: String,
     /// With its unit.
     pub(crate) maintenance_work_mem: String,
+    /// Null unless searchbench runs it in Docker.
+    pub(crate) container: Option<Limits>,
 }
 
 /// A database that this run alone works in.
 pub(crate) struct Database {
     pub(crate) url: String,
-    config: Config,
+    address: Address,
     /// Holds the lock, and stays free for short questions while other connections work.
     control: Client,
 }
 
 impl Database {
-    pub(crate) fn parse_url(url: &str) -> Result<Config, BadInput> {
-        let example = "postgresql://user:password@db.example.com/name";
-        url.parse().map_err(|_| BadInput(format!("--database-url is not a PostgreSQL URL such as {example}")))
-    }
-
-    pub(crate) async fn open(url: &str, secrets: &Secrets) -> Result<Self> {
-        let mut config = Self::parse_url(url)?;
+    pub(crate) async fn open(url: &str, secrets: &Secrets, trust: &Trust) -> Result<Self> {
+        let mut address = Address::parse(url, trust)?;
         secrets.add(url);
-        secrets.add(config.get_password().unwrap_or_default());
-        config.application_name(format!("searchbench-{:016x}", rand::random::<u64>()));
-        let control = connect(&config).await?;
+        secrets.add(address.config.get_password().unwrap_or_default());
+        address.config.application_name(format!("searchbench-{:016x}", rand::random::<u64>()));
+        let control = address.connect().await?;
         if !control.query_one("SELECT pg_try_advisory_lock($1)", &[&LOCK]).await?.get::<_, bool>(0) {
             refuse!("another searchbench is using this database; wait for it to end");
         }
-        Ok(Self { url: url.into(), config, control })
+        Ok(Self { url: url.into(), address, control })
     }
 
     /// A new connection for work. What it sets ends with it.
     pub(crate) async fn connect(&self) -> Result<Client> {
-        connect(&self.config).await
+        self.address.connect().await
     }
 
     /// Ends this run's working connections, which rolls back whatever they were doing.
@@ -82,6 +81,7 @@ impl Database {
             shared_buffers: show("shared_buffers").await?,
             work_mem: show("work_mem").await?,
             maintenance_work_mem: show("maintenance_work_mem").await?,
+            container: None,
         })
     }
 
@@ -114,17 +114,4 @@ impl Database {
         }
         Ok(progress.finish())
     }
-}
-
-async fn connect(config: &Config) -> Result<Client> {
-    let connecting = async { anyhow::Ok(tokio::time::timeout(CONNECT_TIMEOUT, config.connect(NoTls)).await??) };
-    let (client, connection) = connecting.await.context("cannot connect to the database")?;
-    tokio::spawn(connection);
-    // A long statement must not time out, and must stop when the tool is killed. Waiting for a lock
-    // must end, since every other user of that table queues up behind it.
-    let settings =
-        "SET statement_timeout = 0; SET idle_session_timeout = 0; SET client_connection_check_interval = '1s';
-                    SET lock_timeout = '10s'";
-    client.batch_execute(settings).await?;
-    Ok(client)
 }

@@ -12,7 +12,7 @@ use tokio_postgres::{Client, GenericClient};
 use super::catalog::{self, Table};
 use super::{Database, set_aside};
 use crate::report::note;
-use crate::target::Target;
+use crate::target::{self, Target};
 
 /// Tables with the condition that the tool's own rows meet.
 type Content = IndexMap<String, String>;
@@ -40,12 +40,16 @@ pub(crate) async fn require_empty(database: &Database, content: &Content) -> Res
 /// Marks the content tables for a new load, whose id it returns. The server has started, so a table
 /// that is missing is refused, as is a condition that PostgreSQL rejects: either would leave a table
 /// unguarded.
-pub(crate) async fn mark(database: &Database, target: &Target) -> Result<String> {
+pub(crate) async fn mark(database: &Database, target: &Target, declared: &target::Database) -> Result<String> {
     let (mut client, load_id) = (database.connect().await?, uuid::Uuid::now_v7().to_string());
     let transaction = client.transaction().await?;
     let created = transaction.batch_execute(MARK).await;
     created.context("cannot create the schema `searchbench_state`, which marks the database")?;
-    for (name, own_rows) in &target.file.database.content {
+    for (at, statement) in declared.prepare.iter().enumerate() {
+        let place = || target.document.locate(&format!("database.prepare[{at}]"));
+        transaction.batch_execute(statement).await.with_context(|| format!("{} failed", place()))?;
+    }
+    for (name, own_rows) in &declared.content {
         let blame = |message| target.document.blame(Problem::new(format!("database.content.{name}"), message));
         let table = Table::find(&transaction, name).await?.ok_or_else(|| blame(catalog::no_table(name)))?;
         if let Err(error) = transaction.prepare(&foreign_rows_query(&table, own_rows)).await {

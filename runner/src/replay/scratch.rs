@@ -104,7 +104,7 @@ impl Steps<'_, '_> {
             ("content".into(), format!("{text} {kept} {old}")),
             ("client_msg_id".into(), Uuid::now_v7().to_string()),
         ]);
-        let id = create.id.text(&self.write(&create.request, reader).await?.json()?);
+        let id = create.id(&self.write(&create.request, reader).await?.json()?, &self.message["client_msg_id"]);
         require!(id.is_some(), "the answer for a new message has no id");
         self.message.extend(id.map(|id| ("id".into(), id)));
         // A message that is never found would pass every later step that expects nothing.

@@ -40,7 +40,7 @@ pub(crate) fn write_json(path: &Path, readers: Readers, value: &impl Serialize) 
 /// Reads a JSON file whose member `format` must be `format`.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path, format: u32) -> Result<T> {
     let attempt = || {
-        let value: serde_json::Value = serde_json::from_slice(&fs::read(path)?)?;
+        let value: serde_json::Value = serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
         ensure!(value["format"] == format, "its format is {}, and this searchbench reads {format}", value["format"]);
         Ok(serde_json::from_value(value)?)
     };

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use searchbench_shared::scenario::Profile;
 use serde::{Deserialize, Serialize};
-use sysinfo::System;
+use sysinfo::{CpuRefreshKind, System};
 
 /// Whether a child can be held to some of the CPUs.
 const HAS_AFFINITY: bool = cfg!(target_os = "linux");
-const GIB: f64 = (1u64 << 30) as f64;
+pub(crate) const GIB: f64 = (1u64 << 30) as f64;
 
 /// How the measured system relates to the profile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -64,6 +64,26 @@ impl Host {
     }
 }
 
+/// The name of the host's processor.
+pub(crate) fn cpu_model() -> String {
+    let mut system = System::new();
+    system.refresh_cpu_list(CpuRefreshKind::nothing());
+    system.cpus().first().map(|cpu| cpu.brand().trim().into()).unwrap_or_default()
+}
+
+/// The numbers of the first `count` CPUs that this thread may use.
+#[cfg(target_os = "linux")]
+pub(crate) fn first_cpus(count: u32) -> anyhow::Result<Vec<usize>> {
+    let all = nix::sched::sched_getaffinity(nix::unistd::Pid::from_raw(0))?;
+    Ok((0..nix::sched::CpuSet::count()).filter(|&cpu| all.is_set(cpu) == Ok(true)).take(count as usize).collect())
+}
+
+/// The first `count` CPUs.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn first_cpus(count: u32) -> anyhow::Result<Vec<usize>> {
+    Ok((0..count as usize).collect())
+}
+
 /// Calls `spawn` with this thread held to `cpus` of its CPUs, which a child inherits.
 #[cfg(target_os = "linux")]
 pub(super) fn held_to<T>(cpus: Option<u32>, spawn: impl FnOnce() -> T) -> anyhow::Result<T> {
@@ -72,7 +92,7 @@ pub(super) fn held_to<T>(cpus: Option<u32>, spawn: impl FnOnce() -> T) -> anyhow
     let Some(cpus) = cpus else { return Ok(spawn()) };
     let this_thread = nix::unistd::Pid::from_raw(0);
     let (all, mut few) = (sched_getaffinity(this_thread)?, CpuSet::new());
-    for cpu in (0..CpuSet::count()).filter(|&cpu| all.is_set(cpu) == Ok(true)).take(cpus as usize) {
+    for cpu in first_cpus(cpus)? {
         few.set(cpu)?;
     }
     sched_setaffinity(this_thread, &few)?;

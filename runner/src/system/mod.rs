@@ -4,3 +4,4 @@ pub(crate) mod files;
 pub(crate) mod host;
 pub(crate) mod interrupt;
 pub(crate) mod process;
+pub(crate) mod workspace;

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
+use tempfile::NamedTempFile;
 
 use super::host;
 
@@ -47,7 +48,18 @@ impl Process {
         // Only the owner may read a log, which holds whatever the child prints until it is masked.
         let output = (File::options().create(true).append(true).mode(0o600).open(log))
             .with_context(|| format!("cannot write {}", log.display()))?;
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        command.stdout(output.try_clone()?).stderr(output);
+        Self::start(name, command, log, cpus, last_signal)
+    }
+
+    /// The same for a command whose output is directed already.
+    fn start(
+        name: &'static str,
+        command: &mut Command,
+        log: &Path,
+        cpus: Option<u32>,
+        last_signal: Signal,
+    ) -> Result<Self> {
         let mut guard = Command::new("/bin/sh")
             .args(["-c", GUARD, "searchbench-guard", last_signal.as_str().trim_start_matches("SIG")])
             .stdin(Stdio::piped())
@@ -56,7 +68,7 @@ impl Process {
             .process_group(0)
             .spawn()
             .context("cannot start /bin/sh")?;
-        command.process_group(guard.id().try_into()?);
+        command.stdin(Stdio::null()).process_group(guard.id().try_into()?);
         match host::held_to(cpus, || command.spawn())? {
             Ok(child) => Ok(Self { name, child, guard, log: log.into() }),
             Err(error) => {
@@ -86,10 +98,11 @@ impl Process {
     }
 
     /// Waits for the child to end by itself, and with success.
-    pub(crate) async fn finish(mut self) -> Result<()> {
-        match self.ending(Duration::MAX).await? {
-            Some(status) if !status.success() => bail!(self.ended(status)),
-            _ => Ok(()),
+    pub(crate) async fn finish(mut self, limit: Duration) -> Result<()> {
+        match self.ending(limit).await? {
+            Some(status) if status.success() => Ok(()),
+            Some(status) => bail!(self.ended(status)),
+            None => bail!("{} did not end in {limit:?}", self.name),
         }
     }
 
@@ -111,12 +124,33 @@ impl Process {
     }
 
     fn ended(&self, status: ExitStatus) -> String {
-        let log = fs::read(&self.log).unwrap_or_default();
-        let log = String::from_utf8_lossy(&log);
-        let mut lines: Vec<_> = log.lines().rev().filter(|line| !line.trim().is_empty()).take(3).collect();
-        lines.reverse();
-        format!("{} ended with {status} (see {}): {}", self.name, self.log.display(), lines.join(" | "))
+        format!("{} ended with {status} (see {}): {}", self.name, self.log.display(), end_of(&self.log))
     }
+}
+
+/// Runs `command` to a successful end, and returns what it printed.
+pub(crate) async fn output(command: &mut Command, limit: Duration) -> Result<Vec<u8>> {
+    let (printed, errors) = (NamedTempFile::new()?, NamedTempFile::new()?);
+    command.stdout(printed.reopen()?).stderr(errors.reopen()?);
+    let mut process = Process::start("the command", command, errors.path(), None, Signal::SIGKILL)?;
+    let program = command.get_program().display();
+    match process.ending(limit).await? {
+        Some(status) if status.success() => Ok(fs::read(printed)?),
+        Some(status) => bail!("`{program}` ended with {status}: {} {}", end_of(printed.path()), end_of(errors.path())),
+        None => bail!("`{program}` did not end in {limit:?}"),
+    }
+}
+
+fn end_of(log: &Path) -> String {
+    last_lines(&fs::read(log).unwrap_or_default())
+}
+
+/// The end of a log, where a program says why it failed.
+pub(crate) fn last_lines(log: &[u8]) -> String {
+    let log = String::from_utf8_lossy(log);
+    let mut lines: Vec<_> = log.lines().rev().filter(|line| !line.trim().is_empty()).take(3).collect();
+    lines.reverse();
+    lines.join(" | ")
 }
 
 impl Drop for Process {

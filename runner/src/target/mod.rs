@@ -1,29 +1,44 @@
 //! A target says how to talk to one server. It holds no workload.
 
 mod columns;
+mod functions;
+mod identity;
 mod model;
+mod names;
 mod operations;
 mod page;
 mod request;
 mod schema;
+mod selector;
+mod step;
 mod template;
 #[cfg(test)]
 mod tests;
 mod validate;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use searchbench_shared::artifacts::Class;
+use anyhow::Result;
+use searchbench_shared::artifacts::{Artifacts, Class, SCRATCH_MESSAGES};
 use searchbench_shared::document::{Assignment, Document, Problem, suggest};
+use searchbench_shared::index::MessageIndex;
 use searchbench_shared::scenario::PhaseKind;
+use searchbench_shared::timeline::Offset;
 use searchbench_shared::{BadInput, refuse};
 
 pub(crate) use columns::{ColumnSpec, Entity, Field, Source};
+pub(crate) use identity::HitIds;
 pub(crate) use model::*;
 pub(crate) use operations::*;
 pub(crate) use page::{Page, PageReader};
 pub(crate) use request::Request;
-pub(crate) use template::{Scope, Selector, text_of};
+pub(crate) use selector::{Selector, paths_of, text_of};
+pub(crate) use step::{Actor, Step, gives};
+pub(crate) use template::{Scope, Template, URL_ESCAPES};
+
+use self::identity::Identities;
+use crate::directory::Captures;
 
 /// The version of the target format.
 const FORMAT: u32 = 1;
@@ -32,19 +47,28 @@ const MAIN_FILE: &str = "target.toml";
 
 type Files = &'static [(&'static str, &'static str)];
 
-const BUILT_IN: [(&str, Files); 1] = [(
-    "reference",
-    &[
-        (MAIN_FILE, include_str!("../../targets/reference/target.toml")),
-        ("answers.schema.json", include_str!("../../targets/reference/answers.schema.json")),
-    ],
-)];
+const BUILT_IN: [(&str, Files); 4] = [
+    (
+        "reference",
+        &[
+            (MAIN_FILE, include_str!("../../targets/reference/target.toml")),
+            ("answers.schema.json", include_str!("../../targets/reference/answers.schema.json")),
+        ],
+    ),
+    ("synapse", &[(MAIN_FILE, include_str!("../../targets/synapse/target.toml"))]),
+    ("opensearch", &[(MAIN_FILE, include_str!("../../targets/opensearch/target.toml"))]),
+    ("meilisearch", &[(MAIN_FILE, include_str!("../../targets/meilisearch/target.toml"))]),
+];
 
 /// A valid target file, with the response schemas that it names.
 pub(crate) struct Target {
     pub(crate) file: TargetFile,
     /// Tells where a key was set.
     pub(crate) document: Document,
+    /// The folder of the file, or the working folder for a built-in target.
+    pub(crate) folder: PathBuf,
+    /// The dotted names that its templates use.
+    names: BTreeSet<String>,
     search: PageReader,
     search_titles: Option<PageReader>,
 }
@@ -88,18 +112,53 @@ impl Target {
         for assignment in assignments {
             document.set(assignment)?;
         }
-        let file: TargetFile = document.decode()?;
+        let mut file: TargetFile = document.decode()?;
+        let names = file.validate().and_then(|()| names::check(&file, &document));
+        let names = names.map_err(|problem| document.blame(problem))?;
+        file.operations.share_spellings();
         let reader = |key: &str, search: &Search| {
             let schema = search.schema.as_deref().map(|reference| schema::compile(reference, &home)).transpose();
-            let problem = |message| Problem::new(format!("operations.{key}.schema"), message);
-            Ok::<_, Problem>(PageReader::new(search.clone(), schema.map_err(problem)?))
+            let problem = |message| document.blame(Problem::new(format!("operations.{key}.schema"), message));
+            Ok::<_, BadInput>(PageReader::new(search.clone(), schema.map_err(problem)?))
         };
-        let readers = file.validate().and_then(|()| {
-            let titles = file.operations.search_titles.as_ref().map(|titles| reader("search_titles", titles));
-            Ok((reader("search", &file.operations.search)?, titles.transpose()?))
-        });
-        let (search, search_titles) = readers.map_err(|problem| document.blame(problem))?;
-        Ok(Self { file, document, search, search_titles })
+        let search = reader("search", &file.operations.search)?;
+        let search_titles = file.operations.search_titles.as_ref().map(|titles| reader("search_titles", titles));
+        let folder = if let Home::Folder(folder) = &home { Path::new(".").join(folder) } else { ".".into() };
+        let folder = std::path::absolute(folder).map_err(|error| BadInput(format!("cannot find {name}: {error}")))?;
+        Ok(Self { search, search_titles: search_titles.transpose()?, file, document, folder, names })
+    }
+
+    /// Whether the server keeps anything in a folder that the tool gives it.
+    pub(crate) fn has_data_folder(&self) -> bool {
+        self.names.contains("data_folder") || self.file.server.as_ref().is_some_and(|server| !server.files.is_empty())
+    }
+
+    /// Whether the server starts in another way for raised rate limits.
+    pub(crate) fn can_raise_limits(&self) -> bool {
+        self.names.contains("raised") || self.file.server.as_ref().is_some_and(|server| !server.seeding_env.is_empty())
+    }
+
+    /// Tells the searches which rows of this load the server's ids stand for.
+    pub(crate) fn learn_ids(&self, artifacts: &Artifacts, offset: Offset, captures: &Captures) -> Result<()> {
+        let (timeline, files) = (artifacts.timeline, &artifacts.corpus.manifest.files);
+        let rows = artifacts.parts.iter().map(|part| files[part].rows).sum::<u64>() + files[SCRATCH_MESSAGES].rows;
+        let messages = match self.search.operation.hit_ids {
+            HitIds::Uuid => None,
+            HitIds::Index => Some(Identities::MessageIndexes { timeline, offset, count: rows.try_into()? }),
+            HitIds::Captured => Some(Identities::captured(&captures.messages, |index| {
+                Some(offset.id(timeline.message_id(MessageIndex(index))))
+            })?),
+        };
+        messages.map(|messages| self.search.identities.set(messages));
+        let Some(titles) = self.search_titles.as_ref().filter(|titles| titles.operation.hit_ids != HitIds::Uuid) else {
+            return Ok(());
+        };
+        let threads = artifacts.threads()?;
+        let indexes = || (0..).take(threads.len()).map(|index| (index, index.to_string())).collect();
+        let ids = if titles.operation.hit_ids == HitIds::Index { &indexes() } else { &captures.posts };
+        let posts = Identities::captured(ids, |index| Some(offset.id(threads.get(index as usize)?.id?)))?;
+        titles.identities.get_or_init(|| posts);
+        Ok(())
     }
 
     /// The operation that a phase sends, if the target has it.
@@ -129,13 +188,14 @@ impl Target {
             ("operations.edit_message", operations.edit_message.is_some()),
             ("operations.delete_message", operations.delete_message.is_some()),
             ("operations.revoke", !operations.revoke.is_empty()),
+            ("checks.message_count", checks.message_count.is_some() || checks.served_count.is_some()),
             ("checks.wrong_threads", checks.wrong_threads.is_some()),
             ("checks.message_language", checks.message_language.is_some()),
             ("checks.post_language", checks.post_language.is_some()),
             ("search_index", search_index.is_some()),
             ("search_index.find_phrase", search_index.as_ref().is_none_or(|index| index.find_phrase.is_some())),
         ];
-        let searches = [Some(&operations.search), titles].into_iter().flatten();
+        let searches = operations.searches().map(|(_, search)| search);
         let classes = searches.flat_map(|search| &search.unsupported).map(|class| format!("class {class}"));
         declared.into_iter().filter(|(_, declared)| !declared).map(|(key, _)| key.into()).chain(classes).collect()
     }

@@ -1,11 +1,13 @@
 //! The keys of a target file.
 
+use std::num::NonZeroU8;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::template::{Selector, Template};
-use super::{ColumnSpec, Operations, Request};
+use super::template::{JsonTemplate, Template};
+use super::{ColumnSpec, Operations, Step};
 
 /// Names with the templates of their values.
 pub(crate) type Templates = IndexMap<String, Template>;
@@ -25,9 +27,16 @@ pub(crate) struct TargetFile {
     /// The headers that each actor sends.
     #[serde(default)]
     pub(crate) headers: Headers,
-    pub(crate) database: Database,
+    /// The server's PostgreSQL database. Without it, none is started.
+    pub(crate) database: Option<Database>,
+    /// A step that succeeds only on a server without content. It runs before anything is written.
+    pub(crate) empty: Option<Step>,
+    #[serde(default)]
     pub(crate) seed: Seed,
+    #[serde(default)]
+    pub(crate) renew: Renew,
     pub(crate) load: Load,
+    #[serde(default)]
     pub(crate) checks: Checks,
     /// Where the search index is, for sizes and the rewrite.
     pub(crate) search_index: Option<SearchIndex>,
@@ -39,6 +48,16 @@ pub(crate) struct TargetFile {
 pub(crate) struct Server {
     /// The program and its arguments. No shell reads them.
     pub(crate) command: Vec<Template>,
+    /// Commands that run once, before its first start.
+    #[serde(default)]
+    pub(crate) prepare: Vec<Vec<Template>>,
+    /// Written into `data_folder` before each start: a string as text, a table as JSON.
+    #[serde(default)]
+    pub(crate) files: IndexMap<String, JsonTemplate>,
+    /// Whether it runs as `nobody` when searchbench is root.
+    #[serde(default)]
+    pub(crate) unprivileged: bool,
+    /// Its environment variables, beyond those of searchbench.
     #[serde(default)]
     pub(crate) env: Templates,
     /// Added to `env` to raise the rate limits.
@@ -47,17 +66,18 @@ pub(crate) struct Server {
     /// A path that answers 200 once the server is ready.
     pub(crate) ready: String,
     /// How long the server may take to get ready.
-    #[serde(default = "default_start_timeout_s")]
+    #[serde(default = "default_timeout_s")]
     pub(crate) start_timeout_s: u16,
 }
 
-fn default_start_timeout_s() -> u16 {
+fn default_timeout_s() -> u16 {
     60
 }
 
 /// The server's default limit for one user.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct RateLimit {
+    /// Searches a minute.
     pub(crate) per_minute: f64,
 }
 
@@ -65,17 +85,10 @@ pub(crate) struct RateLimit {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Headers {
+    /// Those of the account that builds the world.
     pub(crate) owner: Templates,
+    /// Those of each of its users.
     pub(crate) user: Templates,
-}
-
-/// Who sends a request.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Actor {
-    Owner,
-    User,
-    Anonymous,
 }
 
 /// The server's PostgreSQL database.
@@ -85,46 +98,70 @@ pub(crate) struct Database {
     pub(crate) locale: Option<String>,
     /// Each table with content, and the SQL condition that holds for searchbench's rows alone.
     pub(crate) content: IndexMap<String, String>,
+    /// Statements that run once the server has made its tables, such as one that adds a staging table.
+    #[serde(default)]
+    pub(crate) prepare: Vec<String>,
 }
 
-/// The requests that build the world, per scope and in this order.
-#[derive(Default, Deserialize, JsonSchema)]
+/// The steps that build the world, per scope and in this order.
+#[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Seed {
+    /// How many entities of one scope are seeded side by side; 4 by default.
+    pub(crate) concurrency: NonZeroU8,
+    /// Run once.
     pub(crate) setup: Vec<Step>,
+    /// Run for each space.
     pub(crate) space: Vec<Step>,
+    /// Run for each channel.
     pub(crate) channel: Vec<Step>,
+    /// Run for each user.
     pub(crate) user: Vec<Step>,
+    /// Run for each space that a user may read.
     pub(crate) grant: Vec<Step>,
+    /// Run once after the load, as part of its time.
+    pub(crate) after_load: Vec<Step>,
 }
 
-/// One request of the seeding.
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct Step {
-    #[serde(flatten)]
-    pub(crate) request: Request,
-    #[serde(rename = "as")]
-    pub(crate) actor: Actor,
-    /// Values of the answer that become members of the step's entity.
-    #[serde(default)]
-    pub(crate) capture: IndexMap<String, Selector>,
+impl Default for Seed {
+    fn default() -> Self {
+        let [setup, space, channel, user, grant, after_load] = Default::default();
+        Self { concurrency: default_concurrency(), setup, space, channel, user, grant, after_load }
+    }
+}
+
+fn default_concurrency() -> NonZeroU8 {
+    NonZeroU8::new(4).expect("it is not zero")
+}
+
+/// The steps that replace tokens before each phase.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Renew {
+    /// Run once, for the members of `setup`.
+    pub(crate) setup: Vec<Step>,
+    /// Run for each user.
+    pub(crate) user: Vec<Step>,
 }
 
 /// A statement whose parameters are templates. The statement itself is never rendered.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Sql {
+    /// One statement.
     pub(crate) sql: String,
+    /// The values of `$1`, `$2` and so on.
     #[serde(default)]
     pub(crate) params: Vec<Template>,
 }
 
-/// How the corpus gets into the database.
+/// How the corpus gets into the server.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Load {
-    /// Runs before the first COPY.
+    /// Runs before the first row.
     #[serde(default)]
     pub(crate) before: Vec<Sql>,
-    pub(crate) copy: Copies,
+    pub(crate) copy: Option<Copies>,
+    pub(crate) http: Option<Uploads>,
     /// Runs for each main thread that got messages.
     pub(crate) main_thread: Option<Sql>,
     /// Runs after that, before indexes are built.
@@ -137,6 +174,25 @@ pub(crate) struct Load {
 pub(crate) struct Copies {
     pub(crate) posts: Option<Copy>,
     pub(crate) messages: Copy,
+    /// Tables that `load.after` fills. Their GIN indexes and foreign keys wait out the load too.
+    #[serde(default)]
+    pub(crate) also_fills: Vec<String>,
+}
+
+/// The steps that send the corpus through the API: for each row, or with `lines` for each batch.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Uploads {
+    /// How many threads or batches are sent side by side; 4 by default.
+    #[serde(default = "default_concurrency")]
+    pub(crate) concurrency: NonZeroU8,
+    /// How long the last message may take to become searchable; 60 by default.
+    #[serde(default = "default_timeout_s")]
+    pub(crate) searchable_timeout_s: u16,
+    /// For the posts.
+    #[serde(default)]
+    pub(crate) posts: Vec<Step>,
+    /// For the messages that are not deleted.
+    pub(crate) messages: Vec<Step>,
 }
 
 /// One table that COPY fills.
@@ -147,11 +203,13 @@ pub(crate) struct Copy {
     pub(crate) columns: IndexMap<String, ColumnSpec>,
 }
 
-/// Queries that check the database.
-#[derive(Deserialize, JsonSchema)]
+/// Questions that check the load.
+#[derive(Default, Deserialize, JsonSchema)]
 pub(crate) struct Checks {
     /// Counts the messages outside the scratch channel, deleted ones included.
-    pub(crate) message_count: Sql,
+    pub(crate) message_count: Option<Sql>,
+    /// A step that captures as `count` the live messages outside the scratch channel.
+    pub(crate) served_count: Option<Step>,
     /// Counts the threads whose counters disagree with their messages.
     pub(crate) wrong_threads: Option<Sql>,
     /// The search language of the message `id`, as text.

@@ -1,17 +1,21 @@
 //! The keys of a target file's `operations`.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use searchbench_shared::artifacts::Class;
 use serde::{Deserialize, Serialize};
 
-use super::{Request, Selector, Step};
+use super::template::{Condition, Template};
+use super::{HitIds, Request, Selector, Step};
 
 /// What users ask of the server.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Operations {
+    /// Searches messages for `query`.
     pub(crate) search: Search,
     /// Asks for the page of `search` that `cursor` names.
     pub(crate) next_page: Option<Request>,
+    /// Searches the titles of posts for the prefixes in `query`.
     pub(crate) search_titles: Option<Search>,
     pub(crate) read_thread: Option<ReadThread>,
     pub(crate) list_messages: Option<ListMessages>,
@@ -26,15 +30,55 @@ pub(crate) struct Operations {
     pub(crate) revoke: Vec<Step>,
 }
 
+impl Operations {
+    /// The searches that the target has, by key.
+    pub(super) fn searches(&self) -> impl Iterator<Item = (&'static str, &Search)> {
+        [("search", &self.search)].into_iter().chain(self.search_titles.iter().map(|titles| ("search_titles", titles)))
+    }
+
+    /// The requests that the target has, by key.
+    pub(super) fn requests(&self) -> impl Iterator<Item = (&'static str, &Request)> {
+        let others = [
+            ("next_page", self.next_page.as_ref()),
+            ("read_thread", self.read_thread.as_ref().map(|operation| &operation.request)),
+            ("list_messages", self.list_messages.as_ref().map(|operation| &operation.request)),
+            ("create_message", self.create_message.as_ref().map(|operation| &operation.request)),
+            ("create_post", self.create_post.as_ref().map(|operation| &operation.request)),
+            ("edit_message", self.edit_message.as_ref()),
+            ("delete_message", self.delete_message.as_ref()),
+        ];
+        let searches = self.searches().map(|(key, search)| (key, &search.request));
+        searches.chain(others.into_iter().filter_map(|(key, request)| Some((key, request?))))
+    }
+
+    /// Hands each search's `text` to the requests that ask it.
+    pub(super) fn share_spellings(&mut self) {
+        if let Some(next_page) = &mut self.next_page {
+            next_page.spellings = self.search.text.clone();
+        }
+        for search in [&mut self.search].into_iter().chain(&mut self.search_titles) {
+            search.request.spellings = search.text.clone();
+        }
+    }
+}
+
 /// A search, and where its answer has what.
 #[derive(Clone, Deserialize, JsonSchema)]
 pub(crate) struct Search {
     #[serde(flatten)]
     pub(crate) request: Request,
+    /// What `query.text` is for a class, where the server has a syntax of its own.
+    #[serde(default)]
+    pub(crate) text: IndexMap<Class, Template>,
+    /// An answer for which this does not hold is a bad body.
+    pub(crate) expect: Option<Condition>,
     /// A JSON Schema for the answer: a file, and after `#` a pointer into it.
     pub(crate) schema: Option<String>,
     /// The ids of the hits, in order.
     pub(crate) hits: Selector,
+    /// What those ids are.
+    #[serde(default)]
+    pub(crate) hit_ids: HitIds,
     /// The most hits in one answer.
     pub(crate) page_size: std::num::NonZeroUsize,
     /// A flag that says that there were too many matches to rank.
@@ -95,8 +139,17 @@ pub(crate) struct ListMessages {
 pub(crate) struct CreateMessage {
     #[serde(flatten)]
     pub(crate) request: Request,
-    pub(crate) id: Selector,
-    pub(crate) thread_seq: Selector,
+    /// The new message's id, unless that is its `client_msg_id`.
+    id: Option<Selector>,
+    /// Its place in the thread.
+    pub(crate) thread_seq: Option<Selector>,
+}
+
+impl CreateMessage {
+    /// The id of the message that was written with `client_msg_id` and got `answer`.
+    pub(crate) fn id(&self, answer: &serde_json::Value, client_msg_id: &str) -> Option<String> {
+        self.id.as_ref().map_or(Some(client_msg_id.into()), |id| id.text(answer))
+    }
 }
 
 /// Opens a post in a forum channel.

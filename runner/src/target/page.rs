@@ -1,12 +1,15 @@
 //! Reads the body of a search answer.
 
 use std::cmp::Reverse;
+use std::sync::OnceLock;
 
 use jsonschema::Validator;
+use minijinja::value::Serde;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Search, Selector, text_of};
+use super::identity::Identities;
+use super::{Scope, Search, Selector, text_of};
 
 /// What the checks need of a search answer. It holds no message content.
 #[derive(Debug, Default, PartialEq)]
@@ -25,22 +28,30 @@ pub(crate) struct Page {
 pub(crate) struct PageReader {
     pub(crate) operation: Search,
     schema: Option<Validator>,
+    /// Known once the corpus is loaded, and never needed if the hits are UUIDs.
+    pub(super) identities: OnceLock<Identities>,
 }
 
 impl PageReader {
     pub(super) fn new(operation: Search, schema: Option<Validator>) -> Self {
-        Self { operation, schema }
+        Self { operation, schema, identities: OnceLock::new() }
+    }
+
+    /// The loaded UUID that `hit` stands for. Any other id stays as it is.
+    pub(crate) fn identify(&self, hit: String) -> String {
+        self.identities.get().and_then(|identities| identities.loaded_id(&hit)).map_or(hit, Into::into)
     }
 
     /// Reads what can be read: a body that breaks the schema may leak as well.
     pub(crate) fn read(&self, body: &[u8]) -> Page {
-        let Search { hits, page_size, capped, cursor, total, volatile, .. } = &self.operation;
+        let Search { hits, page_size, capped, cursor, total, volatile, expect, .. } = &self.operation;
         let mut json: Value = match serde_json::from_slice(body) {
             Ok(json) => json,
             Err(error) => return Page { defect: Some(format!("the body is not JSON: {error}")), ..Page::default() },
         };
         let found = hits.all(&json);
-        let hits: Vec<_> = found.iter().take(page_size.get()).filter_map(|hit| text_of(hit)).collect();
+        let hits = found.iter().take(page_size.get()).filter_map(|hit| text_of(hit));
+        let hits: Vec<_> = hits.map(|hit| self.identify(hit)).collect();
         // The deepest error is the cause; those above it only follow from it.
         let errors =
             self.schema.iter().filter(|schema| !schema.is_valid(&json)).flat_map(|schema| schema.iter_errors(&json));
@@ -50,7 +61,9 @@ impl PageReader {
             }
             _ if found.len() > page_size.get() => Some(format!("{} hits on a page of {page_size}", found.len())),
             _ if hits.len() < found.len() => Some("a hit's id is neither a string nor a number".into()),
-            _ => None,
+            _ => (expect.as_ref())
+                .filter(|expect| !expect.holds(&Scope::default().with("answer", Serde(&json))).unwrap_or(false))
+                .map(|expect| format!("`{expect}` does not hold")),
         };
         let if_set = |selector: &Option<Selector>| {
             let value = selector.as_ref().and_then(|selector| selector.first(&json));

@@ -1,22 +1,30 @@
 //! An HTTP request as a target file describes it.
 
 use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use minijinja::Value;
 use percent_encoding::utf8_percent_encode;
 use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use schemars::JsonSchema;
+use searchbench_shared::artifacts::Class;
 use serde::Deserialize;
 
 use super::Templates;
-use super::template::{JsonTemplate, PathTemplate, Scope, URL_ESCAPES};
+use super::template::{JsonTemplate, PathTemplate, Scope, Template, URL_ESCAPES, Written};
 
 /// A method with its path, and what goes with it.
 #[derive(Clone, Deserialize, JsonSchema)]
 pub(crate) struct Request {
+    /// The path of a GET.
     get: Option<PathTemplate>,
+    /// The path of a POST.
     post: Option<PathTemplate>,
+    /// The path of a PUT.
     put: Option<PathTemplate>,
+    /// The path of a PATCH.
     patch: Option<PathTemplate>,
+    /// The path of a DELETE.
     delete: Option<PathTemplate>,
     /// The parameters of the query string.
     #[serde(default)]
@@ -24,41 +32,79 @@ pub(crate) struct Request {
     /// Headers beyond the actor's.
     #[serde(default)]
     headers: Templates,
-    /// The body.
-    #[schemars(with = "Option<serde_json::Value>")]
+    /// A JSON body.
     json: Option<JsonTemplate>,
+    /// The fields of a form, as the body.
+    #[serde(default)]
+    form: Templates,
+    /// In a search: what `query.text` is for a class.
+    #[serde(skip)]
+    pub(super) spellings: IndexMap<Class, Template>,
 }
 
 /// The method and the path as written. A rendered path may hold a token.
 impl std::fmt::Display for Request {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.line().map_or(Ok(()), |(method, path)| write!(formatter, "{method} {}", path.0.source()))
+        self.line().map_or(Ok(()), |(method, path)| write!(formatter, "{method} {}", path.0.written.source))
     }
 }
 
 impl Request {
-    /// The method and path, if there is exactly one.
-    pub(super) fn line(&self) -> Option<(Method, &PathTemplate)> {
+    fn lines(&self) -> impl Iterator<Item = (Method, &PathTemplate)> {
         let methods = [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
         let paths = [&self.get, &self.post, &self.put, &self.patch, &self.delete];
-        let mut lines = methods.into_iter().zip(paths).filter_map(|(method, path)| Some((method, path.as_ref()?)));
-        lines.next().filter(|_| lines.next().is_none())
+        methods.into_iter().zip(paths).filter_map(|(method, path)| Some((method, path.as_ref()?)))
+    }
+
+    /// The method and path, if there is exactly one.
+    pub(super) fn line(&self) -> Option<(Method, &PathTemplate)> {
+        self.lines().next().filter(|_| self.lines().count() == 1)
+    }
+
+    /// Whether it names any method.
+    pub(crate) fn has_line(&self) -> bool {
+        self.lines().next().is_some()
+    }
+
+    /// How many of `json` and `form` it has.
+    pub(super) fn bodies(&self) -> usize {
+        usize::from(self.json.is_some()) + usize::from(!self.form.is_empty())
+    }
+
+    /// Whether it has anything that goes with a path.
+    pub(super) fn has_details(&self) -> bool {
+        self.bodies() + self.query.len() + self.headers.len() > 0
+    }
+
+    /// Its templates, each with its dotted key below `key`.
+    pub(super) fn parts(&self, key: &str) -> Vec<(String, &Written)> {
+        let paths = self.lines().map(|(method, path)| (method.as_str().to_lowercase(), &path.0));
+        let tables = [("query", &self.query), ("headers", &self.headers), ("form", &self.form)];
+        let entries = (tables.into_iter())
+            .flat_map(|(table, entries)| entries.iter().map(move |(name, value)| (format!("{table}.{name}"), value)));
+        let texts = paths.chain(entries).map(|(name, template)| (format!("{key}.{name}"), &template.written));
+        texts.chain(self.json.iter().flat_map(|json| json.parts(&format!("{key}.json")))).collect()
     }
 
     /// The request to the server at `base`, with each value escaped for where it lands.
     pub(crate) fn render(&self, base: &str, actor_headers: &Templates, scope: &Scope) -> Result<reqwest::Request> {
         let (method, path) = self.line().context("a request needs one method")?;
+        let respelled = self.respell(scope)?;
+        let scope = respelled.as_ref().unwrap_or(scope);
         let mut url = format!("{base}{}", path.0.render(scope)?);
-        for (name, value) in &self.query {
+        if !self.query.is_empty() {
             url.push(if url.contains('?') { '&' } else { '?' });
-            url.extend(utf8_percent_encode(name, URL_ESCAPES));
-            url.push('=');
-            url.extend(utf8_percent_encode(&value.render(scope)?, URL_ESCAPES));
+            url += &url_encoded(&self.query, scope)?;
         }
         let mut request = reqwest::Request::new(method, url.parse()?);
-        if let Some(json) = &self.json {
-            *request.body_mut() = Some(json.render(scope)?.to_string().into());
-            request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let body = match &self.json {
+            Some(json) => Some(("application/json", json.render(scope)?.to_string())),
+            None if self.form.is_empty() => None,
+            None => Some(("application/x-www-form-urlencoded", url_encoded(&self.form, scope)?)),
+        };
+        if let Some((media_type, body)) = body {
+            *request.body_mut() = Some(body.into());
+            request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
         }
         for (name, value) in actor_headers.iter().chain(&self.headers) {
             let invalid = || format!("the header `{name}` holds a character that HTTP forbids");
@@ -67,4 +113,22 @@ impl Request {
         }
         Ok(request)
     }
+
+    /// The scope with the query in the server's own syntax, if its class has one.
+    fn respell(&self, scope: &Scope) -> Result<Option<Scope>> {
+        let Some(query) = scope.get("query").filter(|_| !self.spellings.is_empty()) else { return Ok(None) };
+        let class = query.get_attr("class")?.to_string().parse::<Class>().ok();
+        let Some(spelling) = class.and_then(|class| self.spellings.get(&class)) else { return Ok(None) };
+        let members = query.try_iter()?.filter_map(|name| Some((name.clone(), query.get_item(&name).ok()?)));
+        let members = members.chain([("text".into(), Value::from(spelling.render(scope)?))]);
+        Ok(Some(scope.clone().with("query", Value::from_pairs(members))))
+    }
+}
+
+fn url_encoded(fields: &Templates, scope: &Scope) -> Result<String> {
+    let field = |(name, value): (&String, &Template)| {
+        let value = value.render(scope)?;
+        Ok(format!("{}={}", utf8_percent_encode(name, URL_ESCAPES), utf8_percent_encode(&value, URL_ESCAPES)))
+    };
+    Ok(fields.iter().map(field).collect::<Result<Vec<_>>>()?.join("&"))
 }

@@ -33,13 +33,13 @@ fn a_refusal_names_key_and_remedy() {
 #[test]
 fn values_stay_text_in_path_query_and_body() {
     let sets = [
-        "operations.search.get='/a/{{ text }}/b'",
-        "operations.search.query.q='{{ text }}'",
-        "operations.search.json={a=['{{ text }}', 1]}",
+        "operations.search.get='/a/{{ query.text }}/b'",
+        "operations.search.query.q='{{ query.text }}'",
+        "operations.search.json={a=['{{ query.text }}', 1]}",
     ];
     let text = "\"ä\" /?#&x=+%";
     let target = open(&sets).unwrap();
-    let scope = Scope::default().with("text", text);
+    let scope = Scope::default().with("query", minijinja::context! { text });
     let request =
         target.file.operations.search.request.render("http://example.com", &Templates::new(), &scope).unwrap();
     assert_eq!(request.url().path(), "/a/%22%C3%A4%22%20%2F%3F%23%26x%3D%2B%25/b");
@@ -50,11 +50,15 @@ fn values_stay_text_in_path_query_and_body() {
 
 #[test]
 fn an_undefined_name_or_a_line_break_in_a_header_is_an_error() {
-    let target = open(&["operations.search={get='/{{ a }}', query={q='1'}, headers={X='{{ b }}'}}"]).unwrap();
-    let render = |scope| target.file.operations.search.request.render("http://example.com", &Templates::new(), &scope);
-    assert!(render(Scope::default().with("a", 1).with("b", "c")).is_ok());
-    assert!(render(Scope::default().with("b", "c")).unwrap_err().to_string().contains("undefined"));
-    assert!(render(Scope::default().with("a", 1).with("b", "c\r\nY: d")).unwrap_err().to_string().contains("`X`"));
+    let target = open(&["operations.search.headers.X='{{ user.name }}'"]).unwrap();
+    let render = |user: minijinja::Value| {
+        let scope = Scope::default().with("query", minijinja::context! { text => "a" }).with("user", user);
+        target.file.operations.search.request.render("http://example.com", &Templates::new(), &scope)
+    };
+    assert!(render(minijinja::context! { name => "b" }).is_ok());
+    let undefined = render(minijinja::context! { id => "b" }).unwrap_err().to_string();
+    assert!(undefined.contains("`operations.search.headers.X`: `{{ user.name }}` fails: undefined"), "{undefined}");
+    assert!(render(minijinja::context! { name => "c\r\nY: d" }).unwrap_err().to_string().contains("`X`"));
 }
 
 #[test]

@@ -41,7 +41,9 @@ async fn dispatch(verb: Verb) -> Result<u8> {
         Verb::Load(args) => return measure(Command::Load, &args).await,
         Verb::Replay(args) => return measure(Command::Replay, &args).await,
         Verb::Saved(verb) => return verb.execute(),
-        Verb::Clean { folder, database_url } => pipeline::clean(&folder.artifacts, database_url.as_deref()).await?,
+        Verb::Clean { folder, database_url, trust } => {
+            pipeline::clean(&folder.artifacts, database_url.as_deref(), &trust.open()?).await?
+        }
         Verb::Serve(options) => searchbench_reference::serve(options).await?,
         Verb::PostgresBin => print(&postgres::Binaries::find()?.folder.to_string_lossy()),
     }

@@ -146,14 +146,19 @@ impl Document {
 
     /// The error for `problem`, with the file and line or the flag that caused it.
     pub fn blame(&self, problem: Problem) -> BadInput {
-        let Problem { keys, message } = problem;
+        BadInput(format!("{}: {}", self.locate_any(&problem.keys), problem.message))
+    }
+
+    /// The file and line or the flag that set `key`, and the key itself.
+    pub fn locate(&self, key: &str) -> String {
+        self.locate_any(&[key.into()])
+    }
+
+    fn locate_any(&self, keys: &[String]) -> String {
         let (place, key) = (self.origins.iter().rev())
             .find_map(|layer| keys.iter().find_map(|key| Some((layer.get(key)?, key))))
             .unwrap_or((&self.name, &keys[0]));
-        BadInput(match key.as_str() {
-            "" => format!("{place}: {message}"),
-            key => format!("{place}: `{key}`: {message}"),
-        })
+        if key.is_empty() { place.clone() } else { format!("{place}: `{key}`") }
     }
 }
 
@@ -162,6 +167,9 @@ fn plain(message: &str) -> String {
     let whole = "expected a whole number, 0 or more and within its limit";
     message
         .replace("expected a nonzero usize", "expected a whole number, 1 or more")
+        .replace("expected a nonzero u8", "expected a whole number from 1 to 255")
+        .replace("expected a nonzero u16", "expected a whole number from 1 to 65535")
+        .replace("expected a nonzero u32", "expected a whole number, 1 or more")
         .replace("expected u16", whole)
         .replace("expected u32", whole)
         .replace("expected u64", whole)

@@ -15,7 +15,8 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> Self {
-        // The HTTP clients of the tests need one. Another test may have been first.
+        // The tests' HTTP clients need one. Another test may have been first.
+        #[allow(deprecated, reason = "it is the product's provider")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let (runtime, log) = (Runtime::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
         let (instance, folder) = runtime.block_on(async {

@@ -1,0 +1,74 @@
+//! Searches for a message of the scratch space, which is loaded last and has nothing to be ranked
+//! behind. That shows that the load is searchable, and that the target's paths fit the answers.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use searchbench_shared::artifacts::{Artifacts, Class, Message, SCRATCH_MESSAGES};
+use searchbench_shared::document::Problem;
+use searchbench_shared::scenario::PhaseKind;
+use searchbench_shared::timeline::Offset;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::{mismatch, require};
+use crate::api::Api;
+use crate::directory::Directory;
+use crate::replay::query_value;
+use crate::target::{Actor, Target, paths_of, text_of};
+
+const PAUSE: Duration = Duration::from_millis(500);
+
+/// Asks until the message is found or `patience` runs out. Returns why it was not found. A path that
+/// the answer proves wrong is refused.
+pub(crate) async fn first_search(
+    api: &Api<'_>,
+    target: &Target,
+    directory: &Directory,
+    artifacts: &Artifacts,
+    offset: Offset,
+    patience: Duration,
+) -> Result<Option<String>> {
+    let messages: Vec<Message> = artifacts.corpus.read(SCRATCH_MESSAGES)?;
+    let words =
+        messages.iter().flat_map(|message| message.content.split([' ', '.', '?']).map(move |word| (word, message)));
+    // A long word is no stop word, and a plain one depends on no locale.
+    let (word, message) =
+        words.max_by_key(|(word, _)| (word.len() > 5, word.is_ascii(), word.len())).context("no word")?;
+    let (word, wanted) = (word.to_lowercase(), offset.id(message.id).to_string());
+    let user = directory.user(message.author_index);
+    let asked = format!("`{word}` as {}", user["name"]);
+    let scope = directory.scope().with("user", user).with("query", query_value(Class::OneWord, &word));
+    let reader = target.search(PhaseKind::Messages).context("there is no search")?;
+    let refusal = |key, remedy| target.document.blame(Problem::new(format!("operations.search.{key}"), remedy));
+
+    let attempt = async || {
+        let reply = api.call(&reader.operation.request, Actor::User, &scope).await?;
+        require!(reply.status.is_success(), "{} answered {} to {asked}", reply.line, reply.status);
+        let (json, page) = (reply.json()?, reader.read(&reply.body));
+        let is_loaded = |hit: &str| {
+            hit.parse().is_ok_and(|id| artifacts.timeline.message_index(offset.reversed().id(id)).is_some())
+        };
+        if !page.hits.iter().any(|hit| is_loaded(hit)) {
+            let is_wanted = |value: &Value| text_of(value).is_some_and(|id| reader.identify(id) == wanted);
+            let mut paths = paths_of(&json, &is_wanted);
+            paths.retain(|path| path.contains("[*]"));
+            anyhow::ensure!(paths.is_empty(), refusal("hits", reader.operation.hits.instead(paths)));
+        }
+        require!(page.hits.contains(&wanted), "{} does not find the message {wanted} by {asked}", reply.line);
+        match &reader.operation.total {
+            Some(total) if page.total.is_none() => {
+                Err(refusal("total", total.instead(paths_of(&json, &Value::is_number))).into())
+            }
+            _ => Ok(()),
+        }
+    };
+    let deadline = Instant::now() + patience;
+    loop {
+        let failure = mismatch(attempt().await)?;
+        if failure.is_none() || Instant::now() >= deadline {
+            return Ok(failure);
+        }
+        tokio::time::sleep(PAUSE).await;
+    }
+}

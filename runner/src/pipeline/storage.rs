@@ -1,0 +1,130 @@
+//! The PostgreSQL of a run: the user's, a kept one, or a new one.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use searchbench_shared::locked_folder::LockedFolder;
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use crate::cli::PostgresKind;
+use crate::postgres::docker::{self, Container, Limits, Volume};
+use crate::postgres::{Binaries, Cluster, Instance};
+use crate::report::Progress;
+use crate::system::workspace::{Purpose, Workspace};
+use crate::target::text_of;
+
+/// Where a database is.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Storage {
+    Local(Cluster),
+    Docker(Volume),
+    Url(String),
+}
+
+impl Storage {
+    /// The workspace of a database that the tool made.
+    pub(super) fn workspace(&self) -> Option<&Workspace> {
+        match self {
+            Self::Local(cluster) => Some(&cluster.workspace),
+            Self::Docker(volume) => Some(&volume.workspace),
+            Self::Url(_) => None,
+        }
+    }
+}
+
+/// Removes what killed runs left and what no load keeps any more, also beside `known`.
+pub(super) fn sweep(known: &[Workspace]) {
+    Workspace::sweep(Purpose::Postgres, known, |_| true);
+    Workspace::sweep(Purpose::Server, known, |_| true);
+    docker::sweep(known);
+}
+
+enum Running {
+    Local(Instance),
+    Docker(Container),
+}
+
+/// What a run has made and started of its database. The fields are in the order in which they must go.
+#[derive(Default)]
+pub(super) struct Postgres {
+    running: Option<Running>,
+    pub(super) storage: Option<Storage>,
+    /// Holds files that this run made, and removes unless they are kept.
+    pub(super) throwaway: Option<LockedFolder>,
+}
+
+impl Postgres {
+    /// Starts the database if it is the tool's own. Returns its URL, and its container's limits.
+    pub(super) async fn start(&mut self, job: &Job, log: &Path) -> Result<(String, Option<Limits>)> {
+        let settings = job.scenario.postgres.settings.iter().map(|(name, value)| {
+            let value = text_of(value)
+                .with_context(|| format!("postgres.settings.{name} is not a single value; quote a name with dots"))?;
+            Ok(format!("{name}={value}"))
+        });
+        let settings = settings.collect::<Result<Vec<_>>>()?;
+        let storage = match job.storage.clone() {
+            Some(storage) => storage,
+            None => self.create(job, log).await?,
+        };
+        match self.storage.insert(storage) {
+            Storage::Url(url) => Ok((url.clone(), None)),
+            Storage::Local(cluster) => {
+                let instance = cluster.start(&settings, log, job.cpus).await?;
+                let url = instance.url.clone();
+                self.running = Some(Running::Local(instance));
+                Ok((url, None))
+            }
+            Storage::Docker(volume) => {
+                let progress = Progress::start("starting PostgreSQL in Docker", None);
+                self.running = Some(Running::Docker(volume.start(&settings, job.scenario.profile, job.cpus)?));
+                let Some(Running::Docker(container)) = &mut self.running else { unreachable!("it was just set") };
+                let (url, limits) = container.ready().await?;
+                progress.finish();
+                Ok((url, Some(limits)))
+            }
+        }
+    }
+
+    async fn create(&mut self, job: &Job, log: &Path) -> Result<Storage> {
+        let locale = job.target.file.database.as_ref().and_then(|database| database.locale.as_deref());
+        let binaries = match job.postgres.kind {
+            PostgresKind::Docker => None,
+            PostgresKind::Local => Some(Binaries::find()?),
+            PostgresKind::Auto => match Binaries::find() {
+                Err(_) if Binaries::named().is_none() && docker::engine().await.is_ok() => None,
+                found => Some(found?),
+            },
+        };
+        let Some(binaries) = binaries else {
+            let (volume, folder) = Volume::create(&job.postgres.image, locale).await?;
+            self.throwaway = Some(folder);
+            return Ok(Storage::Docker(volume));
+        };
+        let progress = Progress::start(format!("creating a local PostgreSQL {}", binaries.major), None);
+        let (cluster, folder) = Cluster::create(binaries, locale, log).await?;
+        self.throwaway = Some(folder);
+        progress.finish();
+        Ok(Storage::Local(cluster))
+    }
+
+    /// Whether the tool runs it.
+    pub(super) fn is_own(&self) -> bool {
+        self.running.is_some()
+    }
+
+    /// Stops it, and removes its files unless they are kept.
+    pub(super) async fn stop(mut self, log: &Path) -> Result<()> {
+        let keeps_files = self.throwaway.is_none();
+        let outcome = match self.running.take() {
+            Some(Running::Local(instance)) if keeps_files => instance.shut_down().await,
+            Some(Running::Docker(container)) => container.remove(log, keeps_files).await,
+            Some(Running::Local(_)) | None => Ok(()),
+        };
+        match (&self.storage, self.throwaway.take()) {
+            (Some(Storage::Docker(volume)), Some(folder)) => outcome.and(volume.remove(folder).await),
+            _ => outcome,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! How to reach a database: its URL, and the TLS that the URL asks for.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use percent_encoding::percent_decode_str;
+use searchbench_shared::{BadInput, refuse};
+use tokio_postgres::config::SslMode;
+use tokio_postgres::{Client, Config};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::tls::{self, Trust};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A database to connect to.
+pub(crate) struct Address {
+    pub(super) config: Config,
+    tls: MakeRustlsConnect,
+}
+
+impl Address {
+    /// Reads a URL. It gets TLS if it demands that or names an authority, and then the certificate
+    /// and its host name are verified, whatever the mode.
+    pub(crate) fn parse(url: &str, trust: &Trust) -> Result<Self> {
+        let (start, query) = url.rsplit_once('?').filter(|_| url.contains("://")).unwrap_or((url, ""));
+        let (mut mode, mut authority, mut others) = (None, None, Vec::new());
+        // tokio-postgres knows neither these modes nor this parameter.
+        for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
+            match parameter.split_once('=') {
+                Some(("sslmode", "verify-ca" | "verify-full") | ("sslrootcert", "system")) => {
+                    mode = Some(SslMode::Require)
+                }
+                Some(("sslrootcert", file)) => {
+                    authority = Some(PathBuf::from(percent_decode_str(file).decode_utf8_lossy().as_ref()));
+                }
+                Some((name @ ("sslcert" | "sslkey"), _)) => {
+                    refuse!("--database-url has `{name}`, and searchbench sends no client certificate; use a password")
+                }
+                _ => others.push(parameter),
+            }
+        }
+        let known = if others.is_empty() { start.into() } else { format!("{start}?{}", others.join("&")) };
+        let example = "postgresql://user:password@db.example.com/name";
+        let mut config: Config =
+            known.parse().map_err(|_| BadInput(format!("--database-url is not a PostgreSQL URL such as {example}")))?;
+        let uses_tls = match mode.unwrap_or(config.get_ssl_mode()) {
+            SslMode::Disable => false,
+            SslMode::Prefer => authority.is_some(),
+            _ => true,
+        };
+        config.ssl_mode(if uses_tls { SslMode::Require } else { SslMode::Disable });
+        let trust = trust.clone().and(authority.as_deref().filter(|_| uses_tls))?;
+        Ok(Self { config, tls: MakeRustlsConnect::new(trust.client(uses_tls)?) })
+    }
+
+    pub(super) async fn connect(&self) -> Result<Client> {
+        let connecting = tokio::time::timeout(CONNECT_TIMEOUT, self.config.connect(self.tls.clone()));
+        let connected = async { anyhow::Ok(connecting.await??) }.await.map_err(tls::explain);
+        let (client, connection) = connected.context("cannot connect to the database")?;
+        tokio::spawn(connection);
+        // A long statement must not time out, and must stop when the tool is killed. Waiting for a
+        // lock must end, since every other user of that table queues up behind it.
+        let settings = "SET statement_timeout = 0; SET idle_session_timeout = 0;
+                        SET client_connection_check_interval = '1s'; SET lock_timeout = '10s'";
+        client.batch_execute(settings).await?;
+        Ok(client)
+    }
+}

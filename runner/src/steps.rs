@@ -1,0 +1,181 @@
+//! Carries out the steps of a target file. None of them is timed.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use minijinja::value::Serde;
+use reqwest::StatusCode;
+use reqwest::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
+use searchbench_shared::{BadInput, document::suggest};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::api::{Api, Reply};
+use crate::directory::{Members, add_secrets};
+use crate::secrets::Secrets;
+use crate::target::{Scope, Step, paths_of, text_of};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// An answer that is not the one that a step asks for.
+#[derive(Debug)]
+pub(crate) struct Unexpected(pub(crate) String);
+
+impl std::fmt::Display for Unexpected {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// What a list of steps runs for.
+#[derive(Default)]
+pub(crate) struct Subject {
+    /// The name by which templates know it.
+    pub(crate) kind: &'static str,
+    /// What errors call it.
+    pub(crate) name: String,
+    pub(crate) members: Members,
+    /// The other names.
+    pub(crate) scope: Scope,
+    /// For a grant: the channels of its space.
+    pub(crate) channels: Vec<Members>,
+    /// For a batch: the names of each row.
+    pub(crate) rows: Vec<Scope>,
+}
+
+impl Subject {
+    pub(crate) fn new(kind: &'static str, name: impl Into<String>, members: Members, scope: Scope) -> Self {
+        Self { kind, name: name.into(), members, scope, ..Self::default() }
+    }
+}
+
+/// Runs steps against one server.
+#[derive(Clone, Copy)]
+pub(crate) struct Stepper<'a> {
+    pub(crate) api: &'a Api<'a>,
+    pub(crate) secrets: &'a Secrets,
+}
+
+impl Stepper<'_> {
+    /// Runs `steps` in order, and returns the members that they gave the subject.
+    pub(crate) async fn run(&self, steps: &[Step], subject: Subject) -> Result<Members> {
+        let Subject { kind, name, mut members, scope, channels, rows } = subject;
+        let (scope, mut given) = (scope.with("server_url", self.api.base.as_str()), Members::new());
+        for step in steps {
+            let rounds = if step.each_channel { channels.iter().map(Some).collect() } else { vec![None] };
+            for channel in rounds {
+                let mut scope = scope.clone().with(kind, members.clone());
+                if let Some(channel) = channel {
+                    scope = scope.with("channel", channel.clone());
+                }
+                let new = self.step(step, &scope, &rows).await.with_context(|| {
+                    let place = channel.map(|channel| format!(", channel {}", channel["name"])).unwrap_or_default();
+                    format!("{} failed for {name}{place}", step.origin())
+                })?;
+                // A corpus has too many rows for a mask, and no token among them.
+                if !matches!(kind, "message" | "thread" | "batch") {
+                    add_secrets(&new, self.secrets);
+                }
+                members.extend(new.clone());
+                given.extend(new);
+            }
+        }
+        Ok(given)
+    }
+
+    async fn step(&self, step: &Step, scope: &Scope, rows: &[Scope]) -> Result<Members> {
+        if !step.when.as_ref().map_or(Ok(true), |when| when.holds(scope))? {
+            return Ok(Members::new());
+        }
+        if step.is_silent() {
+            if let Some(expect) = step.expect.as_ref().filter(|expect| !expect.holds(scope).unwrap_or(false)) {
+                bail!(Unexpected(format!("`{expect}` does not hold")));
+            }
+            return set(step, scope).collect();
+        }
+        let limit = Duration::from_secs(step.timeout_s.get().into());
+        let (deadline, mut pause) = (Instant::now() + limit, FIRST_PAUSE);
+        loop {
+            let reply = self.ask(step, scope, rows, limit).await?;
+            let unexpected = |why: &str| {
+                let body = self.secrets.mask().excerpt(String::from_utf8_lossy(&reply.body).trim());
+                Unexpected(format!("{} answered {}{why}: {body}", reply.line, reply.status))
+            };
+            let is_listed = step.status.contains(&reply.status.as_u16());
+            let (wait, why) = if reply.status == StatusCode::TOO_MANY_REQUESTS && !is_listed {
+                (retry_after(&reply).unwrap_or(pause).max(pause), "the rate limit does not lift".into())
+            } else if is_listed || (step.status.is_empty() && reply.status.is_success()) {
+                let scope = answered(scope, &reply);
+                let blame = || unexpected("");
+                if let Some(expect) = &step.expect
+                    && !expect.holds(&scope).with_context(blame)?
+                {
+                    bail!(unexpected(&format!(", for which `{expect}` does not hold")));
+                }
+                match &step.until {
+                    Some(until) if !until.holds(&scope).with_context(blame)? => {
+                        (pause, format!("`{until}` does not come true"))
+                    }
+                    _ => return captures(step, &reply)?.into_iter().map(Ok).chain(set(step, &scope)).collect(),
+                }
+            } else {
+                bail!(unexpected(""));
+            };
+            if wait > deadline.saturating_duration_since(Instant::now()) {
+                bail!("{why} within its timeout_s of {}; {}", step.timeout_s, unexpected(""));
+            }
+            tokio::time::sleep(wait).await;
+            pause = LONGEST_PAUSE.min(pause * 3 / 2);
+        }
+    }
+
+    async fn ask(&self, step: &Step, scope: &Scope, rows: &[Scope], limit: Duration) -> Result<Reply> {
+        if !step.command.is_empty() {
+            return self.api.execute(&step.command, scope, limit).await;
+        }
+        let mut request = self.api.render(&step.request, step.actor, scope)?;
+        if !step.lines.is_empty() {
+            *request.body_mut() = Some(step.body_of(rows)?.into());
+            request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/x-ndjson"));
+        }
+        self.api.send(step.request.to_string(), request, limit).await
+    }
+}
+
+fn retry_after(reply: &Reply) -> Option<Duration> {
+    Duration::try_from_secs_f64(reply.headers.get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?).ok()
+}
+
+/// The names that judge an answer. `answer` is undefined unless the body is JSON.
+fn answered(scope: &Scope, reply: &Reply) -> Scope {
+    let body = String::from_utf8_lossy(&reply.body);
+    let scope = scope.clone().with("status", reply.status.as_u16()).with("body", body.trim());
+    match reply.json() {
+        Ok(json) => scope.with("answer", Serde(json)),
+        Err(_) => scope,
+    }
+}
+
+fn set<'a>(step: &'a Step, scope: &'a Scope) -> impl Iterator<Item = Result<(String, String)>> {
+    step.set.iter().map(|(name, template)| Ok((name.clone(), template.render(scope)?)))
+}
+
+/// A null gives no member, as for the main thread of a channel that has none.
+fn captures(step: &Step, reply: &Reply) -> Result<Members> {
+    let refusal = |name, remedy| BadInput(format!("{}: {remedy}", step.origin_of(name)));
+    let (json, mut members) = (if step.capture.is_empty() { Value::Null } else { reply.json()? }, Members::new());
+    for (name, selector) in &step.capture {
+        let found = selector.first(&json).filter(|found| !found.is_array() && !found.is_object());
+        let found = found.ok_or_else(|| refusal(name, selector.instead(paths_of(&json, &|_| true))))?;
+        members.extend(text_of(found).map(|text| (name.clone(), text)));
+    }
+    for (name, header) in &step.capture_headers {
+        let found = reply.headers.get(header).ok_or_else(|| {
+            let remedy = suggest(&header.to_lowercase(), reply.headers.keys());
+            refusal(name, format!("the answer has no header `{header}`; {remedy}"))
+        })?;
+        members.insert(name.clone(), String::from_utf8_lossy(found.as_bytes()).into());
+    }
+    Ok(members)
+}
