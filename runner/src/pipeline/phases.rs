@@ -33,6 +33,7 @@ impl Stages<'_, '_> {
         }
         for plan in scenario.plans().iter().filter(|plan| target.search(plan.kind).is_some()) {
             self.enter(&format!("replaying {}", plan.name))?;
+            self.renew(api, directory).await?;
             if plan.kind.is_timed() {
                 observer.phase(&plan.name, async { replayer.phase(plan) }).await?;
             } else {

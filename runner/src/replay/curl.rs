@@ -9,14 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Replayer, query_value};
 use crate::findings::{Asked, Findings};
-use crate::secrets::Mask;
+use crate::secrets::{MASK, Mask};
 use crate::system::files::{self, Readers};
 use crate::target::Actor;
 
 const FORMAT: u32 = 1;
 const FILE: &str = "curl.json";
-/// What a mask leaves of a secret.
-const MASK: &str = "[secret]";
 
 #[derive(Serialize, Deserialize)]
 struct Commands {

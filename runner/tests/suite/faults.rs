@@ -8,15 +8,14 @@ use serde_json::Value;
 
 use crate::rig::{Finished, Sandbox};
 
-/// One corpus for all faults: large enough that hidden matches pass the server's cap, and with
-/// enough answers for the rare leak.
+/// One corpus for all faults, large enough that hidden matches pass the server's cap.
 const SCENARIO: &str = r#"
 format = 1
 extends = "relevance"
 valid_for = false
 world = { spaces = 2, text_channels = 1, forum_channels = 1, authors = 4, searchers = 6, spaces_per_searcher = 1 }
 corpus = { messages = 5000, stems = 6000, probe_share = 0.95, gold_queries = 12 }
-queries.per_purpose = 16
+queries.per_purpose = 4
 read_back.threads = 1
 replay = { rate = 2000, warmup_pairs = 0, pairs = 3, max_in_flight = 4 }
 phases = { probe = { kind = "probe" }, checks = { kind = "checks" } }
@@ -49,7 +48,9 @@ fn every_fault_is_caught_as_documented_and_leaves_the_world_fit() {
     fs::write(sandbox.path("faults.toml"), SCENARIO).unwrap();
     sandbox.run("load faults.toml", &[]).expect(0, "verdict: pass");
     for (fault, expected) in table {
-        let run = sandbox.run(&format!("replay faults.toml --json --fault {fault}"), &[]).expect(1, "");
+        // These show in few answers, or for few endings.
+        let more = ["rare-leak", "or-negation", "one-language"].contains(&&*fault).then_some("queries.per_purpose=16");
+        let run = sandbox.run(&format!("replay faults.toml --json --fault {fault}"), more.as_slice()).expect(1, "");
         let caught = caught_by(&run);
         assert!(!expected.is_empty() && expected.iter().all(|name| caught.contains(name)), "{fault}: {caught:?}");
     }

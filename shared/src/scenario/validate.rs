@@ -34,6 +34,7 @@ impl Scenario {
         self.validate_queries()?;
         self.validate_runner()?;
         self.validate_phases()?;
+        self.budgets.iter().try_for_each(|(name, budget)| budget.validate(name))?;
         self.plans().iter().try_for_each(|plan| self.validate_plan(plan))
     }
 
