@@ -17,7 +17,7 @@ pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool)
         Metrics::of_database(&record.scenario, Some(&Default::default()), sizes.as_ref(), rewrite.as_ref());
     let phases = record.timings();
     phases.iter().for_each(|phase| phase.measure(Clock::Due, &mut metrics));
-    for phase in phases.iter().filter(|phase| phase.plan.kind.is_timed()) {
+    for phase in phases.iter().filter(|phase| phase.plan.kind.is_timed() && record.target.has_database) {
         Activity { phase: phase.plan.name.clone(), ..Activity::default() }.measure(&mut metrics);
     }
     metrics.0.extend(Verified::unanswered(record).metrics.0);

@@ -19,6 +19,11 @@ pub(super) fn settings(results: &Results) -> Vec<String> {
     ];
     if let Some(postgres) = &profile.postgres {
         settings[1] += &format!(", PostgreSQL {}, fsync {}", postgres.postgres_version, postgres.fsync);
+        if let Some(container) = &postgres.container {
+            settings[1] += &format!(", in the image {}", container.image);
+            settings[1].extend(container.cpus.map(|cpus| format!(", held to {cpus} CPUs")));
+            settings[1].extend(container.memory_gib.map(|gib| format!(", held to {gib:.1} GiB")));
+        }
     }
     settings.extend(target.fault.iter().map(|fault| format!("the server has the deliberate fault {fault}")));
     if !target.not_supported.is_empty() {

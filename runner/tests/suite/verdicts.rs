@@ -92,7 +92,7 @@ fn a_server_or_seeding_step_that_fails_is_an_error_that_names_it() {
     for (set, cause) in [
         ("target.server.command=['sh', '-c', 'echo no config; exit 7']", "the server ended with exit status: 7"),
         ("target.server.command=['no-such-program']", "cannot start the server, no-such-program"),
-        ("target.seed.user.2.json.locale=fr", "seed.user[2] failed for author-01: PATCH /api/v1/me answered 422"),
+        ("target.seed.user.2.json.locale=fr", "`seed.user[2]` failed for author-01: PATCH /api/v1/me answered 422"),
     ] {
         sandbox.run("run tiny.toml", &[set]).expect(4, cause);
         assert_eq!(sandbox.newest_results()["verdict"], "error");

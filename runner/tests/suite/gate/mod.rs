@@ -1,1 +1,5 @@
 //! Budgets, baselines and reports.
+
+mod baselines;
+mod browser;
+mod evidence;
