@@ -19,6 +19,9 @@ use crate::world::searcher_locale;
 
 /// How many fitting messages are compared for one query.
 const CANDIDATES: usize = 100;
+/// The first ranks have stems of one syllable. From those, one language's stemmer cuts endings that
+/// the other's leaves.
+const SHORT_STEMS: u32 = 3;
 /// How many of the newest messages are searched for a word that is mostly hidden.
 const NEWEST: u32 = 4000;
 /// The matches of a word that fills two common pages and ends on the third.
@@ -114,7 +117,10 @@ impl<'a> Directed<'a> {
         };
         // A word without an ending is its own stem, so it matches whichever way a server reads it.
         let merit = |offer: &Vec<Token>| match purpose {
-            Purpose::Excluded => (offer[1].ending == ending, offer[0].ending == 0, offer[0].word),
+            Purpose::Excluded => {
+                let is_short = lexicon.rank(offer[1]) <= SHORT_STEMS;
+                (offer[1].ending == ending, offer[0].ending == 0 && is_short, offer[0].word)
+            }
             Purpose::Seam => (offer[1].ending == 0, offer[0].ending == 0, offer[0].word.max(offer[1].word)),
             Purpose::Reversed | Purpose::Gapped => (true, true, offer[0].word.min(offer[1].word)),
             Purpose::Pages => {
