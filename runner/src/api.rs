@@ -1,6 +1,6 @@
 //! The one way in which requests reach the server, timed or not.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -91,18 +91,25 @@ pub(crate) struct Api<'a> {
     pub(crate) trace: Option<&'a Trace>,
 }
 
-/// The last untimed request or command and its answer, in full. They are not masked yet.
+/// An untimed request or command and its answer, in full. They are not masked yet.
+pub(crate) struct Exchanged {
+    /// The file, line and key of an operation. A step names its own in its error.
+    pub(crate) origin: Option<String>,
+    pub(crate) request: String,
+    pub(crate) answer: Option<String>,
+}
+
+/// The last exchange, until it is known to have gone well.
 #[derive(Default)]
-pub(crate) struct Trace(Mutex<[Option<String>; 2]>);
+pub(crate) struct Trace(Mutex<Option<Exchanged>>);
 
 impl Trace {
-    /// Takes the request and the answer out.
-    pub(crate) fn take(&self) -> [Option<String>; 2] {
-        self.replace([None, None])
+    pub(crate) fn take(&self) -> Option<Exchanged> {
+        self.last().take()
     }
 
-    fn replace(&self, exchange: [Option<String>; 2]) -> [Option<String>; 2] {
-        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), exchange)
+    fn last(&self) -> MutexGuard<'_, Option<Exchanged>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -133,7 +140,12 @@ impl Api<'_> {
 
     /// Sends an untimed request. Any status is a reply.
     pub(crate) async fn call(&self, request: &Request, actor: Actor, scope: &Scope) -> Result<Reply> {
-        self.send(request.to_string(), self.render(request, actor, scope)?, self.transport.timeout).await
+        self.forget();
+        let reply = self.send(request.to_string(), self.render(request, actor, scope)?, self.transport.timeout).await;
+        if let Some(last) = self.trace.map(Trace::last).as_deref_mut().and_then(Option::as_mut) {
+            last.origin = request.origin().cloned();
+        }
+        reply
     }
 
     /// The same for a request that is rendered already, and that errors call `line`.
@@ -161,10 +173,15 @@ impl Api<'_> {
         self.traced(Some(shown), reply)
     }
 
+    /// Drops the last exchange, so that a later failure is not put down to it.
+    pub(crate) fn forget(&self) {
+        self.trace.map(Trace::take);
+    }
+
     fn traced(&self, request: Option<String>, reply: Result<Reply>) -> Result<Reply> {
-        if let Some(trace) = self.trace {
+        if let Some((trace, request)) = self.trace.zip(request) {
             let shown = |reply: &Reply| format!("{}\n{}", reply.status, String::from_utf8_lossy(&reply.body));
-            trace.replace([request, reply.as_ref().ok().map(shown)]);
+            *trace.last() = Some(Exchanged { origin: None, request, answer: reply.as_ref().ok().map(shown) });
         }
         reply
     }

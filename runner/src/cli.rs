@@ -9,6 +9,7 @@ use searchbench_shared::scenario::Scenario;
 use searchbench_shared::{BadInput, refuse};
 
 use crate::tls::Trust;
+use crate::verbs::init::FileKind;
 use crate::verbs::measure::OutputArgs;
 use crate::verbs::saved::SavedVerb;
 
@@ -38,6 +39,21 @@ pub(crate) enum Verb {
     Replay(RunArgs),
     #[command(flatten)]
     Saved(SavedVerb),
+    /// Write a commented target file and scenario to start from
+    Init {
+        /// The folder to write them into
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+        /// Start from this built-in target instead
+        #[arg(long, value_name = "NAME")]
+        from: Option<String>,
+    },
+    /// Try a target on a tiny world, step by step, and show how its server matches
+    Doctor(DoctorArgs),
+    /// Print the JSON Schema of a file, for an editor
+    Schema { file: FileKind },
+    /// Print a shell's completions for this command
+    Completions { shell: clap_complete::Shell },
     /// Remove what `load` kept, and the leftovers of killed runs
     Clean {
         #[command(flatten)]
@@ -106,6 +122,17 @@ pub(crate) struct RunArgs {
     /// With --url, time the rewrite too. It locks the message table while it runs
     #[arg(long, requires = "url")]
     pub(crate) allow_rewrite: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct DoctorArgs {
+    #[command(flatten)]
+    pub(crate) server: ServerArgs,
+    /// With `target.` in front, change a key of the target file
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub(crate) assignments: Vec<Assignment>,
+    #[command(flatten)]
+    pub(crate) folder: FolderArgs,
 }
 
 /// Which server to test, and where it and its database are.

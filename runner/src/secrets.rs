@@ -9,6 +9,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 use indexmap::IndexSet;
 use percent_encoding::utf8_percent_encode;
+use serde_json::Value;
 use tokio_postgres::error::DbError;
 
 use crate::target::URL_ESCAPES;
@@ -17,6 +18,7 @@ use crate::target::URL_ESCAPES;
 pub(crate) const MASK: &str = "[secret]";
 /// Masking a shorter value would garble ordinary words, and so give it away.
 const MIN_BYTES: usize = 6;
+const CREDENTIALS: [&str; 7] = ["token", "secret", "password", "key", "session", "jwt", "credential"];
 /// A template may sign every request anew, so only the latest of its tokens are remembered.
 const MAX_DERIVED: usize = 8192;
 
@@ -47,6 +49,17 @@ impl Secrets {
             derived.drain(..MAX_DERIVED / 2);
         }
         derived.extend(spellings(token.as_bytes()));
+    }
+
+    /// Adds the strings of an answer whose names say that they are credentials.
+    pub(crate) fn add_credentials_in(&self, json: &Value) {
+        let members = json.as_object().into_iter().flatten().map(|(name, value)| (name.to_lowercase(), value));
+        for (name, value) in members.chain(json.as_array().into_iter().flatten().map(|item| (String::new(), item))) {
+            match value.as_str() {
+                Some(text) if CREDENTIALS.iter().any(|word| name.contains(word)) => self.add(text),
+                _ => self.add_credentials_in(value),
+            }
+        }
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {

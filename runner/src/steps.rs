@@ -73,6 +73,7 @@ impl Stepper<'_> {
                     let place = channel.map(|channel| format!(", channel {}", channel["name"])).unwrap_or_default();
                     format!("{} failed for {name}{place}", step.origin())
                 })?;
+                self.api.forget();
                 // A corpus has too many rows for a mask, and no token among them.
                 if !matches!(kind, "message" | "thread" | "batch") {
                     add_secrets(&new, self.secrets);
@@ -98,6 +99,9 @@ impl Stepper<'_> {
         let (deadline, mut pause) = (Instant::now() + limit, FIRST_PAUSE);
         loop {
             let reply = self.ask(step, scope, rows, limit).await?;
+            if self.api.trace.is_some() {
+                self.learn_tokens(step, &reply);
+            }
             let unexpected = |why: &str| {
                 let body = self.secrets.mask().excerpt(String::from_utf8_lossy(&reply.body).trim());
                 Unexpected(format!("{} answered {}{why}: {body}", reply.line, reply.status))
@@ -128,6 +132,14 @@ impl Stepper<'_> {
             tokio::time::sleep(wait).await;
             pause = LONGEST_PAUSE.min(pause * 3 / 2);
         }
+    }
+
+    /// An answer that is shown in full may hold tokens that a failed step never captured.
+    fn learn_tokens(&self, step: &Step, reply: &Reply) {
+        let Ok(json) = reply.json() else { return };
+        let found = step.capture.iter().filter_map(|(name, selector)| Some((name.clone(), selector.text(&json)?)));
+        add_secrets(&found.collect(), self.secrets);
+        self.secrets.add_credentials_in(&json);
     }
 
     async fn ask(&self, step: &Step, scope: &Scope, rows: &[Scope], limit: Duration) -> Result<Reply> {

@@ -1,6 +1,7 @@
 //! The stages of a run, in order, and the clearing up that follows however they end.
 
 mod clean;
+mod doctor;
 mod generate;
 mod job;
 mod kept;
@@ -18,6 +19,7 @@ use searchbench_shared::BadInput;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use clean::clean;
+pub(crate) use doctor::doctor;
 pub(crate) use generate::generate;
 pub(crate) use job::Job;
 

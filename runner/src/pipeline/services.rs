@@ -51,6 +51,11 @@ impl<'a> Services<'a> {
         }
     }
 
+    /// Removes the logs of an earlier command in the same folder.
+    pub(super) fn forget_logs(&self) {
+        let _ = [&self.server_log, &self.postgres_log].map(std::fs::remove_file);
+    }
+
     /// Provides what the server keeps its data in. Returns the database and its settings, unless the
     /// run has none.
     pub(super) async fn open(&mut self) -> Result<Option<(Rc<Database>, Settings)>> {

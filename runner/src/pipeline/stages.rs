@@ -101,6 +101,10 @@ impl<'job> Stages<'_, 'job> {
     pub(super) fn enter(&mut self, stage: &str) -> Result<()> {
         ensure!(!self.interrupt.is_cancelled(), "interrupted");
         self.record.stage = stage.into();
+        // What doctor does is no run, and has no results.
+        if self.job.trace.is_some() {
+            return Ok(());
+        }
         self.record.write(self.folder)?;
         judge::record_alone(self.record).write(self.folder).map(drop)
     }

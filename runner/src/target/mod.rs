@@ -43,7 +43,7 @@ use crate::directory::Captures;
 /// The version of the target format.
 const FORMAT: u32 = 1;
 /// The file in a target's folder.
-const MAIN_FILE: &str = "target.toml";
+pub(crate) const MAIN_FILE: &str = "target.toml";
 
 type Files = &'static [(&'static str, &'static str)];
 
@@ -59,6 +59,14 @@ const BUILT_IN: [(&str, Files); 4] = [
     ("opensearch", &[(MAIN_FILE, include_str!("../../targets/opensearch/target.toml"))]),
     ("meilisearch", &[(MAIN_FILE, include_str!("../../targets/meilisearch/target.toml"))]),
 ];
+
+/// The files of a built-in target, its main file first.
+pub(crate) fn built_in(name: &str) -> Result<Files, BadInput> {
+    let files = BUILT_IN.iter().find(|(built_in, _)| *built_in == name).map(|(_, files)| *files);
+    files.ok_or_else(|| {
+        BadInput(format!("no target `{name}` is built in; {}", suggest(name, BUILT_IN.map(|(name, _)| name))))
+    })
+}
 
 /// A valid target file, with the response schemas that it names.
 pub(crate) struct Target {
@@ -97,8 +105,8 @@ impl Target {
     pub(crate) fn open(name: &str, assignments: &[Assignment]) -> Result<Self, BadInput> {
         let path = Path::new(name);
         let path = if path.is_dir() { path.join(MAIN_FILE) } else { path.into() };
-        let (mut document, home) = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
-            Some((_, files)) => {
+        let (mut document, home) = match built_in(name).ok() {
+            Some(files) => {
                 (Document::parse(&format!("{name}/{MAIN_FILE} (built in)"), files[0].1, FORMAT)?, Home::BuiltIn(files))
             }
             None if path.exists() => (Document::read(&path, FORMAT)?, Home::Folder(path.with_file_name(""))),

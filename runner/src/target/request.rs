@@ -61,6 +61,11 @@ impl Request {
         self.lines().next().filter(|_| self.lines().count() == 1)
     }
 
+    /// The file, line and key of its path.
+    pub(crate) fn origin(&self) -> Option<&String> {
+        self.line()?.1.0.written.origin.get()
+    }
+
     /// Whether it names any method.
     pub(crate) fn has_line(&self) -> bool {
         self.lines().next().is_some()

@@ -1,5 +1,6 @@
 //! What each verb does, and the exit code it ends with.
 
+pub(crate) mod init;
 pub(crate) mod measure;
 pub(crate) mod saved;
 
@@ -7,6 +8,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::CommandFactory;
 use searchbench_shared::BadInput;
 use tokio_util::sync::CancellationToken;
 
@@ -19,7 +21,7 @@ use crate::secrets::Secrets;
 use crate::system::interrupt;
 use crate::{pipeline, postgres};
 
-const BAD_INPUT: u8 = 2;
+pub(crate) const BAD_INPUT: u8 = 2;
 
 /// Carries out a command line.
 pub fn execute(cli: Cli) -> ExitCode {
@@ -44,6 +46,14 @@ async fn dispatch(verb: Verb) -> Result<u8> {
         Verb::Clean { folder, database_url, trust } => {
             pipeline::clean(&folder.artifacts, database_url.as_deref(), &trust.open()?).await?
         }
+        Verb::Init { folder, from } => init::init(&folder, from.as_deref())?,
+        Verb::Doctor(args) => return pipeline::doctor(&args, &interrupt::listen()?).await,
+        Verb::Schema { file } => print(&file.schema()),
+        Verb::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "searchbench", &mut script);
+            print(&String::from_utf8(script)?);
+        }
         Verb::Serve(options) => searchbench_reference::serve(options).await?,
         Verb::PostgresBin => print(&postgres::Binaries::find()?.folder.to_string_lossy()),
     }
@@ -65,6 +75,6 @@ fn generate(args: &ScenarioArgs, threads: Option<u16>, interrupt: &CancellationT
 }
 
 /// A reader that went away must not turn the verdict's exit code into a panic's.
-fn print(text: &str) {
+pub(crate) fn print(text: &str) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }

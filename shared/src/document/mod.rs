@@ -3,6 +3,7 @@
 
 mod assignment;
 mod keys;
+mod schema;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -14,6 +15,7 @@ use toml::de::{DeTable, DeValue};
 
 pub use assignment::Assignment;
 pub use keys::suggest;
+pub use schema::{Keys, editor_schema};
 
 use crate::{BadInput, refuse};
 

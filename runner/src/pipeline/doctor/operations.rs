@@ -1,0 +1,196 @@
+//! Sends each operation of a target once, with a known right answer.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use searchbench_shared::artifacts::{Artifacts, Class, Language, Message, Role, Thread, VOCABULARY, Word, WordKind};
+use searchbench_shared::index::{ChannelIndex, UserIndex};
+use searchbench_shared::scenario::PhaseKind;
+use searchbench_shared::truth::endings;
+
+use super::{none_in, passed};
+use crate::checks::{self, Visitor, require};
+use crate::findings::{Findings, Kind};
+use crate::pipeline::Job;
+use crate::pipeline::stages::Stages;
+use crate::postgres::Database;
+use crate::replay::{Replayer, query_value};
+use crate::target::{Page, PageReader, Request, Scope, Target};
+use crate::verbs::print;
+
+/// A word of a message whose family occurs nowhere else.
+#[derive(Clone)]
+pub(super) struct Rare {
+    pub(super) word: String,
+    /// Whether it is a stem without an ending.
+    pub(super) is_bare: bool,
+    pub(super) language: Language,
+    /// The loaded id of its message, and its place among the words there.
+    pub(super) message: String,
+    pub(super) position: usize,
+}
+
+/// Searches as the first searcher.
+pub(super) struct Examiner<'a, 'b> {
+    target: &'a Target,
+    artifacts: &'a Artifacts,
+    visitor: &'a mut Visitor<'b>,
+    searcher: UserIndex,
+    /// In the order of the messages that the searcher may read.
+    pub(super) readable: Vec<Rare>,
+    hidden: Vec<Rare>,
+    /// The content word that most of those messages hold.
+    commonest: String,
+}
+
+impl<'a, 'b> Examiner<'a, 'b> {
+    pub(super) fn new(target: &'a Target, artifacts: &'a Artifacts, visitor: &'a mut Visitor<'b>) -> Result<Self> {
+        let searcher = visitor.directory.world.users_with(Role::Searcher).next().context("no searcher")?.user_index;
+        let vocabulary: Vec<Word> = artifacts.corpus.read(VOCABULARY)?;
+        let stems = vocabulary.iter().filter(|word| word.kind == WordKind::Stem);
+        let stems: HashMap<_, _> = stems.map(|stem| (stem.word.as_str(), stem.language)).collect();
+        let (mut families, mut counts) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, usize>::new());
+        for file in artifacts.message_files() {
+            for message in artifacts.corpus.read::<Message>(file)? {
+                let (text, may_read) =
+                    (message.content.to_lowercase(), may_read(visitor, searcher, message.channel_index));
+                for (position, word) in text.trim_end_matches(['.', '?']).split(' ').enumerate() {
+                    let mut cuts = endings(message.language).iter().filter_map(|ending| word.strip_suffix(ending));
+                    let Some((&stem, &language)) = cuts.find_map(|stem| stems.get_key_value(stem)) else { continue };
+                    let id = visitor.offset.id(message.id).to_string();
+                    let rare = Rare { word: word.into(), is_bare: word == stem, language, message: id, position };
+                    families.entry(stem).or_default().push((rare, may_read));
+                    *counts.entry(word.to_owned()).or_default() += usize::from(may_read);
+                }
+            }
+        }
+        // The first word of a message has a capital, which would mix two questions.
+        let mut once: Vec<_> = families.into_values().filter(|uses| uses.len() == 1).flatten().collect();
+        once.retain(|(rare, _)| rare.position > 0);
+        once.sort_by_cached_key(|(rare, _)| (rare.message.clone(), rare.position));
+        let [readable, hidden] = [true, false]
+            .map(|wanted| once.iter().filter(|(_, is)| *is == wanted).map(|(rare, _)| rare.clone()).collect());
+        let commonest = counts.into_iter().map(|(word, count)| (count, word)).max().context("no word")?.1;
+        Ok(Self { target, artifacts, visitor, searcher, readable, hidden, commonest })
+    }
+
+    /// Whether the message search finds the message of `witness` by `text`.
+    pub(super) async fn finds(&mut self, class: Class, text: &str, witness: &Rare) -> Result<bool> {
+        Ok(self.search(self.searcher, class, text).await?.hits.contains(&witness.message))
+    }
+
+    /// Tries the searches, and that they keep to the rights.
+    pub(super) async fn searches(&mut self) -> Result<()> {
+        let first = |words: &[Rare]| words.iter().find(|rare| rare.word.is_ascii()).cloned().context("no rare word");
+        let (open, hidden) = (first(&self.readable)?, first(&self.hidden)?);
+        let (searcher, world) = (self.searcher, self.visitor.directory.world.clone());
+        let name = &world.users[searcher.at()].name;
+        require!(
+            self.finds(Class::OneWord, &open.word, &open).await?,
+            "{name} does not find the message {} by `{}`, though they may read it; check the grants",
+            open.message,
+            open.word
+        );
+        passed("operations.search finds a readable message");
+        let outsider = world.users_with(Role::Outsider).next().context("no outsider")?;
+        for (user, name) in [(searcher, name), (outsider.user_index, &outsider.name)] {
+            let hits = self.search(user, Class::OneWord, &hidden.word).await?.hits;
+            require!(!hits.contains(&hidden.message), "{name} finds {}, which they may not read", hidden.message);
+        }
+        passed("operations.search hides another, from a searcher and from a user without grants");
+        self.next_page().await?;
+        self.titles().await
+    }
+
+    async fn next_page(&mut self) -> Result<()> {
+        let (Some(request), word) = (&self.target.file.operations.next_page, self.commonest.clone()) else {
+            return Ok(());
+        };
+        let first = self.search(self.searcher, Class::OneWord, &word).await?;
+        let Some(cursor) = first.cursor else {
+            print(&format!("skipped operations.next_page, as the answer for `{word}` has no cursor"));
+            return Ok(());
+        };
+        let scope = self.scope(Class::OneWord, &word).with("cursor", cursor);
+        let second = self.ask(self.searcher, self.reader(PhaseKind::Messages)?, request, scope).await?;
+        require!(second.hits.iter().all(|hit| !first.hits.contains(hit)), "the next page repeats hits of the first");
+        passed("operations.next_page goes on");
+        Ok(())
+    }
+
+    async fn titles(&mut self) -> Result<()> {
+        let Some(reader) = self.target.search(PhaseKind::Prefix) else { return Ok(()) };
+        let is_readable =
+            |post: &Thread| post.id.is_some() && may_read(self.visitor, self.searcher, post.channel_index);
+        let post = self.artifacts.threads()?.into_iter().find(is_readable).context("no readable post")?;
+        let (id, title) = post.id.zip(post.title).context("no title")?;
+        let prefix = String::from_iter(title.rsplit(' ').next().unwrap_or_default().chars().take(3));
+        let scope = self.scope(Class::OnePrefix, &prefix);
+        let (id, page) =
+            (self.visitor.offset.id(id), self.ask(self.searcher, reader, &reader.operation.request, scope));
+        require!(page.await?.hits.contains(&id.to_string()), "the prefix `{prefix}` does not find the post {id}");
+        passed("operations.search_titles finds a post");
+        Ok(())
+    }
+
+    async fn search(&mut self, user: UserIndex, class: Class, text: &str) -> Result<Page> {
+        let reader = self.reader(PhaseKind::Messages)?;
+        self.ask(user, reader, &reader.operation.request, self.scope(class, text)).await
+    }
+
+    async fn ask(&mut self, user: UserIndex, reader: &PageReader, request: &Request, scope: Scope) -> Result<Page> {
+        let page = reader.read(&self.visitor.send(user, request, scope).await?.body);
+        require!(page.defect.is_none(), "{}", page.defect.unwrap_or_default());
+        Ok(page)
+    }
+
+    fn reader(&self, kind: PhaseKind) -> Result<&'a PageReader> {
+        self.target.search(kind).context("there is no such search")
+    }
+
+    fn scope(&self, class: Class, text: &str) -> Scope {
+        self.visitor.directory.scope().with("query", query_value(class, text))
+    }
+}
+
+fn may_read(visitor: &Visitor, user: UserIndex, channel: ChannelIndex) -> bool {
+    let world = &visitor.directory.world;
+    world
+        .grants
+        .iter()
+        .any(|grant| (grant.user_index, grant.space_index) == (user, world.channels[channel.at()].space_index))
+}
+
+impl Stages<'_, '_> {
+    /// Tries the operations that write. A search that lags behind one is the server's fault and not the
+    /// file's, so that is only noted.
+    pub(super) async fn writes(
+        &self,
+        visitor: &mut Visitor<'_>,
+        database: Option<&Database>,
+        artifacts: &Artifacts,
+    ) -> Result<()> {
+        let Job { scenario, target, secrets, .. } = self.job;
+        let (operations, plans) = (&target.file.operations, scenario.plans());
+        if operations.create_message.is_none() && operations.create_post.is_none() {
+            return Ok(());
+        }
+        let plan = plans.iter().find(|plan| plan.kind == PhaseKind::Checks).context("there is no phase of checks")?;
+        let (api, directory, limits) = (visitor.api, visitor.directory, &scenario.replay);
+        let (run_folder, interrupt, mut findings) = (self.folder, self.interrupt, Findings::default());
+        let replayer = Replayer { api, target, directory, artifacts, limits, run_folder, secrets, interrupt };
+        replayer.scratch_steps(plan, visitor, &mut findings).await?;
+        let (broken, wrong): (Vec<_>, _) =
+            findings.0.into_iter().partition(|finding| finding.kind == Kind::Inconsistent);
+        let mut broken = Findings(broken);
+        none_in(&broken)?;
+        checks::writes(visitor, database, &target.file, artifacts, &mut broken).await?;
+        none_in(&broken)?;
+        passed("the server takes the target's writes");
+        for finding in wrong {
+            let details = finding.examples.iter().map(|example| &example.detail);
+            details.for_each(|detail| print(&format!("note    a run will report {}: {detail}", finding.kind)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! The verbs that help to write files: `init` and `schema`.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use searchbench_shared::document::{Keys, editor_schema};
+use searchbench_shared::refuse;
+use searchbench_shared::scenario::Scenario;
+use serde_json::json;
+
+use super::print;
+use crate::target::{self, MAIN_FILE, TargetFile};
+
+const SCENARIO_FILE: &str = "scenario.toml";
+
+/// A kind of file that users write.
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum FileKind {
+    Scenario,
+    Target,
+}
+
+impl FileKind {
+    /// Its JSON Schema.
+    pub(super) fn schema(self) -> String {
+        let mut schema = match self {
+            Self::Scenario => editor_schema::<Scenario>(Keys::Inherited),
+            Self::Target => editor_schema::<TargetFile>(Keys::Required),
+        };
+        if matches!(self, Self::Scenario) {
+            let description = "A built-in scenario or a file, whose keys this one is laid over.";
+            schema["properties"]["extends"] = json!({ "description": description, "type": "string" });
+        }
+        format!("{schema:#}")
+    }
+}
+
+/// Writes a target file and a scenario into `folder`, with their schemas. It replaces no file.
+pub(super) fn init(folder: &Path, built_in: Option<&str>) -> Result<()> {
+    let target =
+        built_in.map_or(Ok(&[(MAIN_FILE, include_str!("../../starter/target.toml"))][..]), target::built_in)?;
+    let given = target.iter().copied().chain([(SCENARIO_FILE, include_str!("../../starter/scenario.toml"))]);
+    // Editors with TOML support read this first line.
+    let with_schema = |(name, text): (&'static str, &str)| match name.strip_suffix(".toml") {
+        Some(kind) => (name, format!("#:schema ./{kind}.schema.json\n{text}")),
+        None => (name, text.into()),
+    };
+    let schemas = [("target.schema.json", FileKind::Target), ("scenario.schema.json", FileKind::Scenario)];
+    let files: Vec<_> =
+        given.map(with_schema).chain(schemas.map(|(name, kind)| (name, kind.schema() + "\n"))).collect();
+    if let Some(path) = files.iter().map(|(name, _)| folder.join(name)).find(|path| path.symlink_metadata().is_ok()) {
+        refuse!("{} exists already; name another folder, as in `searchbench init my-app`", path.display());
+    }
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    for (name, text) in files {
+        let path = folder.join(name);
+        let written = File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+        print(&format!("wrote {}", path.display()));
+    }
+    print(&format!(
+        "\nDescribe your server in {MAIN_FILE}. Then, in that folder:\n  searchbench doctor --target {MAIN_FILE}\n  \
+         searchbench run {SCENARIO_FILE} --target {MAIN_FILE}"
+    ));
+    Ok(())
+}
