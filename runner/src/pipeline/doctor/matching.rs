@@ -72,30 +72,31 @@ impl Traits {
         let negation = syntax(Class::Negation, apart, format!("{a} -{other}"), format!("{a} -{later}")).await?;
 
         let mut trial = async |fits: &dyn Fn(&Rare) -> bool, change: &dyn Fn(&str) -> String| {
-            let witness = rare.iter().find(|rare| fits(rare)).context("the corpus lacks a fitting word")?;
+            // An engine forgives fewer typos in a short word, so that tells more.
+            let witness = rare
+                .iter()
+                .filter(|rare| fits(rare))
+                .min_by_key(|rare| rare.word.len())
+                .context("the corpus lacks a fitting word")?;
             let asked = change(&witness.word);
             let finds = examiner.finds(Class::OneWord, &asked, witness).await?;
             anyhow::Ok(Trial { asked, written: witness.word.clone(), finds })
         };
-        let bare = |rare: &Rare, letters: std::ops::Range<usize>| {
-            rare.is_bare && rare.word.is_ascii() && letters.contains(&rare.word.len())
-        };
+        let bare = |rare: &Rare, letters: usize| rare.is_bare && rare.word.is_ascii() && rare.word.len() >= letters;
         let has_umlaut = |rare: &Rare| rare.word.contains(['ä', 'ö', 'ü']) && !rare.word.contains('ß');
         let fold = |word: &str| word.replace('ä', "a").replace('ö', "o").replace('ü', "u");
         Ok(Self {
             words,
             phrases,
             negation,
-            // Two letters on a short stem are more than a typo that an engine would forgive.
-            german: trial(&|rare| bare(rare, 4..7) && rare.language == Language::De, &|word| format!("{word}en"))
-                .await?,
-            english: trial(&|rare| bare(rare, 4..9) && rare.language == Language::En, &|word| format!("{word}ing"))
+            german: trial(&|rare| bare(rare, 0) && rare.language == Language::De, &|word| format!("{word}en")).await?,
+            english: trial(&|rare| bare(rare, 0) && rare.language == Language::En, &|word| format!("{word}ing"))
                 .await?,
             umlauts: trial(&has_umlaut, &fold).await?,
             case: trial(&|rare| rare.word.is_ascii(), &str::to_uppercase).await?,
             umlaut_case: trial(&has_umlaut, &str::to_uppercase).await?,
-            prefixes: trial(&|rare| bare(rare, 8..20), &|word| word[..word.len() - 3].into()).await?,
-            typos: trial(&|rare| bare(rare, 8..20), &|word| format!("{}x{}", &word[..3], &word[4..])).await?,
+            prefixes: trial(&|rare| bare(rare, 8), &|word| word[..word.len() - 3].into()).await?,
+            typos: trial(&|rare| bare(rare, 8), &|word| format!("{}x{}", &word[..3], &word[4..])).await?,
         })
     }
 

@@ -26,10 +26,10 @@ use crate::steps::{Stepper, Unexpected};
 use crate::target::Target;
 use crate::verbs::{BAD_INPUT, print};
 
-/// What makes `smoke` tiny. Long messages give many words that occur only once.
+/// What makes `smoke` tiny. Its long messages hold words that occur only once, and one that fills a page.
 const TINY: [&str; 7] = [
     "world={spaces=2, text_channels=1, forum_channels=1, posts_per_forum=3, authors=2, searchers=2, spaces_per_searcher=1}",
-    "corpus={messages=200, message_words={min=20, max=40}}",
+    "corpus={messages=200, zipf_exponent=1.25, message_words={min=20, max=40}}",
     "read_back.threads=3",
     "rewrite.enabled=false",
     "budgets=false",
