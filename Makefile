@@ -5,7 +5,8 @@ SEED :=
 MESSAGES :=
 ARTIFACTS := artifacts
 ARGS :=
-unexport SCENARIO TARGET SEED MESSAGES ARTIFACTS ARGS
+SERVERS := synapse opensearch meilisearch
+unexport SCENARIO TARGET SEED MESSAGES ARTIFACTS ARGS SERVERS
 
 # These take a variable's name, since expanding its value would swallow a dollar sign in a path.
 quoted = '$(subst ','\'',$(value $1))'
@@ -17,19 +18,30 @@ binary = "$$CARGO_TARGET_DIR/$1/searchbench"
 release := $(call binary,release)
 arguments = $(call option,,SCENARIO) $(call option,--seed,SEED) $(call option,--messages,MESSAGES) \
 	$(call option,--artifacts,ARTIFACTS) $(value ARGS)
-other_database = $(filter --database-url% --url%,$(value ARGS))
+other_server = $(filter --url%,$(value ARGS))
+other_database = $(other_server) $(filter --database-url% --postgres=docker,$(value ARGS)) \
+	$(findstring --postgres docker,$(strip $(value ARGS))) $(filter opensearch meilisearch,$(value TARGET))
+# Runs the binary once the target's server and PostgreSQL are there.
+provided = $(if $(other_server),,scripts/with-server.sh $(call quoted,TARGET)) \
+	$(if $(strip $(other_database)),,scripts/with-postgres.sh $(release)) $(release)
+with_postgres := scripts/with-postgres.sh $(call binary,debug)
+cargo_test := cargo test --workspace --locked
 
 # Recipes end in exec, so that make waits for the program itself while it cleans up after Ctrl-C.
-.PHONY: help build corpus bench-search inspect test
+.PHONY: help build corpus bench-search doctor inspect dist test test-docker test-servers
 
 help:
 	@echo 'make corpus         generate a corpus and print its folder'
-	@echo 'make bench-search   generate, load, measure and check; sets up PostgreSQL'
+	@echo 'make bench-search   generate, load, measure and check; sets up PostgreSQL and a built-in server'
+	@echo 'make doctor         try a target on a tiny world, with the same set-up'
 	@echo 'make inspect        open the newest corpus and run; sets up DuckDB'
 	@echo 'make test           run the tests; sets up PostgreSQL and DuckDB'
+	@echo 'make test-docker    run the tests that need a Docker engine'
+	@echo 'make test-servers   run the tests against Synapse, OpenSearch and Meilisearch; sets them up'
 	@echo 'make build          build the release binary'
+	@echo 'make dist           pack it into an archive, and print where that is'
 	@echo
-	@echo 'Variables: SCENARIO= TARGET= SEED= MESSAGES= ARTIFACTS= ARGS=   (see docs/setup.md)'
+	@echo 'Variables: SCENARIO= TARGET= SEED= MESSAGES= ARTIFACTS= ARGS= SERVERS=   (see docs/setup.md)'
 
 build:
 	@exec scripts/build.sh $(release)
@@ -39,8 +51,13 @@ corpus:
 	@exec $(release) gen $(arguments)
 
 bench-search: build
-	@exec $(if $(other_database),,scripts/with-postgres.sh $(release)) \
-		$(release) run $(call option,--target,TARGET) $(arguments)
+	@exec $(provided) run $(call option,--target,TARGET) $(arguments)
+
+doctor: build
+	@exec $(provided) doctor $(call option,--target,TARGET) $(call option,--artifacts,ARTIFACTS) $(value ARGS)
+
+dist: build
+	@exec scripts/dist.sh $(release) "$$CARGO_TARGET_DIR/dist"
 
 inspect:
 	@exec scripts/inspect.sh $(call quoted,ARTIFACTS)
@@ -49,4 +66,14 @@ inspect:
 test:
 	@exec cargo build --locked
 	@SEARCHBENCH_DUCKDB=$$(scripts/duckdb.sh) && export SEARCHBENCH_DUCKDB && \
-		exec scripts/with-postgres.sh $(call binary,debug) cargo test --workspace --locked
+		exec $(with_postgres) $(cargo_test)
+
+test-docker:
+	@exec cargo build --locked
+	@SEARCHBENCH_POSTGRES_IMAGE=$$($(with_postgres) scripts/stand-in/build.sh $(call binary,debug)) && \
+		export SEARCHBENCH_POSTGRES_IMAGE && exec $(cargo_test) --test suite -- --ignored docker::
+
+test-servers:
+	@exec cargo build --locked
+	@exec $(foreach server,$(SERVERS),scripts/with-server.sh $(server)) $(with_postgres) \
+		$(cargo_test) --test suite -- --ignored --test-threads 1 $(addprefix servers::,$(SERVERS))

@@ -120,7 +120,10 @@ impl Stages<'_, '_> {
         self.writes(&mut visitor, database, artifacts).await?;
 
         print(&format!("\n{}", traits.report(&target.file.operations.search)));
-        print(&format!("\nnot declared, and so not run: {}", target.not_supported().join(", ")));
+        let left_out = target.not_supported();
+        if !left_out.is_empty() {
+            print(&format!("\nnot declared, and so not run: {}", left_out.join(", ")));
+        }
         Ok(())
     }
 }

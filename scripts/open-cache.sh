@@ -1,6 +1,6 @@
 #!/bin/sh
-# Prints the folder to install PostgreSQL in. Under root the server runs as nobody, who must be able
-# to enter every folder on the way to its files.
+# Prints the folder to install a server in. Under root it may run as nobody, who must be able to
+# enter every folder on the way to its files.
 set -eu
 umask 022
 mkdir -p .cache
@@ -11,7 +11,7 @@ if [ "$(id -u)" = 0 ]; then
     while [ -n "$folder" ]; do
         if [ -z "$(find "$folder" -prune -perm -001)" ]; then
             cache=/var/cache/searchbench
-            echo "The user nobody cannot enter $folder, so PostgreSQL is kept in $cache." >&2
+            echo "The user nobody cannot enter $folder, so servers are kept in $cache." >&2
             break
         fi
         folder=${folder%/*}
