@@ -23,7 +23,6 @@ pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool)
     metrics.0.extend(Verified::unanswered(record).metrics.0);
     let scenario = &record.scenario;
     for (name, budget) in &scenario.budgets {
-        budget.validate(name)?;
         let wanted = &budget.metric;
         let admits_timeout =
             budget.max.and(budget.worst_allowed()).is_some_and(|max| max >= scenario.replay.timeout_s * 1e3);

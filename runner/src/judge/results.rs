@@ -57,7 +57,7 @@ pub struct Results {
     pub(crate) notes: Vec<String>,
     /// Null without a baseline.
     pub(crate) baselines: Option<Compared>,
-    /// The slowest requests of each timed phase.
+    /// The slowest requests of each timed phase but the probe.
     pub(crate) slowest: Vec<Slow>,
     /// What PostgreSQL did in each timed phase.
     pub(crate) postgres: Vec<Activity>,

@@ -185,3 +185,16 @@ fn a_row_that_cannot_work_is_refused_with_its_key() {
         assert!(error.to_string().contains(refusal), "{error}");
     }
 }
+
+#[test]
+fn a_class_that_the_target_lacks_lowers_the_phases_min_samples_but_no_budgets() {
+    let sending = |rows: u32| {
+        Run::new(&[]).with(|run| {
+            run.rows.truncate(rows as usize);
+            run.unsupported = (rows..300).collect();
+        })
+    };
+    sending(160).assert(Verdict::Pass, "");
+    sending(159).assert(Verdict::Fail, "messages.p95_ms has 99 samples and needs 100");
+    sending(60).assert(Verdict::Fail, "messages has 0 samples and needs 1");
+}

@@ -167,8 +167,8 @@ fn shortfalls(phase: &Timings) -> Vec<String> {
         let (name, allowed) = (&plan.name, plan.max_error_share);
         format!("{errors} of {requests} requests in the {part} of {name} failed, above max_error_share = {allowed}")
     });
-    let samples = (phase.samples() < plan.min_samples as usize)
-        .then(|| format!("{} has {} samples and needs {}", plan.name, phase.samples(), plan.min_samples));
+    let samples = (phase.samples() < phase.min_samples())
+        .then(|| format!("{} has {} samples and needs {}", plan.name, phase.samples(), phase.min_samples()));
     errors.chain(samples).collect()
 }
 

@@ -19,6 +19,8 @@ pub(crate) struct Run {
     pub(crate) record: Record,
     pub(crate) rows: Vec<Exchange>,
     pub(crate) baselines: Vec<Baseline>,
+    /// The requests whose class the target lacks.
+    pub(super) unsupported: Vec<u32>,
 }
 
 impl Run {
@@ -38,7 +40,7 @@ impl Run {
             hits: vec!["id".into()],
             ..answered(10)
         });
-        Ok(Self { record, rows: rows.collect(), baselines: vec![] })
+        Ok(Self { record, rows: rows.collect(), baselines: vec![], unsupported: vec![] })
     }
 
     pub(crate) fn new(assignments: &[&str]) -> Self {
@@ -65,6 +67,7 @@ impl Run {
     fn evidence(&self) -> Evidence {
         let mut evidence = Evidence { baselines: self.baselines.clone(), ..Evidence::new(&self.record) };
         self.rows.iter().for_each(|row| evidence.add(row).unwrap());
+        evidence.phases[0].excuse(&self.unsupported);
         evidence
     }
 

@@ -56,6 +56,8 @@ pub(crate) struct Timings {
     samples: Vec<Sample>,
     /// Which of the scheduled requests have a row.
     recorded: Vec<bool>,
+    /// The requests of the window that were rightly not sent.
+    excused: u64,
     last_answer: Duration,
     pub(crate) warmup_errors: u64,
     pub(crate) errors: u64,
@@ -71,6 +73,7 @@ impl Timings {
             has_cap_flag,
             samples: Vec::new(),
             recorded: Vec::new(),
+            excused: 0,
             last_answer: Duration::ZERO,
             warmup_errors: 0,
             errors: 0,
@@ -116,7 +119,8 @@ impl Timings {
     fn rank(&mut self, row: &Exchange) {
         let elapsed_ms = row.finished_us.saturating_sub(row.due_us).as_micros() as f64 / 1000.0;
         let place = self.slowest.partition_point(|slow| slow.elapsed_ms >= elapsed_ms);
-        if place < SLOWEST && self.plan.kind.is_timed() {
+        // A probe asks only two queries.
+        if place < SLOWEST && self.plan.kind.is_timed() && self.plan.kind != PhaseKind::Probe {
             let Exchange { query_index, class, band, .. } = *row;
             let (phase, query, hits) =
                 (row.phase.clone(), row.query.clone(), row.error.is_none().then_some(row.hits.len()));
@@ -129,6 +133,13 @@ impl Timings {
     pub(crate) fn excuse(&mut self, requests: &[u32]) {
         self.recorded.resize(self.plan.requests() as usize, false);
         requests.iter().for_each(|&request| self.recorded[request as usize] = true);
+        self.excused += requests.iter().filter(|request| **request >= self.plan.warmup).count() as u64;
+    }
+
+    /// The samples that the window must hold: the plan's, less the share that was rightly not sent.
+    pub(crate) fn min_samples(&self) -> usize {
+        let measured = u64::from(self.plan.measured).max(1);
+        (u64::from(self.plan.min_samples) * (measured - self.excused)).div_ceil(measured).max(1) as usize
     }
 
     /// The scheduled requests that have no row.

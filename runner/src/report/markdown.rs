@@ -6,7 +6,7 @@
 use searchbench_shared::scenario::Scenario;
 
 use super::grid::{Cell, Grid, Tone, figures, gate};
-use super::words::count;
+use super::words::{clipped, count};
 use super::{printable, sentences};
 use crate::findings::Finding;
 use crate::judge::{Ground, Results};
@@ -68,7 +68,7 @@ pub(crate) fn budgets(scenario: &Scenario) -> String {
 
 fn finding(finding: &Finding) -> String {
     let lines = finding.examples.iter().take(SHOWN_EXAMPLES).flat_map(sentences::example);
-    let examples = Vec::from_iter(lines.map(|line| clipped(&line))).join("\n");
+    let examples = Vec::from_iter(lines.map(|text| line(&text))).join("\n");
     let fence = fence(&examples, 3);
     format!("**Finding:** {}\n\n{fence}text\n{examples}\n{fence}", prose(&sentences::finding(finding)))
 }
@@ -99,9 +99,8 @@ fn grid(Grid { header, text_columns, rows }: Grid) -> String {
     Vec::from_iter(lines.map(|cells| format!("| {} |", cells.join(" | ")))).join("\n")
 }
 
-fn clipped(text: &str) -> String {
-    let text = printable(text);
-    text.char_indices().nth(MAX_LETTERS).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+fn line(text: &str) -> String {
+    clipped(&printable(text), MAX_LETTERS)
 }
 
 /// More backticks in a row than `text` has, and at least `least`.
@@ -111,14 +110,14 @@ fn fence(text: &str, least: usize) -> String {
 }
 
 fn code(text: &str) -> String {
-    let text = clipped(text);
+    let text = line(text);
     let (fence, pad) = (fence(&text, 1), if text.contains('`') { " " } else { "" });
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
 /// One line of text in which nothing is markup.
 fn prose(text: &str) -> String {
-    let letters = Vec::from_iter(clipped(text).chars());
+    let letters = Vec::from_iter(line(text).chars());
     let is_in_word = |at: usize| {
         [at.wrapping_sub(1), at + 1].iter().all(|at| letters.get(*at).is_some_and(|letter| letter.is_alphanumeric()))
     };

@@ -25,15 +25,19 @@ pub(super) fn settings(results: &Results) -> Vec<String> {
             settings[1].extend(container.memory_gib.map(|gib| format!(", held to {gib:.1} GiB")));
         }
     }
-    settings.extend(target.fault.iter().map(|fault| format!("the server has the deliberate fault {fault}")));
-    if !target.not_supported.is_empty() {
-        settings.push(format!("not supported by the target, and not run: {}", target.not_supported.join(", ")));
-    }
-    settings.extend(results.baselines.iter().map(|compared| match &compared.started_at[..] {
+    [settings, particulars(results)].concat()
+}
+
+/// What sets this run apart from a plain run of its scenario.
+pub(super) fn particulars(Results { target, baselines, .. }: &Results) -> Vec<String> {
+    let fault = target.fault.iter().map(|fault| format!("the server has the deliberate fault {fault}"));
+    let left_out = (!target.not_supported.is_empty())
+        .then(|| format!("not supported by the target, and not run: {}", target.not_supported.join(", ")));
+    let compared = baselines.iter().map(|compared| match &compared.started_at[..] {
         [only] => format!("compared with the run of {}", moment(only)),
         several => format!("compared with {} runs", several.len()),
-    }));
-    settings
+    });
+    fault.chain(left_out).chain(compared).collect()
 }
 
 /// What a reader should know though it decides nothing: rows that were missed without failing the

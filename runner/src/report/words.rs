@@ -1,4 +1,4 @@
-//! Numbers as people read them.
+//! Numbers, times and long texts as people read them.
 
 /// With about as many digits as a measurement has. Nothing for no value.
 pub(super) fn number(value: impl Into<Option<f64>>) -> String {
@@ -43,4 +43,9 @@ pub(super) fn duration(seconds: f64) -> String {
 /// An RFC 3339 time to the second.
 pub(super) fn moment(time: &str) -> String {
     time.parse::<jiff::Timestamp>().map_or(time.into(), |time| time.strftime("%F %T UTC").to_string())
+}
+
+/// The first `letters` of `text`, with a mark if it has more.
+pub(crate) fn clipped(text: &str, letters: usize) -> String {
+    text.char_indices().nth(letters).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }

@@ -61,7 +61,7 @@ impl SavedVerb {
         match self {
             Self::Verify { run, artifacts, format } => return verify(&run, artifacts, &format),
             Self::Compare { baselines, run, format } => return compare(&baselines, &run, &format),
-            Self::Report { budgets: Some(scenario), .. } => print_budgets(&scenario)?,
+            Self::Report { budgets: Some(scenario), .. } => print(&report::budgets(&Scenario::open(&scenario, &[])?.0)),
             Self::Report { runs, format, .. } => print_report(&runs, &format)?,
             Self::Baseline { run, output } => {
                 Baseline::of_run(&run)?.write(&output).map_err(|error| BadInput(format!("{error:#}")))?;
@@ -92,14 +92,6 @@ fn compare(baselines: &[PathBuf], run: &Path, format: &FormatArgs) -> Result<u8>
     results.decide(&saved::timings(run, &results)?, &baselines);
     format.print(&Report { results: &results, folder: run, baselines: &baselines, earlier: &[] })?;
     Ok(results.verdict.exit_code())
-}
-
-fn print_budgets(scenario: &str) -> Result<()> {
-    let (scenario, document) = Scenario::open(scenario, &[])?;
-    let checked = scenario.budgets.iter().try_for_each(|(name, budget)| budget.validate(name));
-    checked.map_err(|problem| document.blame(problem))?;
-    print(&report::budgets(&scenario));
-    Ok(())
 }
 
 fn print_report(folders: &[PathBuf], format: &FormatArgs) -> Result<()> {

@@ -27,9 +27,9 @@ impl Activity {
         let scans = self.tables.iter().find(|scans| scans.name == *table)?;
         (self.seconds >= MIN_SECONDS && indexes.iter().all(|index| index.scans == 0)).then(|| {
             format!(
-                "In {}, the text index {name} was never used, while {table} had {} sequential scans and {} through \
-                 other indexes. Row-level security does this, and so does a condition that differs from the \
-                 indexed expression. Run EXPLAIN on the search as the server's role.",
+                "In the phase {}, the text index {name} was never used, while the table {table} had {} sequential \
+                 scans and {} through other indexes. Row-level security does this, and so does a condition that \
+                 differs from the indexed expression. Run EXPLAIN on the search as the server's role.",
                 self.phase, scans.sequential_scans, scans.index_scans
             )
         })
@@ -38,8 +38,8 @@ impl Activity {
     fn pending_list(&self, index: &TextIndex) -> Option<String> {
         let pages = index.pending_pages.filter(|pages| *pages >= LONG_PENDING_LIST)?;
         Some(format!(
-            "In {}, the GIN index {} had {pages} pages in its pending list, and every search through it reads them \
-             all. Run VACUUM on {}, lower gin_pending_list_limit, or set the index's fastupdate to off.",
+            "In the phase {}, the GIN index {} had {pages} pages in its pending list, and every search through it \
+             reads them all. Run VACUUM on {}, lower gin_pending_list_limit, or set the index's fastupdate to off.",
             self.phase, index.name, index.table
         ))
     }
@@ -47,8 +47,8 @@ impl Activity {
     fn temporary_files(&self) -> Option<String> {
         (self.temp_files > 0).then(|| {
             format!(
-                "In {}, PostgreSQL wrote {} temporary files, so a sort or hash did not fit in memory. Rank fewer \
-                 rows, or raise work_mem.",
+                "In the phase {}, PostgreSQL wrote {} temporary files, so a sort or hash did not fit in memory. \
+                 Rank fewer rows, or raise work_mem.",
                 self.phase, self.temp_files
             )
         })

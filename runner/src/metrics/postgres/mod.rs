@@ -14,6 +14,7 @@ use self::counters::Counters;
 use super::Metrics;
 use crate::postgres::Database;
 use crate::report::note;
+use crate::report::words::clipped;
 use crate::secrets::Secrets;
 use crate::system::files::{self, Readers};
 use crate::target::Target;
@@ -21,6 +22,7 @@ use crate::target::Target;
 const FILE: &str = "postgres.json";
 const FORMAT: u32 = 1;
 const TOP_STATEMENTS: usize = 5;
+const STATEMENT_LETTERS: usize = 400;
 
 /// What PostgreSQL counted during one phase. A connection hands in its counts once a second, so
 /// those of a phase's last second may show in the next.
@@ -123,7 +125,9 @@ impl Observer<'_> {
         if let Some(statements) = &mut activity.statements {
             statements.truncate(TOP_STATEMENTS);
             let mask = self.secrets.mask();
-            statements.iter_mut().for_each(|statement| statement.sql = mask.excerpt(&statement.sql));
+            statements
+                .iter_mut()
+                .for_each(|statement| statement.sql = clipped(&mask.text(&statement.sql), STATEMENT_LETTERS));
         }
         let phases = [Activity::read(self.run_folder)?, vec![activity]].concat();
         files::write_json(&self.run_folder.join(FILE), Readers::Anyone, &Saved { format: FORMAT, phases })

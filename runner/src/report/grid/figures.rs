@@ -119,5 +119,5 @@ pub(in crate::report) fn statements(results: &Results) -> Grid {
             ]
         })
     });
-    Grid::new(&["phase", "statement", "calls", "mean ms", "of their time"], 2, rows)
+    Grid::new(&["phase", "statement", "calls", "mean ms", "share"], 2, rows)
 }

@@ -5,7 +5,10 @@ use searchbench_shared::scenario::{Budget, Comparison, FailOn, Scenario};
 
 use super::{Cell, Grid, Tone, code, plain};
 use crate::judge::{BudgetRow, Change, Outcome, Results, Standing};
-use crate::report::words::{moment, number, percent, signed_percent};
+use crate::report::words::{clipped, moment, number, percent, signed_percent};
+
+/// How much of its first reason a run has in a trend.
+const REASON_LETTERS: usize = 100;
 
 /// The budgets as a scenario states them.
 pub(in crate::report) fn rules(scenario: &Scenario) -> Grid {
@@ -110,7 +113,10 @@ pub(in crate::report) fn trend(earlier: &[Results], newest: &Results) -> Grid {
         let remark = Vec::from_iter(other.into_iter().chain(run.reasons.first().map(String::as_str))).join("; ");
         let verdict = Tone::of(run.verdict).cell(run.verdict);
         let values = metrics.iter().map(|metric| plain(number(run.metrics.get(metric).copied())));
-        [plain(nth), plain(moment(&run.started_at)), verdict, code(&remark)].into_iter().chain(values).collect()
+        [plain(nth), plain(moment(&run.started_at)), verdict, code(&clipped(&remark, REASON_LETTERS))]
+            .into_iter()
+            .chain(values)
+            .collect()
     };
     let header =
         Vec::from_iter(["run", "started", "verdict", "why"].into_iter().chain(metrics.iter().map(String::as_str)));

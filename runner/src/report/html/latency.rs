@@ -11,11 +11,11 @@ use crate::report::Report;
 use crate::report::words::{number, signed_percent};
 
 /// The window is cut into at most this many stretches, each of at least that many requests.
-const MAX_STRETCHES: usize = 60;
-const MIN_STRETCH: usize = 20;
+const MAX_STRETCHES: usize = 40;
+const MIN_STRETCH: usize = 30;
 /// The steps of the percentile chart for each further nine, as from p90 to p99.
 const STEPS_PER_NINE: u32 = 30;
-const BINS: usize = 50;
+const MAX_BINS: usize = 60;
 
 #[derive(Serialize)]
 pub(super) struct PhaseCharts {
@@ -120,7 +120,7 @@ fn by_percentile(runs: &[Run], report: &Report, phase: &str) -> Plot {
     });
     let curves = Vec::from_iter(curves);
     let place = |percent: f64| -(1.0 - percent / 100.0).log10();
-    let labels = [50.0, 90.0, 99.0, 99.9, 99.99, 99.999].map(|percent| (place(percent), format!("p{percent}")));
+    let labels = [50.0, 95.0, 99.0, 99.9, 99.99, 99.999].map(|percent| (place(percent), format!("p{percent}")));
     let x = Axis::labelled("percentile", [0.0, nines], labels.into_iter().filter(|(at, _)| *at <= nines));
     let budgets = report.results.budgets.iter().filter_map(|row| match Measure::of(&row.metric) {
         Measure::Latency(percent) if row.metric == format!("{phase}.p{percent}_ms") => Some((percent, row.threshold?)),
@@ -155,12 +155,13 @@ fn by_group(report: &Report, phase: &Timings, percent: u32) -> BarChart {
 /// One histogram per term. A baseline asked the same terms in the same order.
 fn distributions(runs: &[Run], class_of: impl Fn(usize) -> Option<Class>) -> Plot {
     let x = Axis::logarithmic("ms", runs.iter().flat_map(|run| run.requests.iter().map(|(_, ms)| *ms)));
-    let edge = |bin: usize| x.logarithmic_value(100.0 * bin as f64 / BINS as f64);
+    let bins = (2 * runs[0].requests.len().isqrt()).clamp(2, MAX_BINS);
+    let edge = |bin: usize| x.logarithmic_value(100.0 * bin as f64 / bins as f64);
     let curves = runs.iter().flat_map(|run| {
         [(Class::Hidden, "hidden term", 1), (Class::Absent, "absent term", 2)].map(|(class, name, colour)| {
-            let mut counts = [0u32; BINS];
+            let mut counts = vec![0u32; bins];
             for (_, ms) in run.requests.iter().filter(|(at, _)| class_of(*at) == Some(class)) {
-                counts[((x.at(*ms) / 100.0 * BINS as f64) as usize).min(BINS - 1)] += 1;
+                counts[((x.at(*ms) / 100.0 * bins as f64) as usize).min(bins - 1)] += 1;
             }
             let all = f64::from(counts.iter().sum::<u32>().max(1));
             let steps = counts

@@ -14,7 +14,7 @@ use self::latency::PhaseCharts;
 use super::grid::{Tone, costs, figures, gate};
 use super::words::{count, moment};
 use super::{Report, printable, sentences};
-use crate::judge::{Verdict, dotted, kept_requests, median};
+use crate::judge::{Ground, dotted, kept_requests, median};
 use crate::metrics::{Slow, Timings};
 use crate::record::Command;
 
@@ -47,6 +47,7 @@ pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
         "cautions": sentences::cautions(results),
         "hints": results.hints,
         "notes": results.notes,
+        "particulars": sentences::particulars(results),
         "summary": sentences::settings(results),
         "budgets": gate::budgets(results),
         "findings": results.findings,
@@ -76,12 +77,17 @@ pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
 }
 
 fn meaning(Report { results, .. }: &Report) -> &'static str {
-    match results.verdict {
-        Verdict::Pass if results.command == Command::Load => "The load is complete. No search was measured.",
-        Verdict::Pass => "No answer was wrong, and no budget fails the run.",
-        Verdict::Fail => "The server is wrong or too slow.",
-        Verdict::NotProven => "This run cannot tell whether the server meets its budgets.",
-        Verdict::Error => "searchbench or its environment failed, so the run is no verdict on the server.",
+    match results.grounds().next().map(|(ground, _)| ground) {
+        None if results.command == Command::Load => "The load is complete. No search was measured.",
+        None => "No answer was wrong, and no budget fails the run.",
+        Some(Ground::WrongAnswer) => "The server gave wrong answers. The findings below have examples.",
+        Some(Ground::Errors) => "Too many requests got no valid answer.",
+        Some(Ground::Budget) => "No answer was wrong, but a budget is missed.",
+        Some(Ground::Regression) => "No answer was wrong, but the server is worse than its baseline.",
+        Some(Ground::Failure) => "searchbench or its environment failed, so the run is no verdict on the server.",
+        Some(Ground::Interrupted | Ground::Terms | Ground::Lateness | Ground::NothingFound) => {
+            "This run cannot tell whether the server meets its budgets."
+        }
     }
 }
 

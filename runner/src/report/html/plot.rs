@@ -7,6 +7,8 @@ use crate::report::grid::Tone;
 
 /// More labels would run into each other on a phone.
 const MAX_TICKS: usize = 6;
+/// With more, only the powers of ten are labelled.
+const MAX_LOGARITHMIC_TICKS: usize = 10;
 
 /// A scale with its labels.
 #[derive(Serialize)]
@@ -56,10 +58,10 @@ impl Axis {
         let high = round_numbers(-3).find(|tick| *tick >= high && *tick > low).unwrap_or(high);
         let mut ticks =
             Vec::from_iter(round_numbers(-3).skip_while(|tick| *tick < low).take_while(|tick| *tick <= high));
-        if ticks.len() > MAX_TICKS + 1 {
+        if ticks.len() > MAX_LOGARITHMIC_TICKS {
             ticks.retain(|tick| (tick.log10() - tick.log10().round()).abs() < 0.01);
         }
-        Self { title: title.into(), ticks: vec![], ends: [low, high], is_logarithmic: true }
+        Self { title: format!("{title}, logarithmic"), ticks: vec![], ends: [low, high], is_logarithmic: true }
             .with(ticks.into_iter().map(label))
     }
 
