@@ -98,7 +98,11 @@ impl<'a> Directed<'a> {
         let offers = |tokens: &[Token]| -> Vec<Vec<Token>> {
             let words = || quotes.content_words(tokens);
             let mut offers: Vec<_> = match purpose {
-                Purpose::Excluded => words().flat_map(|wanted| words().map(move |other| vec![wanted, other])).collect(),
+                Purpose::Excluded => {
+                    // Another form of b would exclude the message in its place.
+                    let is_alone = |word: &Token| tokens.iter().filter(|other| other.word == word.word).count() == 1;
+                    words().filter(is_alone).flat_map(|other| words().map(move |wanted| vec![wanted, other])).collect()
+                }
                 Purpose::Reversed => tokens.windows(2).map(|two| vec![two[1], two[0]]).collect(),
                 Purpose::Gapped => tokens.windows(3).map(|three| vec![three[0], three[2]]).collect(),
                 Purpose::Seam => vec![vec![tokens[tokens.len() - 1], tokens[0]]],

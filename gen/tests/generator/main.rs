@@ -152,7 +152,7 @@ fn rows_match_their_golden_digests() {
     let digests = [digest(world), digest(threads), digest(messages), digest(vocabulary), digest(schedules)];
     assert_eq!(
         digests,
-        ["27b3556228449e24", "808a910f3fee4268", "ea108eb447ad04ac", "70539692e10c1320", "b2eace27da9050f2"]
+        ["27b3556228449e24", "808a910f3fee4268", "ea108eb447ad04ac", "70539692e10c1320", "cb3bbf79e2d233de"]
     );
     let search = Scenario::open("search", &[]).unwrap().0;
     assert_eq!([Identity::corpus(&search).key, Identity::workload(&search).key], ["201140fa9553", "2cef9b41a5b8"]);
