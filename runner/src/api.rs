@@ -158,7 +158,10 @@ impl Api<'_> {
         let reply = match tokio::time::timeout(timeout, exchange).await {
             Ok(Ok((headers, Answer { status, body: Some(body) }))) => Ok(Reply { line, status, headers, body }),
             Ok(Ok(_)) => Err(anyhow!("the answer to {line} is longer than replay.max_body_kib")),
-            Ok(Err(error)) => Err(tls::explain(error.into()).context(Mismatch(format!("{line} got no answer")))),
+            Ok(Err(error)) => Err(match anyhow::Error::new(error) {
+                error if tls::is_distrust(&error) => tls::explain(error).context(format!("cannot send {line}")),
+                error => error.context(Mismatch(format!("{line} got no answer"))),
+            }),
             Err(_) => Err(anyhow!(Mismatch(format!("{line} got no answer in {timeout:?}")))),
         };
         self.traced(shown, reply)

@@ -44,9 +44,19 @@ impl Trust {
     }
 }
 
+/// Whether a certificate was refused. That is a matter of the set-up, and no finding.
+pub(crate) fn is_distrust(error: &anyhow::Error) -> bool {
+    says(error, "invalid peer certificate")
+}
+
+/// An I/O error hides the TLS error inside it from the chain of causes, but shows its text.
+fn says(error: &anyhow::Error, text: &str) -> bool {
+    error.chain().any(|cause| cause.to_string().contains(text))
+}
+
 /// Adds the remedy to an error that a certificate caused.
 pub(crate) fn explain(error: anyhow::Error) -> anyhow::Error {
-    if error.chain().any(|cause| cause.to_string().contains("UnknownIssuer")) {
+    if says(&error, "UnknownIssuer") {
         return error.context("its certificate is from an unknown authority; name that with --ca-file");
     }
     error

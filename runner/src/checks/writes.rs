@@ -66,7 +66,8 @@ impl Writer<'_, '_> {
         let captured = self.visitor.directory.captures().messages.get(&self.first.message_index.0).cloned();
         let loaded = captured.unwrap_or_else(|| offset.id(self.first.id).into());
         let check = self.target.checks.message_language.as_ref();
-        self.compare_language("message", check, loaded, create.id(&json, &message["client_msg_id"])).await
+        self.compare_language("message", check, loaded, create.members(&json, &message["client_msg_id"]).remove("id"))
+            .await
     }
 
     async fn post(&mut self) -> Result<()> {

@@ -104,9 +104,9 @@ impl Steps<'_, '_> {
             ("content".into(), format!("{text} {kept} {old}")),
             ("client_msg_id".into(), Uuid::now_v7().to_string()),
         ]);
-        let id = create.id(&self.write(&create.request, reader).await?.json()?, &self.message["client_msg_id"]);
-        require!(id.is_some(), "the answer for a new message has no id");
-        self.message.extend(id.map(|id| ("id".into(), id)));
+        let answer = self.write(&create.request, reader).await?.json()?;
+        self.message.extend(create.members(&answer, &self.message["client_msg_id"]));
+        require!(self.message.contains_key("id"), "the answer for a new message has no id");
         // A message that is never found would pass every later step that expects nothing.
         if !self.expect(reader, &old, Found, Kind::MissingHit, "a new message is not found").await? {
             return Ok(());

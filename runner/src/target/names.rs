@@ -132,7 +132,11 @@ impl<'a> Walk<'a> {
                 "list_messages" => thread.and(["after_seq"]),
                 "create_message" => thread.with("message", WRITTEN_MEMBERS),
                 "create_post" => self.channel(&user).with("message", WRITTEN_MEMBERS),
-                _ => thread.with("message", WRITTEN_MEMBERS.into_iter().chain(["id"])),
+                _ => {
+                    let captured = operations.create_message.iter().flat_map(|create| create.capture.keys());
+                    thread
+                        .with("message", WRITTEN_MEMBERS.into_iter().chain(["id"]).chain(captured.map(String::as_str)))
+                }
             };
             self.request(&format!("operations.{name}"), request, Actor::User, &names)?;
         }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::template::{Condition, Template};
 use super::{HitIds, Request, Selector, Step};
+use crate::directory::Members;
 
 /// What users ask of the server.
 #[derive(Deserialize, JsonSchema)]
@@ -143,12 +144,18 @@ pub(crate) struct CreateMessage {
     id: Option<Selector>,
     /// Its place in the thread.
     pub(crate) thread_seq: Option<Selector>,
+    /// Further members of `message`, for editing and deleting it.
+    #[serde(default)]
+    pub(super) capture: IndexMap<String, Selector>,
 }
 
 impl CreateMessage {
-    /// The id of the message that was written with `client_msg_id` and got `answer`.
-    pub(crate) fn id(&self, answer: &serde_json::Value, client_msg_id: &str) -> Option<String> {
-        self.id.as_ref().map_or(Some(client_msg_id.into()), |id| id.text(answer))
+    /// The `id` and the other members of the message that was written with `client_msg_id`, as far
+    /// as `answer` has them.
+    pub(crate) fn members(&self, answer: &serde_json::Value, client_msg_id: &str) -> Members {
+        let id = self.id.as_ref().map_or(Some(client_msg_id.into()), |id| id.text(answer));
+        let captured = self.capture.iter().filter_map(|(name, path)| Some((name.clone(), path.text(answer)?)));
+        captured.chain(id.map(|id| ("id".into(), id))).collect()
     }
 }
 

@@ -109,3 +109,57 @@ fn empty_answers_are_equal_but_for_member_order_and_volatile_members() {
     assert_eq!(plain, digest(json!({ "facets": 0, "took": 9, "items": [] })));
     assert_ne!(plain, digest(json!({ "items": [], "took": 1, "facets": 3 })));
 }
+
+fn render_json(json: &str, scope: Scope) -> Value {
+    let target = open(&[&format!("operations.search.json={json}")]).unwrap();
+    let scope = scope.with("query", crate::replay::query_value(Class::Negation, "ab -cd"));
+    let request = target.file.operations.search.request.render("http://example.com", &Templates::new(), &scope);
+    serde_json::from_slice(request.unwrap().body().unwrap().as_bytes().unwrap()).unwrap()
+}
+
+#[test]
+fn a_lone_expression_keeps_its_type_and_any_other_string_is_text() {
+    let json = r#"['{{ query.words }}', '{{ "7" | int }}', '{{ "7" }}', '{{ 1 }}{{ 2 }}', ' {{ 1 }}', '{{ none }}']"#;
+    assert_eq!(render_json(json, Scope::default()), json!([["ab"], 7, "7", "12", " 1", null]));
+}
+
+#[test]
+fn derived_tokens_equal_the_published_examples_and_become_secrets() {
+    let secrets = crate::secrets::Secrets::default();
+    let json = r#"[
+        '{{ hmac("Jefe", "what do ya want for nothing?") }}',
+        '{{ hmac("Jefe", "what do ya want for nothing?", hash="sha1", encoding="base64") }}',
+        '{{ basic_auth("Aladdin", "open sesame") }}',
+        '{{ jwt("key", {"sub": "a"}) }}']"#;
+    let tokens = render_json(json, Scope::reporting_to(&secrets));
+    // From RFC 4231, RFC 2202 and RFC 7617; the last from Python's hmac.
+    let expected = [
+        "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843",
+        "7/zfauXrL6LSdBbV8YTfnCWafHk=",
+        "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==",
+        "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiJhIn0.1YNMaPyC6Rq9KClxRJou-zDNgzLHDpyCYZfpxQLRpsc",
+    ];
+    assert_eq!(tokens, json!(expected));
+    assert_eq!(secrets.mask().text(&expected.join(" ")), "[secret] [secret] Basic [secret] [secret]");
+}
+
+#[test]
+fn a_class_can_have_a_syntax_of_its_own_on_every_page() {
+    let target = open(&["operations.search.text.negation='{{ query.words[0] }} NOT {{ query.excluded }}'"]).unwrap();
+    let operations = &target.file.operations;
+    for request in [&operations.search.request, operations.next_page.as_ref().unwrap()] {
+        for (class, text, sent) in [(Class::Negation, "ab -cd", "ab NOT cd"), (Class::TwoWords, "ab cd", "ab cd")] {
+            let scope = Scope::default().with("query", crate::replay::query_value(class, text)).with("cursor", "");
+            let request = request.render("http://example.com", &Templates::new(), &scope).unwrap();
+            assert_eq!(request.url().query_pairs().next().unwrap().1, sent);
+        }
+    }
+}
+
+#[test]
+fn an_answer_that_misses_the_expectation_is_defective() {
+    let sets = ["operations.search_titles.expect=answer.items | length == 0"];
+    assert_eq!(read_titles(&sets, &json!({ "items": [] })).defect, None);
+    let page = read_titles(&sets, &json!({ "items": [{ "id": "a", "channel_id": "b", "title": "c" }] }));
+    assert_eq!(page.defect.unwrap(), "`answer.items | length == 0` does not hold");
+}

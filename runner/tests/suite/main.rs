@@ -12,5 +12,6 @@ mod measuring;
 mod reference;
 mod rig;
 mod safety;
+mod targets;
 mod verdicts;
 mod vocabulary;
