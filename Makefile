@@ -71,7 +71,7 @@ test:
 test-docker:
 	@exec cargo build --locked
 	@SEARCHBENCH_POSTGRES_IMAGE=$$($(with_postgres) scripts/stand-in/build.sh $(call binary,debug)) && \
-		export SEARCHBENCH_POSTGRES_IMAGE && exec $(cargo_test) --test suite -- --ignored docker::
+		export SEARCHBENCH_POSTGRES_IMAGE && exec $(cargo_test) --test suite -- --ignored targets::docker
 
 test-servers:
 	@exec cargo build --locked
