@@ -32,9 +32,9 @@ fn ids_that_the_server_chose_are_checked_like_our_own() {
     let sets = ["corpus.messages=300", "phases={prefix=false, probe=false}"];
     sandbox.run("load tiny.toml --target target.toml", &sets).expect(0, "verdict: pass");
     let replay = "replay tiny.toml --json --target target.toml";
-    sandbox.run(replay, &sets).expect(0, "");
     let leaking = sandbox.run(replay, &[sets[0], sets[1], "target.server.env.SEARCHBENCH_FAULT=leak"]);
     assert_eq!(leaking.expect(1, "").findings(), ["leak in messages"]);
+    sandbox.run(replay, &sets).expect(0, "");
 }
 
 #[test]
