@@ -26,9 +26,10 @@ provided = $(if $(other_server),,scripts/with-server.sh $(call quoted,TARGET)) \
 	$(if $(strip $(other_database)),,scripts/with-postgres.sh $(release)) $(release)
 with_postgres := scripts/with-postgres.sh $(call binary,debug)
 cargo_test := cargo test --workspace --locked
+chosen :=
 
 # Recipes end in exec, so that make waits for the program itself while it cleans up after Ctrl-C.
-.PHONY: help build corpus bench-search doctor inspect dist test test-docker test-servers
+.PHONY: help build corpus bench-search doctor inspect dist test test-scenarios test-docker test-servers
 
 help:
 	@echo 'make corpus         generate a corpus and print its folder'
@@ -36,6 +37,7 @@ help:
 	@echo 'make doctor         try a target on a tiny world, with the same set-up'
 	@echo 'make inspect        open the newest corpus and run; sets up DuckDB'
 	@echo 'make test           run the tests; sets up PostgreSQL and DuckDB'
+	@echo 'make test-scenarios run the smoke forms of writes, stress, capacity, recovery and soak, and their faults'
 	@echo 'make test-docker    run the tests that need a Docker engine'
 	@echo 'make test-servers   run the tests against Synapse, OpenSearch and Meilisearch; sets them up'
 	@echo 'make build          build the release binary'
@@ -63,10 +65,11 @@ inspect:
 	@exec scripts/inspect.sh $(call quoted,ARTIFACTS)
 
 # The build comes first so that a compile error is not taken for a missing PostgreSQL.
-test:
+test-scenarios: chosen := --test suite -- --ignored mixed::
+test test-scenarios:
 	@exec cargo build --locked
 	@SEARCHBENCH_DUCKDB=$$(scripts/duckdb.sh) && export SEARCHBENCH_DUCKDB && \
-		exec $(with_postgres) $(cargo_test)
+		exec $(with_postgres) $(cargo_test) $(chosen)
 
 test-docker:
 	@exec cargo build --locked
