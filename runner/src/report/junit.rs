@@ -31,6 +31,9 @@ pub(super) fn junit(results: &Results) -> Result<String> {
     for row in &results.budgets {
         let why = Vec::from_iter(row.sentences(results.change(&row.metric)).into_iter().flatten());
         let status = match (row.pass, row.advisory) {
+            (true, _) if row.threshold.is_none() && row.regression.is_none() => {
+                explained(TestCaseStatus::skipped(), &["there is no baseline".into()])
+            }
             (true, _) => TestCaseStatus::success(),
             (false, true) => explained(TestCaseStatus::skipped(), &why),
             (false, false) if row.standing == Standing::Unmeasured => {

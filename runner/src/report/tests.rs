@@ -152,6 +152,15 @@ fn junit_is_red_exactly_when_the_verdict_is_no_pass() {
 }
 
 #[test]
+fn a_row_that_only_limits_a_regression_is_not_shown_as_met_without_a_baseline() {
+    let alone = Run::new(&["budgets.drift={metric='messages.p50_ms', max_regression=0.1}"]);
+    for (run, is_idle) in [(alone.clone().against(&alone), false), (alone, true)] {
+        let outputs = [table::table(&run.results(), &[]), junit::junit(&run.results()).unwrap()];
+        assert_eq!(outputs.map(|output| output.contains("no baseline")), [is_idle; 2]);
+    }
+}
+
+#[test]
 fn bencher_gets_every_metric_in_the_unit_of_its_measure() {
     let results = regressed();
     let benchmarks: serde_json::Value = serde_json::from_str(&bencher::bencher(&results).unwrap()).unwrap();

@@ -65,6 +65,7 @@ pub(in crate::report) fn budgets(results: &Results) -> Grid {
 
 fn pass(row: &BudgetRow) -> Cell {
     match (row.pass, row.advisory) {
+        (true, _) if row.threshold.is_none() && row.regression.is_none() => Tone::Doubtful.cell("no baseline"),
         (true, false) => Tone::Good.cell("yes"),
         (true, true) => Tone::Good.cell("yes (advisory)"),
         (false, true) => Tone::Doubtful.cell("no (advisory)"),
