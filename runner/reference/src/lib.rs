@@ -51,7 +51,7 @@ pub struct Options {
     #[arg(long, env = "SEARCHBENCH_NO_RATE_LIMITS")]
     no_rate_limits: bool,
 
-    /// Get search wrong on purpose, to see a check catch it
+    /// Get something wrong on purpose, to see a check catch it
     #[arg(long, value_name = "NAME", env = "SEARCHBENCH_FAULT")]
     fault: Option<Fault>,
 }

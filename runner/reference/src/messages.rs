@@ -5,7 +5,7 @@
 use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
-use deadpool_postgres::{Client, Transaction};
+use deadpool_postgres::{Client, GenericClient, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use uuid::Uuid;
 use crate::access::{self, Action, Resource};
 use crate::app::AppState;
 use crate::auth::User;
-use crate::fault::Change;
+use crate::fault::{Change, Faulty};
 use crate::input::{Content, Limit};
 use crate::problem::{Problem, Result};
 
@@ -96,11 +96,18 @@ pub async fn append(
     let inserted =
         transaction.query_opt(&sql, &[&id, &thread_id, &author.id, &client_msg_id, &text, &language]).await?;
     if let Some(row) = inserted {
+        announce(transaction, id).await?;
         return Ok((StatusCode::CREATED, row.into()));
     }
     let sql = format!("SELECT {COLUMNS} FROM messages WHERE author_id = $1 AND client_msg_id = $2");
     let earlier = transaction.query_one(&sql, &[&author.id, &client_msg_id]).await?;
     Ok((StatusCode::OK, earlier.into()))
+}
+
+/// Tells those who listen that a message has changed, once the transaction commits.
+async fn announce(client: &impl GenericClient, id: Uuid) -> Result<()> {
+    let sql = "SELECT pg_notify('message_changes', json_build_object('message_id', $1::uuid)::text)";
+    Ok(client.execute(sql, &[&id]).await.map(drop)?)
 }
 
 /// The body of [`create`].
@@ -121,11 +128,16 @@ pub async fn create(
     let mut client = app.pool.get().await?;
     access::require(&client, &user, Action::Write, Resource::Thread(thread_id)).await?;
     let transaction = client.transaction().await?;
-    let (status, message) = append(&transaction, &user, thread_id, &new.content, new.client_msg_id).await?;
-    if status == StatusCode::CREATED {
+    let has = |fault: fn(&Faulty) -> bool| app.faulty.as_ref().is_some_and(fault);
+    let client_msg_id = if has(Faulty::doubles_writes) { Uuid::now_v7() } else { new.client_msg_id };
+    let (status, message) = append(&transaction, &user, thread_id, &new.content, client_msg_id).await?;
+    if status == StatusCode::CREATED && !has(Faulty::loses_write) {
         transaction.commit().await?;
     } else {
         transaction.rollback().await?;
+    }
+    if status != StatusCode::CREATED && has(Faulty::announces_repeats) {
+        announce(&client, message.id).await?;
     }
     if message.thread_id != thread_id {
         return Err(CLIENT_ID_TAKEN);
@@ -175,7 +187,7 @@ pub struct Edit {
 
 /// `PATCH /messages/{id}`
 pub async fn edit(app: AppState, user: User, Path(id): Path<Uuid>, Json(edit): Json<Edit>) -> Result<Json<Message>> {
-    let client = app.pool.get().await?;
+    let mut client = app.pool.get().await?;
     fetch_own(&client, &user, id).await?;
     if let Some(faulty) = &app.faulty {
         faulty.before(Change::Edit, &client, id).await?;
@@ -187,10 +199,13 @@ pub async fn edit(app: AppState, user: User, Path(id): Path<Uuid>, Json(edit): J
          WHERE id = $1 AND deleted_at IS NULL
          RETURNING {COLUMNS}"
     );
-    let row = client
+    let transaction = client.transaction().await?;
+    let row = transaction
         .query_opt(&sql, &[&id, &edit.content.as_str(), &user.search_language])
         .await?
         .ok_or(Problem::Conflict("the message is deleted"))?;
+    announce(&transaction, id).await?;
+    transaction.commit().await?;
     Ok(Json(row.into()))
 }
 
@@ -204,7 +219,7 @@ pub async fn delete(app: AppState, user: User, Path(id): Path<Uuid>) -> Result<S
     let transaction = client.transaction().await?;
     let lock = "SELECT FROM threads WHERE id = $1 FOR NO KEY UPDATE";
     transaction.execute(lock, &[&thread_id]).await?;
-    transaction
+    let deleted = transaction
         .execute(
             "WITH deleted AS (
                  UPDATE messages
@@ -217,6 +232,9 @@ pub async fn delete(app: AppState, user: User, Path(id): Path<Uuid>) -> Result<S
             &[&id, &user.id],
         )
         .await?;
+    if deleted > 0 {
+        announce(&transaction, id).await?;
+    }
     transaction.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }

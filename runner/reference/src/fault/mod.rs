@@ -1,21 +1,21 @@
-//! Deliberate faults, each the way in which a real product got search wrong.
+//! Deliberate faults, each the way in which a real product got it wrong.
 
 mod filter;
+mod layer;
 mod search;
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicU64;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use axum::extract::Request;
-use axum::middleware::Next;
-use axum::response::Response;
 use deadpool_postgres::Client;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
-use crate::app::AppState;
+pub use layer::around;
+
 use crate::problem::Result;
+
+const LOST_WRITE_EVERY: u64 = 25;
 
 /// One way to be wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]
@@ -55,6 +55,16 @@ pub enum Fault {
     WrongOrder,
     /// A word finds no other inflection
     NoStemming,
+    /// Every 25th new message is confirmed and not kept
+    LostWrite,
+    /// A message that is sent again is stored again
+    DoubleWrite,
+    /// A message that is sent again is announced again
+    ExtraNotify,
+    /// Every request leaves memory behind, up to 512 MiB
+    MemoryLeak,
+    /// Once the database has been lost, it stays lost
+    NoReconnect,
     /// Every answer is right, and takes half as long again
     Slow,
 }
@@ -62,7 +72,10 @@ pub enum Fault {
 /// A fault, and what it remembers.
 pub struct Faulty {
     fault: Fault,
+    /// The searches or writes so far, whichever the fault counts.
     answers: AtomicU64,
+    has_lost_database: AtomicBool,
+    leaked: Mutex<Vec<Vec<u8>>>,
     cached_channels: Mutex<HashMap<Uuid, Vec<Uuid>>>,
     /// What a search index would still hold that missed a change: ids with their search vectors.
     missed: Mutex<Vec<(Uuid, String)>>,
@@ -80,7 +93,27 @@ pub enum Change {
 impl Faulty {
     /// The fault, with nothing remembered yet.
     pub fn new(fault: Fault) -> Self {
-        Self { fault, answers: 0.into(), cached_channels: Mutex::default(), missed: Mutex::default() }
+        let (answers, has_lost_database, leaked, cached_channels, missed) = Default::default();
+        Self { fault, answers, has_lost_database, leaked, cached_channels, missed }
+    }
+
+    /// Whether to roll a new message back, and confirm it all the same.
+    pub fn loses_write(&self) -> bool {
+        self.fault == Fault::LostWrite && self.is_every(LOST_WRITE_EVERY)
+    }
+
+    /// Whether to ignore a `client_msg_id`.
+    pub fn doubles_writes(&self) -> bool {
+        self.fault == Fault::DoubleWrite
+    }
+
+    /// Whether to announce a message that was sent again.
+    pub fn announces_repeats(&self) -> bool {
+        self.fault == Fault::ExtraNotify
+    }
+
+    fn is_every(&self, nth: u64) -> bool {
+        (self.answers.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(nth)
     }
 
     /// Keeps a message's present words findable, if the fault is to miss this change.
@@ -91,16 +124,4 @@ impl Faulty {
         }
         Ok(())
     }
-}
-
-/// The middleware of [`Fault::Slow`].
-pub async fn delay(app: AppState, request: Request, next: Next) -> Response {
-    let start = Instant::now();
-    let response = next.run(request).await;
-    if app.faulty.as_ref().is_some_and(|faulty| faulty.fault == Fault::Slow) {
-        // Tokio's own timer would round up to a millisecond.
-        let extra = start.elapsed() / 2;
-        tokio::task::spawn_blocking(move || std::thread::sleep(extra)).await.ok();
-    }
-    response
 }

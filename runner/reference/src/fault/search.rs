@@ -1,7 +1,5 @@
 //! The message search, with a fault in its rights or its page.
 
-use std::sync::atomic::Ordering;
-
 use deadpool_postgres::Transaction;
 use uuid::Uuid;
 
@@ -40,7 +38,7 @@ impl Faulty {
         };
         let mut page = find(transaction, &query, &channels, cursor).await?;
         match self.fault {
-            Fault::RareLeak if (self.answers.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(RARE_LEAK_EVERY) => {
+            Fault::RareLeak if self.is_every(RARE_LEAK_EVERY) => {
                 let sql = format!(
                     "SELECT {HIT_COLUMNS} FROM messages
                      WHERE channel_id <> ALL ($1) AND deleted_at IS NULL ORDER BY id LIMIT 1"
