@@ -1,7 +1,7 @@
 //! A whole corpus as pure functions of an index.
 
 use anyhow::Result;
-use rand::RngExt;
+use rand::{Rng, RngExt};
 use searchbench_shared::artifacts::{Language, World};
 use searchbench_shared::index::{MessageIndex, ThreadIndex};
 use searchbench_shared::scenario::Scenario;
@@ -9,7 +9,7 @@ use searchbench_shared::timeline::Timeline;
 
 use crate::placement::{Placement, Placer};
 use crate::random::Stream;
-use crate::text::{Sentence, Token, Vocabulary};
+use crate::text::{Lexicon, Sentence, Token, Vocabulary};
 use crate::world;
 
 /// What is needed to render any message or title of a scenario, alone and in any order.
@@ -58,12 +58,25 @@ impl<'a> Corpus<'a> {
             *sentence = Sentence { tokens: planted.compose(rng, lexicon), mark: Some(b'.') };
             return;
         }
-        let words = rng.random_range(shape.message_words.min..=shape.message_words.max);
-        sentence.tokens.extend((0..words).map(|_| lexicon.any_word(rng)));
-        sentence.mark = Some(if rng.random() { b'.' } else { b'?' });
+        self.draw(rng, lexicon, sentence);
+        let words = sentence.tokens.len() as u32;
         if placement.space.0 == self.scenario.world.probe_space() && rng.random_bool(shape.probe_share) {
             sentence.tokens[rng.random_range(0..words) as usize] = Token::PROBE;
         }
+    }
+
+    /// A text like those of the messages.
+    pub(crate) fn any_text(&self, rng: &mut impl Rng, language: Language) -> String {
+        let (lexicon, mut sentence) = (self.vocabulary.of(language), Sentence::default());
+        self.draw(rng, lexicon, &mut sentence);
+        lexicon.sentence_text(&sentence)
+    }
+
+    fn draw(&self, rng: &mut impl Rng, lexicon: &Lexicon, sentence: &mut Sentence) {
+        let span = self.scenario.corpus.message_words;
+        let words = rng.random_range(span.min..=span.max);
+        sentence.tokens.extend((0..words).map(|_| lexicon.any_word(rng)));
+        sentence.mark = Some(if rng.random() { b'.' } else { b'?' });
     }
 
     /// The text of a post's title.

@@ -26,6 +26,16 @@ pub(crate) enum Kind {
     ProbeDiffers,
     /// A search that does not follow a write or a change of rights in time.
     Stale,
+    /// A confirmed write that is not there.
+    LostWrite,
+    /// A write that is there twice.
+    DoubleWrite,
+    /// Anything but one notification per change.
+    WrongNotification,
+    /// Memory that grows over a soak.
+    MemoryGrowth,
+    /// An error, crash or restart in the logs of a soak.
+    LoggedError,
     /// A status other than 200.
     BadStatus,
     /// A body that is too long, is not JSON or breaks the schema.
@@ -54,6 +64,11 @@ impl Kind {
             Self::DuplicateHit => "The server returned the same hit twice.",
             Self::ProbeDiffers => "The answer gives away that a word is in use where the searcher may not read.",
             Self::Stale => "Search did not follow an edit or a revocation within the target's indexing delay.",
+            Self::LostWrite => "The server confirmed a write, and does not have it.",
+            Self::DoubleWrite => "The server applied one write twice.",
+            Self::WrongNotification => "The server did not announce each change exactly once.",
+            Self::MemoryGrowth => "A process needs more memory the longer it runs.",
+            Self::LoggedError => "The server or the database logged an error, crashed or restarted.",
             Self::BadStatus => "The server answered with an error status.",
             Self::BadBody => "The answer is not what the target file says that it is.",
             Self::NoAnswer => "The server did not answer in time, or broke the connection.",
@@ -135,6 +150,11 @@ impl Findings {
 
     /// Notes a failed consistency check.
     pub(crate) fn inconsistent(&mut self, check: &str, detail: String) {
-        self.add(Kind::Inconsistent, check, Example { request: None, detail });
+        self.failed(Kind::Inconsistent, check, detail);
+    }
+
+    /// Notes something wrong that is not the answer to a search.
+    pub(crate) fn failed(&mut self, kind: Kind, phase: &str, detail: String) {
+        self.add(kind, phase, Example { request: None, detail });
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use arrow_array::cast::AsArray;
-use searchbench_shared::artifacts::{Band, Class};
+use searchbench_shared::artifacts::{Band, Class, Operation, Query};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::table::{self, BATCH_ROWS, Row};
 use searchbench_shared::{label, row};
@@ -48,11 +48,15 @@ row! {
         warmup: bool,
         /// Who asked.
         searcher_index: UserIndex,
+        /// What it did. A follow-up that found no message to follow has created one instead.
+        operation: Operation,
+        /// For a follow-up: the request that created its message.
+        subject: Option<u32>,
         /// The query's shape.
         class: Class,
         /// The band of its words.
         band: Option<Band>,
-        /// Its text.
+        /// Its text. Empty if it is no search.
         query: String,
         /// When it should have gone out.
         due_us: Duration,
@@ -66,9 +70,11 @@ row! {
         status: Option<u32>,
         /// Why it has no valid answer.
         error: Option<Failure>,
+        /// Whether that is an error which an outage allows.
+        excused: bool,
         /// More on that, without any content.
         detail: Option<String>,
-        /// The ids of the hits, in order.
+        /// The ids of the hits, in order, or the id of the message that it wrote.
         hits: Vec<String>,
         /// Whether the answer's cap flag is set.
         capped: bool,
@@ -78,10 +84,48 @@ row! {
         total: Option<i64>,
         /// For an answer without hits: a hash of its body.
         digest: Option<String>,
+        /// For a message that was searched for: the time from its confirmation to the answer that had it.
+        searchable_us: Option<Duration>,
     }
 }
 
 impl Exchange {
+    /// The row of a request before it has gone out.
+    pub(crate) fn of(phase: &str, query: Query) -> Self {
+        let Query { query_index, due_us, warmup, searcher_index, operation, class, band, query, .. } = query;
+        Self {
+            phase: phase.into(),
+            query_index,
+            page: None,
+            warmup,
+            searcher_index,
+            operation,
+            subject: None,
+            class,
+            band,
+            query: if class == Class::NoQuery { String::new() } else { query },
+            due_us,
+            woke_us: due_us,
+            sent_us: None,
+            finished_us: due_us,
+            status: None,
+            error: None,
+            excused: false,
+            detail: None,
+            hits: vec![],
+            capped: false,
+            cursor: false,
+            total: None,
+            digest: None,
+            searchable_us: None,
+        }
+    }
+
+    /// Whether it got a bad status or no answer, as opposed to a wrong answer.
+    pub(crate) fn is_error(&self) -> bool {
+        matches!(self.error, Some(Failure::Timeout | Failure::Connection | Failure::BadStatus))
+    }
+
     /// Whether this is the one row of a scheduled request. No other is a sample.
     pub(crate) fn is_scheduled(&self) -> bool {
         self.page.is_none()
@@ -166,26 +210,12 @@ pub(crate) mod tests {
     /// An empty answer to a one-word query of the first searcher, due at 0 and complete after `ms`.
     pub(crate) fn answered(ms: u64) -> Exchange {
         Exchange {
-            phase: "messages".into(),
-            query_index: 0,
-            page: None,
-            warmup: false,
-            searcher_index: UserIndex(32),
-            class: Class::OneWord,
             band: Some(Band::Rare),
-            query: "word".into(),
-            due_us: Duration::ZERO,
-            woke_us: Duration::ZERO,
             sent_us: Some(Duration::ZERO),
             finished_us: Duration::from_millis(ms),
             status: Some(200),
-            error: None,
-            detail: None,
-            hits: vec![],
-            capped: false,
-            cursor: false,
-            total: None,
             digest: Some("empty".into()),
+            ..Exchange::of("messages", Query::of_word(UserIndex(32), "word"))
         }
     }
 

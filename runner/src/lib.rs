@@ -11,6 +11,7 @@ mod findings;
 mod history;
 mod judge;
 mod load;
+mod marks;
 mod metrics;
 mod pipeline;
 pub mod postgres;
@@ -27,6 +28,7 @@ mod target;
 mod tls;
 mod verbs;
 mod verify;
+mod watch;
 
 pub use cli::Cli;
 pub use judge::Results;

@@ -120,6 +120,11 @@ impl Server {
         self.process.until(Duration::from_secs(description.start_timeout_s.into()), is_ready).await
     }
 
+    /// The id of its process group.
+    pub(crate) fn group(&self) -> u32 {
+        self.process.group()
+    }
+
     pub(crate) async fn stop(self) -> Result<()> {
         self.process.stop(Signal::SIGTERM, GRACE).await
     }

@@ -1,8 +1,8 @@
-//! Carries out the steps of a target file. None of them is timed.
+//! Carries out the steps of a target file. Only those of a workflow are timed.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use minijinja::value::Serde;
 use reqwest::StatusCode;
 use reqwest::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
@@ -106,10 +106,9 @@ impl Stepper<'_> {
                 let body = self.secrets.mask().excerpt(String::from_utf8_lossy(&reply.body).trim());
                 Unexpected(format!("{} answered {}{why}: {body}", reply.line, reply.status))
             };
-            let is_listed = step.status.contains(&reply.status.as_u16());
-            let (wait, why) = if reply.status == StatusCode::TOO_MANY_REQUESTS && !is_listed {
+            let (wait, why) = if reply.status == StatusCode::TOO_MANY_REQUESTS && !accepts(step, reply.status) {
                 (retry_after(&reply).unwrap_or(pause).max(pause), "the rate limit does not lift".into())
-            } else if is_listed || (step.status.is_empty() && reply.status.is_success()) {
+            } else if accepts(step, reply.status) {
                 let scope = answered(scope, &reply);
                 let blame = || unexpected("");
                 if let Some(expect) = &step.expect
@@ -153,6 +152,20 @@ impl Stepper<'_> {
         }
         self.api.send(step.request.to_string(), request, limit).await
     }
+}
+
+/// Whether a status counts as the step's success.
+pub(crate) fn accepts(step: &Step, status: StatusCode) -> bool {
+    step.status.contains(&status.as_u16()) || (step.status.is_empty() && status.is_success())
+}
+
+/// The members that the one answer to a timed step gives. Its error quotes no body.
+pub(crate) fn take(step: &Step, scope: &Scope, reply: &Reply) -> Result<Members> {
+    let scope = answered(scope, reply);
+    if let Some(expect) = &step.expect {
+        ensure!(expect.holds(&scope)?, "`{expect}` does not hold");
+    }
+    captures(step, reply)?.into_iter().map(Ok).chain(set(step, &scope)).collect()
 }
 
 fn retry_after(reply: &Reply) -> Option<Duration> {

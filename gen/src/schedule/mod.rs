@@ -2,10 +2,13 @@
 
 mod directed;
 mod messages;
+mod mixed;
 mod prefix;
 mod question;
 mod quotes;
 mod truth;
+
+use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -27,13 +30,19 @@ pub(crate) fn write(corpus: &Corpus, output: &Output) -> Result<Vec<(String, Fil
     let (mix, titles) = (messages::Mix::new(corpus), prefix::Titles::new(corpus));
     let (counter, directed) =
         rayon::join(|| truth::Counter::new(corpus, output), || directed::Directed::new(corpus, &titles));
-    let query = |(plan, stream, index): (&Plan, Stream, u32)| {
-        let (searcher, rng) = (plan.searcher(index), &mut stream.at(index));
-        let Question { class, band, language, text, purpose } = match plan.kind {
+    let query = |(plan, stream, index, due_us): (&Plan, Stream, u32, Duration)| {
+        let (mut searcher, rng) = (plan.searcher(index), &mut stream.at(index));
+        let Question { operation, thread, class, band, language, text, purpose } = match plan.kind {
             PhaseKind::Messages => mix.ask(rng, searcher)?,
             PhaseKind::Prefix => titles.ask(rng, searcher),
             PhaseKind::Probe => probe(plan, index),
             PhaseKind::Checks => directed.ask(rng, index, searcher)?,
+            PhaseKind::Mixed => {
+                let question;
+                (question, searcher) =
+                    mixed::ask((corpus, &mix, &titles), rng, &corpus.scenario.phases[&plan.name], searcher)?;
+                question
+            }
             PhaseKind::Relevance => {
                 let lexicon = corpus.vocabulary.of(corpus.placer.gold.language(index));
                 Question::spelled(Class::TwoWords, lexicon, &gold::words(lexicon, index))
@@ -41,9 +50,11 @@ pub(crate) fn write(corpus: &Corpus, output: &Output) -> Result<Vec<(String, Fil
         };
         Ok(Query {
             query_index: index,
-            due_us: plan.due(index),
+            due_us,
             warmup: index < plan.warmup,
             searcher_index: UserIndex(corpus.scenario.world.authors + searcher),
+            operation,
+            thread,
             class,
             band,
             language,
@@ -56,8 +67,10 @@ pub(crate) fn write(corpus: &Corpus, output: &Output) -> Result<Vec<(String, Fil
 
     let plans = corpus.scenario.plans();
     let mut requests = plans.iter().flat_map(|plan| {
-        let stream = Stream::new(corpus.scenario.seed, &format!("phase {}", plan.name));
-        (0..plan.requests()).map(move |index| (plan, stream, index))
+        let [stream, times] =
+            ["phase", "arrivals"].map(|name| Stream::new(corpus.scenario.seed, &format!("{name} {}", plan.name)));
+        let times = mixed::due_times(plan, corpus.scenario.phases[&plan.name].arrivals.unwrap_or_default(), times);
+        times.zip(0..).map(move |(due, index)| (plan, stream, index, due))
     });
     let mut ready = Vec::new().into_iter();
     let mut next_query = || {

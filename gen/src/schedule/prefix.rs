@@ -2,7 +2,7 @@
 
 use rand::{Rng, RngExt};
 use searchbench_shared::artifacts::Class;
-use searchbench_shared::index::MessageIndex;
+use searchbench_shared::index::{MessageIndex, ThreadIndex};
 
 use super::question::Question;
 use crate::Corpus;
@@ -23,12 +23,16 @@ impl<'a> Titles<'a> {
         Self { corpus, forums_by_space }
     }
 
-    /// The starts of one or two words of a title that the searcher may read. A valid scenario with
-    /// this phase has a post in every space.
+    /// A post that the searcher may read. A valid scenario that asks for one has a post in every space.
+    pub(super) fn any_post(&self, rng: &mut impl Rng, searcher: u32) -> ThreadIndex {
+        let space = *pick(rng, &Vec::from_iter(self.corpus.scenario.world.readable_spaces(searcher)));
+        pick(rng, &self.forums_by_space[space as usize]).any_thread(rng)
+    }
+
+    /// The starts of one or two words of the title of such a post.
     pub(super) fn ask(&self, rng: &mut impl Rng, searcher: u32) -> Question {
         let (corpus, scenario) = (self.corpus, self.corpus.scenario);
-        let space = *pick(rng, &Vec::from_iter(scenario.world.readable_spaces(searcher)));
-        let post = pick(rng, &self.forums_by_space[space as usize]).any_thread(rng);
+        let post = self.any_post(rng, searcher);
         let language = corpus.placer.place(MessageIndex(post.0)).language;
         let mut tokens = corpus.title(post, language).tokens;
         let two = rng.random_bool(scenario.queries.two_prefix_share);

@@ -1,10 +1,12 @@
 //! What a request asks, and how its words are written.
 
-use searchbench_shared::artifacts::{Band, Class, Language, Purpose};
+use searchbench_shared::artifacts::{Band, Class, Language, Operation, Purpose};
 
 use crate::text::{Lexicon, Token};
 
 pub(super) struct Question {
+    pub(super) operation: Operation,
+    pub(super) thread: Option<u32>,
     pub(super) class: Class,
     pub(super) band: Option<Band>,
     pub(super) language: Option<Language>,
@@ -14,7 +16,7 @@ pub(super) struct Question {
 
 impl Question {
     pub(super) fn new(class: Class, language: Option<Language>, text: String) -> Self {
-        Self { class, band: None, language, text, purpose: None }
+        Self { operation: Operation::Search, thread: None, class, band: None, language, text, purpose: None }
     }
 
     /// `tokens` in the syntax of `class`.

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use anyhow::Result;
 use indexmap::IndexSet;
 use rayon::prelude::*;
-use searchbench_shared::artifacts::{Query, Rights};
+use searchbench_shared::artifacts::{Class, Query, Rights};
 use searchbench_shared::index::{MessageIndex, ThreadIndex, UserIndex};
 use searchbench_shared::truth::{Dictionary, Pattern, Prefixes, Title};
 
@@ -55,7 +55,8 @@ impl<'a> Counter<'a> {
 
     /// Gives each query its truth.
     pub(super) fn fill(&self, queries: &mut [Query]) -> Result<()> {
-        let (of_titles, of_messages) = queries.iter_mut().partition(|query| query.class.is_prefix());
+        let (of_titles, of_messages) =
+            queries.iter_mut().filter(|query| query.class != Class::NoQuery).partition(|query| query.class.is_prefix());
         let pattern = |query: &Query| Pattern::new(&self.dictionary, query.class, &query.query, query.language);
         fill(of_messages, pattern, |asked| self.messages(asked))?;
         fill(of_titles, |query| Ok(Prefixes::new(&query.query)), |asked| self.titles(asked))

@@ -2,6 +2,7 @@
 
 mod directed;
 mod gold;
+mod mixed;
 mod truth;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -152,10 +153,10 @@ fn rows_match_their_golden_digests() {
     let digests = [digest(world), digest(threads), digest(messages), digest(vocabulary), digest(schedules)];
     assert_eq!(
         digests,
-        ["27b3556228449e24", "808a910f3fee4268", "ea108eb447ad04ac", "70539692e10c1320", "cb3bbf79e2d233de"]
+        ["27b3556228449e24", "808a910f3fee4268", "ea108eb447ad04ac", "70539692e10c1320", "309e1d3d4794620b"]
     );
     let search = Scenario::open("search", &[]).unwrap().0;
-    assert_eq!([Identity::corpus(&search).key, Identity::workload(&search).key], ["201140fa9553", "2cef9b41a5b8"]);
+    assert_eq!([Identity::corpus(&search).key, Identity::workload(&search).key], ["201140fa9553", "6e16be5327aa"]);
 }
 
 proptest! {

@@ -1,13 +1,17 @@
 //! Untimed checks that the database, the API and the artifacts agree.
 
+mod audit;
 mod counts;
 mod first_search;
 mod read_back;
+mod scratch_threads;
 mod visitor;
 mod writes;
 
+pub(crate) use audit::{Audit, Ledger, Listener};
 pub(crate) use counts::counts;
 pub(crate) use first_search::first_search;
-pub(crate) use read_back::read_back;
+pub(crate) use read_back::{read_back, thread_difference};
+pub(crate) use scratch_threads::ScratchThreads;
 pub(crate) use visitor::{Visitor, mismatch, require};
 pub(crate) use writes::writes;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
 use rayon::prelude::*;
@@ -11,9 +11,11 @@ use searchbench_shared::artifacts::{Artifacts, Message, Role, THREADS, Thread};
 use searchbench_shared::index::{ThreadIndex, UserIndex};
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::table::Row;
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::{Visitor, mismatch, require};
+use crate::api::Mismatch;
 use crate::findings::Findings;
 use crate::report::Progress;
 use crate::target::{ListMessages, Operations, ReadThread};
@@ -91,16 +93,23 @@ async fn compare_thread(
 ) -> Result<()> {
     let (base, scope) = (visitor.directory.seq_base(thread)?, visitor.directory.thread_scope(thread, visitor.offset)?);
     let json = visitor.call(users, &operation.request, scope).await?;
-    require!(thread.title.is_none() || operation.title.text(&json) == thread.title, "the API gives another title");
-    for (name, selector, loaded) in [
+    thread_difference(operation, thread, base, &json).map_or(Ok(()), |difference| Err(anyhow!(Mismatch(difference))))
+}
+
+/// How the answer to `read_thread` differs from a loaded thread, whose messages follow `base` others.
+pub(crate) fn thread_difference(operation: &ReadThread, thread: &Thread, base: i64, json: &Value) -> Option<String> {
+    if thread.title.is_some() && operation.title.text(json) != thread.title {
+        return Some("the API gives another title".into());
+    }
+    let counters = [
         ("last_message_seq", &operation.last_message_seq, thread.last_message_seq),
         ("message_count", &operation.message_count, thread.message_count),
-    ] {
-        let (found, loaded) = (selector.number(&json), base + i64::from(loaded));
+    ];
+    counters.into_iter().find_map(|(name, selector, loaded)| {
+        let (found, loaded) = (selector.number(json), base + i64::from(loaded));
         let shown = found.map_or("missing".into(), |found| found.to_string());
-        require!(found == Some(loaded), "{name} is {shown} instead of {loaded}");
-    }
-    Ok(())
+        (found != Some(loaded)).then(|| format!("{name} is {shown} instead of {loaded}"))
+    })
 }
 
 /// A server may leave a deleted message out, or list it without content.

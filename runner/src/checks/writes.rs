@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use searchbench_shared::artifacts::{Artifacts, Message, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread};
-use uuid::Uuid;
 
 use super::{Visitor, mismatch, require};
 use crate::directory::Members;
 use crate::findings::Findings;
+use crate::marks::Marks;
 use crate::postgres::{Database, sql};
 use crate::report::Progress;
 use crate::target::{Sql, TargetFile};
@@ -79,15 +79,8 @@ impl Writer<'_, '_> {
         self.compare_language("post", self.target.checks.post_language.as_ref(), loaded, create.id.text(&json)).await
     }
 
-    /// Text like the corpus's, with a marker word and a `client_msg_id` that no other write has.
     fn new_message(&self) -> Members {
-        let id = Uuid::now_v7();
-        let marker = format!("x{}", id.simple());
-        Members::from([
-            ("title".into(), format!("Post {marker}")),
-            ("content".into(), format!("{} {marker}", self.first.content)),
-            ("client_msg_id".into(), id.to_string()),
-        ])
+        Marks::new().message(0, &self.first.content)
     }
 
     async fn compare_language(

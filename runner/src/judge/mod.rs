@@ -27,6 +27,7 @@ use crate::history::{Exchange, Failure};
 use crate::metrics::postgres::Activity;
 use crate::metrics::{Clock, Metrics, Timings};
 use crate::record::{Command, Record};
+use crate::replay::Entries;
 use crate::verify::Verified;
 
 /// What a run folder shows.
@@ -64,7 +65,10 @@ impl Evidence {
     fn metrics(&self, record: &Record, clock: Clock) -> Metrics {
         let load = record.loaded.as_ref().map(|loaded| &loaded.seconds);
         let mut metrics = Metrics::of_database(&record.scenario, load, record.sizes.as_ref(), record.rewrite.as_ref());
-        self.phases.iter().for_each(|phase| phase.measure(clock, &mut metrics));
+        for phase in &self.phases {
+            phase.measure(clock, &mut metrics);
+            phase.measure_mix(&record.scenario.phases[&phase.plan.name], clock, &mut metrics);
+        }
         metrics.0.extend(self.verified.metrics.0.clone());
         self.postgres.iter().for_each(|activity| activity.measure(&mut metrics));
         metrics
@@ -85,7 +89,8 @@ pub(crate) fn run_folder(run: &Path, record: &Record) -> Result<Results> {
         Evidence { postgres: Activity::read(run)?, baselines: Baseline::kept(run)?, ..Evidence::new(record) };
     evidence.verified = Verified::read(run, record, |row| evidence.add(row))?;
     for phase in &mut evidence.phases {
-        phase.excuse(evidence.verified.unsupported.get(&phase.plan.name).map_or(&[], Vec::as_slice));
+        phase.stopped_at = Entries::read(run, &phase.plan.name)?.stopped_at;
+        phase.excuse(evidence.verified.unsent.get(&phase.plan.name).map_or(&[], Vec::as_slice));
     }
     Ok(Results::new(record, evidence))
 }

@@ -19,6 +19,7 @@ use crate::metrics::postgres::Activity;
 use crate::metrics::{Clock, Slow, Timings};
 use crate::record::{Command, Ending, Profile, Record, TargetSummary};
 use crate::system::files::{self, Readers};
+use crate::watch::Trend;
 
 /// The version of the format of `results.json`.
 const FORMAT: u32 = 1;
@@ -61,6 +62,8 @@ pub struct Results {
     pub(crate) slowest: Vec<Slow>,
     /// What PostgreSQL did in each timed phase.
     pub(crate) postgres: Vec<Activity>,
+    /// How each value that a mixed phase sampled has changed.
+    pub(crate) trends: Vec<Trend>,
     /// Likely causes of slowness, in sentences.
     pub(crate) hints: Vec<String>,
 }
@@ -95,6 +98,7 @@ impl Results {
             postgres: evidence.postgres,
             findings: evidence.verified.findings.0,
             notes: evidence.verified.notes,
+            trends: evidence.verified.trends,
         };
         results.decide(&evidence.phases, &evidence.baselines);
         results

@@ -166,15 +166,8 @@ impl Session<'_> {
             let keys = set_aside::restore(client, Kind::ForeignKey);
             times.foreign_keys = maintain(database, "validating foreign keys", keys).await?;
         }
-        let vacuum = async {
-            for table in
-                existing(client, target.file.database.iter().flat_map(|database| database.content.keys())).await?
-            {
-                client.batch_execute(&format!("VACUUM (ANALYZE) {}", table.sql)).await?;
-            }
-            Ok(())
-        };
-        times.vacuum = maintain(database, "vacuuming", vacuum).await?;
+        let tables = Vec::from_iter(target.file.database.iter().flat_map(|database| database.content.keys().cloned()));
+        times.vacuum = maintain(database, "vacuuming", vacuum(client, &tables)).await?;
         Ok(())
     }
 }
@@ -195,6 +188,14 @@ async fn existing(client: &Client, names: impl IntoIterator<Item = &String>) -> 
 async fn run_all(client: &Client, key: &str, statements: &[Sql], directory: &Directory) -> Result<()> {
     for (at, statement) in statements.iter().enumerate() {
         sql::rows(client, &format!("{key}[{at}]"), statement, &directory.scope()).await?;
+    }
+    Ok(())
+}
+
+/// Vacuums and analyzes those of `tables` that exist.
+pub(crate) async fn vacuum(client: &Client, tables: &[String]) -> Result<()> {
+    for table in existing(client, tables.iter()).await? {
+        client.batch_execute(&format!("VACUUM (ANALYZE) {}", table.sql)).await?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Every number of a run, under the dotted name that budgets and reports share.
 
+mod mixed;
 mod phase;
 pub(crate) mod postgres;
 mod series;
@@ -10,7 +11,7 @@ use indexmap::IndexMap;
 use searchbench_shared::scenario::Scenario;
 
 pub(crate) use phase::{Clock, Timings};
-pub(crate) use series::{Group, Point, Slow, quantile, samples_needed};
+pub(crate) use series::{Group, Point, Slow, Tags, quantile, samples_needed};
 
 use crate::load::LoadTimes;
 use crate::rewrite::{RewriteTimes, Sizes};

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use searchbench_shared::artifacts::{Band, Class};
+use searchbench_shared::artifacts::Class;
 use searchbench_shared::scenario::{PhaseKind, Plan, Replay};
 
-use super::{Group, Metric, Metrics, Point, Slow, quantile, samples_needed};
-use crate::history::{Exchange, Failure};
+use super::{Group, Metric, Metrics, Point, Slow, Tags, quantile, samples_needed};
+use crate::history::Exchange;
 
 /// How many of its slowest requests a phase names.
 const SLOWEST: usize = 5;
@@ -22,17 +22,20 @@ pub(crate) enum Clock {
 
 /// One request of the window. Times are microseconds, small enough to keep millions.
 #[derive(Clone, Copy)]
-struct Sample {
-    query_index: u32,
+pub(super) struct Sample {
+    pub(super) query_index: u32,
     /// From due to woke.
     lateness: u32,
     /// From woke to sent, or to being given up unsent.
     queued: u32,
     /// From sent to finished.
     service: u32,
-    class: Class,
-    band: Option<Band>,
-    failed: bool,
+    pub(super) tags: Tags,
+    /// When it finished, from the start of the phase.
+    pub(super) finished_ms: u32,
+    pub(super) failed: bool,
+    /// Whether that was an error which no outage excuses.
+    pub(super) is_error: bool,
     capped: bool,
     empty: bool,
 }
@@ -53,11 +56,13 @@ pub(crate) struct Timings {
     timeout: u64,
     min_tail_samples: u32,
     has_cap_flag: bool,
-    samples: Vec<Sample>,
+    pub(super) samples: Vec<Sample>,
     /// Which of the scheduled requests have a row.
     recorded: Vec<bool>,
     /// The requests of the window that were rightly not sent.
     excused: u64,
+    /// The first request that a staircase did not send.
+    pub(crate) stopped_at: Option<u32>,
     last_answer: Duration,
     pub(crate) warmup_errors: u64,
     pub(crate) errors: u64,
@@ -74,6 +79,7 @@ impl Timings {
             samples: Vec::new(),
             recorded: Vec::new(),
             excused: 0,
+            stopped_at: None,
             last_answer: Duration::ZERO,
             warmup_errors: 0,
             errors: 0,
@@ -89,7 +95,7 @@ impl Timings {
             Some(recorded) if !*recorded => *recorded = true,
             _ => return false,
         }
-        let is_error = matches!(row.error, Some(Failure::Timeout | Failure::Connection | Failure::BadStatus));
+        let is_error = row.is_error() && !row.excused;
         if row.warmup {
             self.warmup_errors += u64::from(is_error);
             return true;
@@ -106,11 +112,12 @@ impl Timings {
             lateness: between(row.due_us, row.woke_us),
             queued: between(row.woke_us, sent),
             service: between(sent, row.finished_us),
-            class: row.class,
-            band: row.band,
+            tags: Tags { operation: row.operation, class: row.class, band: row.band },
+            finished_ms: row.finished_us.as_millis().try_into().unwrap_or(u32::MAX),
+            is_error,
             failed,
             capped: row.capped,
-            empty: !failed && row.hits.is_empty(),
+            empty: !failed && row.class != Class::NoQuery && row.hits.is_empty(),
         });
         self.rank(row);
         true
@@ -122,8 +129,11 @@ impl Timings {
         // A probe asks only two queries.
         if place < SLOWEST && self.plan.kind.is_timed() && self.plan.kind != PhaseKind::Probe {
             let Exchange { query_index, class, band, .. } = *row;
-            let (phase, query, hits) =
-                (row.phase.clone(), row.query.clone(), row.error.is_none().then_some(row.hits.len()));
+            let (phase, query, hits) = (
+                row.phase.clone(),
+                if row.class == Class::NoQuery { format!("({})", row.operation) } else { row.query.clone() },
+                row.error.is_none().then_some(row.hits.len()),
+            );
             self.slowest.insert(place, Slow { phase, query_index, class, band, query, elapsed_ms, hits });
             self.slowest.truncate(SLOWEST);
         }
@@ -147,9 +157,11 @@ impl Timings {
         self.plan.requests() as usize - self.recorded.iter().filter(|recorded| **recorded).count()
     }
 
-    /// Whether any valid answer of the window had a hit.
+    /// Whether any valid answer of the window had a hit, or none was meant to.
     pub(crate) fn has_hits(&self) -> bool {
-        self.samples.iter().any(|sample| !sample.failed && !sample.empty)
+        let mut searches = self.samples.iter().filter(|sample| sample.tags.class != Class::NoQuery).peekable();
+        let is_without_search = searches.peek().is_none() && !self.samples.is_empty();
+        is_without_search || searches.any(|sample| !sample.failed && !sample.empty)
     }
 
     pub(crate) fn samples(&self) -> usize {
@@ -162,13 +174,13 @@ impl Timings {
         for sample in &self.samples {
             let micros = self.latency(sample, clock).try_into().unwrap_or(u32::MAX);
             if let Some(at) = sample.query_index.checked_sub(self.plan.warmup) {
-                series[at as usize] = Some(Point { micros, class: sample.class, band: sample.band });
+                series[at as usize] = Some(Point { micros, tags: sample.tags });
             }
         }
         series
     }
 
-    fn latency(&self, sample: &Sample, clock: Clock) -> u64 {
+    pub(super) fn latency(&self, sample: &Sample, clock: Clock) -> u64 {
         (sample.send_lag(clock) + u64::from(sample.service)).max(self.floor(sample))
     }
 
@@ -184,7 +196,7 @@ impl Timings {
         let count = |counts: fn(&Sample) -> bool| self.samples.iter().filter(|sample| counts(sample)).count() as f64;
         let mut put = |name: &str, metric| metrics.0.insert(format!("{}.{name}", self.plan.name), metric);
 
-        let (all, samples) = (self.sorted(|_| true, latency), self.samples.len() as f64);
+        let (all, samples) = (self.sorted(|sample| sample.tags.is_in(None), latency), self.samples.len() as f64);
         put("samples", all.count());
         if self.plan.kind.is_timed() {
             for percent in [50, 95, 99] {
@@ -192,7 +204,7 @@ impl Timings {
             }
             put("max_ms", all.percentile(100));
             let service = |sample: &Sample| u64::from(sample.service).max(self.floor(sample));
-            put("service_p95_ms", self.sorted(|_| true, service).percentile(95));
+            put("service_p95_ms", self.sorted(|sample| sample.tags.is_in(None), service).percentile(95));
             put("send_lag_p99_ms", self.sorted(|_| true, |sample| sample.send_lag(clock)).percentile(99));
             put("lateness_p99_ms", self.sorted(|_| true, |sample| sample.lateness(clock)).percentile(99));
 
@@ -208,7 +220,7 @@ impl Timings {
             put("capped_share", all.figure(count(|sample| sample.capped) / samples));
         }
 
-        let of_group = |group: Group| self.sorted(|sample| group.holds(sample.class, sample.band), latency);
+        let of_group = |group: Group| self.sorted(|sample| sample.tags.is_in(Some(group)), latency);
         for group in Group::all(self.plan.kind) {
             let times = of_group(group);
             put(&format!("{group}.samples"), times.count());
@@ -230,7 +242,7 @@ impl Timings {
         }
     }
 
-    fn sorted(&self, keep: impl Fn(&Sample) -> bool, time: impl Fn(&Sample) -> u64) -> Times {
+    pub(super) fn sorted(&self, keep: impl Fn(&Sample) -> bool, time: impl Fn(&Sample) -> u64) -> Times {
         let mut micros: Vec<_> = self.samples.iter().filter(|sample| keep(sample)).map(time).collect();
         micros.sort_unstable();
         Times { micros, min_tail_samples: self.min_tail_samples }
@@ -238,23 +250,23 @@ impl Timings {
 }
 
 /// Times in rising order.
-struct Times {
+pub(super) struct Times {
     micros: Vec<u64>,
     min_tail_samples: u32,
 }
 
 impl Times {
-    fn count(&self) -> Metric {
+    pub(super) fn count(&self) -> Metric {
         Metric { value: Some(self.micros.len() as f64), samples: Some(self.micros.len() as u64), needs: 0 }
     }
 
     /// Some other figure of these requests.
-    fn figure(&self, value: f64) -> Metric {
+    pub(super) fn figure(&self, value: f64) -> Metric {
         Metric { value: (!self.micros.is_empty()).then_some(value), needs: 1, ..self.count() }
     }
 
     /// The exact percentile by nearest rank, in milliseconds.
-    fn percentile(&self, percent: usize) -> Metric {
+    pub(super) fn percentile(&self, percent: usize) -> Metric {
         let value = quantile(&self.micros, percent, 100).map(|micros| micros as f64 / 1000.0);
         Metric { value, needs: samples_needed(percent, self.min_tail_samples), ..self.count() }
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use searchbench_shared::artifacts::{Band, Class};
+use searchbench_shared::artifacts::{Band, Class, Operation};
 use searchbench_shared::scenario::PhaseKind;
 use serde::{Deserialize, Serialize};
 
@@ -11,13 +11,34 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Point {
     pub(crate) micros: u32,
+    pub(crate) tags: Tags,
+}
+
+/// What a request is grouped by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tags {
+    pub(crate) operation: Operation,
     pub(crate) class: Class,
     pub(crate) band: Option<Band>,
+}
+
+impl Tags {
+    /// Whether the request counts towards `group`, or else towards its whole phase. The health
+    /// endpoint is quick by design, and would flatter that.
+    pub(crate) fn is_in(self, group: Option<Group>) -> bool {
+        match group {
+            Some(Group::Operation(operation)) => self.operation == operation,
+            Some(Group::Class(class)) => self.class == class,
+            Some(Group::Band(band)) => self.band == Some(band),
+            None => self.operation != Operation::Health,
+        }
+    }
 }
 
 /// A part of a phase's requests that has metrics of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Group {
+    Operation(Operation),
     Class(Class),
     Band(Band),
 }
@@ -25,11 +46,8 @@ pub(crate) enum Group {
 impl Group {
     pub(crate) fn all(kind: PhaseKind) -> impl Iterator<Item = Self> {
         let bands = Band::ALL.iter().filter(move |_| kind == PhaseKind::Messages);
-        Class::of(kind).iter().copied().map(Self::Class).chain(bands.copied().map(Self::Band))
-    }
-
-    pub(crate) fn holds(self, class: Class, band: Option<Band>) -> bool {
-        self == Self::Class(class) || Some(self) == band.map(Self::Band)
+        let operations = Operation::ALL.iter().filter(move |_| kind == PhaseKind::Mixed).copied().map(Self::Operation);
+        operations.chain(Class::of(kind).iter().copied().map(Self::Class)).chain(bands.copied().map(Self::Band))
     }
 
     /// Its name in a sentence.
@@ -42,6 +60,7 @@ impl Group {
 impl fmt::Display for Group {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Operation(operation) => write!(formatter, "operation.{operation}"),
             Self::Class(class) => write!(formatter, "class.{class}"),
             Self::Band(band) => write!(formatter, "band.{band}"),
         }

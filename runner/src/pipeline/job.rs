@@ -97,9 +97,13 @@ impl Job {
             );
         }
         let started = Started { server: url.is_none(), database: !matches!(storage, Some(Storage::Url(_))) };
-        if !(started.database && has_database) && !scenario.postgres.settings.is_empty() {
+        let owns_database = started.database && has_database;
+        if !owns_database && !scenario.postgres.settings.is_empty() {
             let message = "searchbench does not start this database, so it cannot apply settings; remove them";
             return Err(document.blame(Problem::new("postgres.settings", message)).into());
+        }
+        if command != Command::Load {
+            check_events(&scenario, has_database, owns_database).map_err(|problem| document.blame(problem))?;
         }
         if let Some(kept) = &kept {
             scenario.load = kept.method.clone();
@@ -175,6 +179,21 @@ fn server_url(text: &str) -> Result<String, BadInput> {
         Ok(url) if is_plain(&url) => Ok(url.as_str().trim_end_matches('/').into()),
         _ => refuse!("--url must be HTTP or HTTPS without credentials or a query, such as http://127.0.0.1:8080"),
     }
+}
+
+/// Refuses an event without a database, and an outage of one that is not the tool's own.
+fn check_events(scenario: &Scenario, has_database: bool, owns_database: bool) -> Result<(), Problem> {
+    for (name, phase) in scenario.phases.iter().filter(|(_, phase)| !phase.events.is_empty()) {
+        let message = if phase.has_outage() && !owns_database {
+            "an outage happens only on a database that searchbench starts, and this run has none".into()
+        } else if !has_database {
+            format!("this run has no database to vacuum; set phases.{name}.events = []")
+        } else {
+            continue;
+        };
+        return Err(Problem::new(format!("phases.{name}.events"), message));
+    }
+    Ok(())
 }
 
 /// Refuses a plan that the target would not run, or would answer with its rate limit.

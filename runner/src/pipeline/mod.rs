@@ -6,6 +6,7 @@ mod generate;
 mod job;
 mod kept;
 mod loading;
+mod mixed;
 mod phases;
 mod services;
 mod stages;
@@ -22,8 +23,8 @@ pub(crate) use clean::clean;
 pub(crate) use doctor::doctor;
 pub(crate) use generate::generate;
 pub(crate) use job::Job;
+pub(crate) use services::{Log, Services};
 
-use self::services::Services;
 use self::stages::Stages;
 use crate::judge::{self, Results};
 use crate::record::{Command, Ending, Record};

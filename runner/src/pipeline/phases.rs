@@ -25,8 +25,8 @@ impl Stages<'_, '_> {
         database: Option<&Database>,
     ) -> Result<()> {
         let Job { scenario, target, secrets, .. } = self.job;
-        let (run_folder, interrupt, limits) = (self.folder, self.interrupt, &scenario.replay);
-        let replayer = Replayer { api, target, directory, artifacts, limits, run_folder, secrets, interrupt };
+        let (run_folder, interrupt) = (self.folder, self.interrupt);
+        let replayer = Replayer { api, target, directory, artifacts, scenario, run_folder, secrets, interrupt };
         let observer = Observer { database, target, secrets, run_folder };
         if self.record.command == Command::Replay {
             replayer.mend_scratch().await;
@@ -34,10 +34,17 @@ impl Stages<'_, '_> {
         for plan in scenario.plans().iter().filter(|plan| target.search(plan.kind).is_some()) {
             self.enter(&format!("replaying {}", plan.name))?;
             self.renew(api, directory).await?;
-            if plan.kind.is_timed() {
-                observer.phase(&plan.name, async { replayer.phase(plan) }).await?;
+            let work = async {
+                match plan.kind {
+                    PhaseKind::Mixed => self.mixed(&replayer, plan, visitor.offset, database).await,
+                    _ => replayer.searches(plan),
+                }
+            };
+            // A crash resets the statistics.
+            if plan.kind.is_timed() && !scenario.phases[&plan.name].has_outage() {
+                observer.phase(&plan.name, work).await?;
             } else {
-                replayer.phase(plan)?;
+                work.await?;
             }
             if plan.kind == PhaseKind::Checks {
                 replayer.pages(plan, visitor, &mut self.record.findings).await?;

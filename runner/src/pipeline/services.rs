@@ -1,6 +1,8 @@
 //! The database and the server of a run. They outlive the stages, so that they can be stopped in
 //! order after an error or an interrupt.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -17,8 +19,15 @@ use crate::server::Server;
 use crate::system::workspace::{Purpose, Workspace};
 use crate::target::Scope;
 
+/// One of the logs of a run.
+#[derive(Clone, Copy)]
+pub(crate) enum Log {
+    Server,
+    Postgres,
+}
+
 /// The fields are in the order in which they must go.
-pub(super) struct Services<'a> {
+pub(crate) struct Services<'a> {
     job: &'a Job,
     server: Option<Server>,
     database: Option<Rc<Database>>,
@@ -31,6 +40,8 @@ pub(super) struct Services<'a> {
     is_prepared: bool,
     /// Whether the database holds a load that is not whole.
     pub(super) loading: bool,
+    /// Whether an event has stopped the database.
+    pub(super) has_crashed: bool,
     server_log: PathBuf,
     postgres_log: PathBuf,
 }
@@ -46,6 +57,7 @@ impl<'a> Services<'a> {
             throwaway_data: None,
             is_prepared: job.kept.is_some(),
             loading: false,
+            has_crashed: false,
             server_log: run.join("server.log"),
             postgres_log: run.join("postgres.log"),
         }
@@ -65,7 +77,7 @@ impl<'a> Services<'a> {
             kept.workspaces().iter().filter(|kept| kept.exists()).try_for_each(|kept| kept.keep_for(&shelf.file()))?;
         }
         storage::sweep(&[]);
-        if self.data.is_none() && job.target.has_data_folder() {
+        if self.data.is_none() && job.url.is_none() && job.target.has_data_folder() {
             let (data, folder) = Workspace::create(Purpose::Server, job.launcher.user.as_ref())?;
             (self.data, self.throwaway_data) = (Some(data), Some(folder));
         }
@@ -137,6 +149,49 @@ impl<'a> Services<'a> {
         server.stop().await
     }
 
+    /// Stops the database in immediate mode.
+    pub(super) async fn crash_database(&mut self) -> Result<()> {
+        self.has_crashed = true;
+        self.postgres.crash().await
+    }
+
+    /// Starts it again, and waits until it has recovered.
+    pub(super) async fn revive_database(&mut self) -> Result<()> {
+        self.postgres.revive(self.job, &self.postgres_log).await?;
+        self.database.as_ref().context("there is no database")?.reopen().await?;
+        self.has_crashed = false;
+        Ok(())
+    }
+
+    /// Whether the tool runs the database.
+    pub(crate) fn owns_database(&self) -> bool {
+        self.postgres.is_own()
+    }
+
+    /// Whether it does so in a container.
+    pub(crate) fn has_container(&self) -> bool {
+        self.postgres.container().is_some()
+    }
+
+    /// The process group of the server, if the tool runs it.
+    pub(crate) fn server_group(&self) -> Option<u32> {
+        self.server.as_ref().map(Server::group)
+    }
+
+    /// A log from the byte `from` on. That of something which the tool does not run is empty.
+    pub(crate) async fn log(&self, log: Log, from: u64) -> Result<Vec<u8>> {
+        let (path, mut bytes) =
+            (if matches!(log, Log::Server) { &self.server_log } else { &self.postgres_log }, Vec::new());
+        if let Some(container) = self.postgres.container().filter(|_| matches!(log, Log::Postgres)) {
+            bytes = container.log().await?.get(from.try_into()?..).unwrap_or_default().into();
+        } else if path.exists() {
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start(from))?;
+            file.read_to_end(&mut bytes)?;
+        }
+        Ok(bytes)
+    }
+
     /// Where the database and the server's own files are.
     pub(super) fn places(&self) -> (Option<Storage>, Option<Workspace>) {
         (self.postgres.storage.clone(), self.data.clone())
@@ -155,7 +210,8 @@ impl<'a> Services<'a> {
     /// Stops all that was started and undoes a half-made load. One failure holds up no later step.
     pub(super) async fn stop(mut self) -> Result<()> {
         let mut outcome = self.stop_server().await;
-        if let Some(database) = self.database.take().filter(|_| self.postgres.throwaway.is_none()) {
+        if let Some(database) = self.database.take().filter(|_| self.postgres.throwaway.is_none() && !self.has_crashed)
+        {
             outcome = outcome.and(database.end_work().await);
             if self.loading {
                 outcome =

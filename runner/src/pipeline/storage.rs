@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use searchbench_shared::locked_folder::LockedFolder;
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +43,9 @@ pub(super) fn sweep(known: &[Workspace]) {
 
 enum Running {
     Local(Instance),
-    Docker(Container),
+    /// A local one that has crashed, and the port that it had.
+    Crashed(u16),
+    Docker(Box<Container>),
 }
 
 /// What a run has made and started of its database. The fields are in the order in which they must go.
@@ -58,12 +60,7 @@ pub(super) struct Postgres {
 impl Postgres {
     /// Starts the database if it is the tool's own. Returns its URL, and its container's limits.
     pub(super) async fn start(&mut self, job: &Job, log: &Path) -> Result<(String, Option<Limits>)> {
-        let settings = job.scenario.postgres.settings.iter().map(|(name, value)| {
-            let value = text_of(value)
-                .with_context(|| format!("postgres.settings.{name} is not a single value; quote a name with dots"))?;
-            Ok(format!("{name}={value}"))
-        });
-        let settings = settings.collect::<Result<Vec<_>>>()?;
+        let settings = settings(job)?;
         let storage = match job.storage.clone() {
             Some(storage) => storage,
             None => self.create(job, log).await?,
@@ -78,7 +75,7 @@ impl Postgres {
             }
             Storage::Docker(volume) => {
                 let progress = Progress::start("starting PostgreSQL in Docker", None);
-                self.running = Some(Running::Docker(volume.start(&settings, job.scenario.profile, job.cpus)?));
+                self.running = Some(Running::Docker(volume.start(&settings, job.scenario.profile, job.cpus)?.into()));
                 let Some(Running::Docker(container)) = &mut self.running else { unreachable!("it was just set") };
                 let (url, limits) = container.ready().await?;
                 progress.finish();
@@ -114,17 +111,54 @@ impl Postgres {
         self.running.is_some()
     }
 
+    /// The container, if it runs in one.
+    pub(super) fn container(&self) -> Option<&Container> {
+        if let Some(Running::Docker(container)) = &self.running { Some(container) } else { None }
+    }
+
+    /// Stops it in immediate mode.
+    pub(super) async fn crash(&mut self) -> Result<()> {
+        if let Some(Running::Docker(container)) = &mut self.running {
+            return container.crash().await;
+        }
+        let Some(Running::Local(instance)) = self.running.take() else { bail!("the database is not running") };
+        self.running = Some(Running::Crashed(instance.port));
+        instance.crash().await
+    }
+
+    /// Starts it again where it was.
+    pub(super) async fn revive(&mut self, job: &Job, log: &Path) -> Result<()> {
+        match (&mut self.running, &self.storage) {
+            (Some(Running::Docker(container)), _) => container.revive().await,
+            (Some(Running::Crashed(port)), Some(Storage::Local(cluster))) => {
+                self.running = Some(Running::Local(cluster.start_on(*port, &settings(job)?, log, job.cpus).await?));
+                Ok(())
+            }
+            _ => bail!("the database has not crashed"),
+        }
+    }
+
     /// Stops it, and removes its files unless they are kept.
     pub(super) async fn stop(mut self, log: &Path) -> Result<()> {
         let keeps_files = self.throwaway.is_none();
         let outcome = match self.running.take() {
             Some(Running::Local(instance)) if keeps_files => instance.shut_down().await,
             Some(Running::Docker(container)) => container.remove(log, keeps_files).await,
-            Some(Running::Local(_)) | None => Ok(()),
+            Some(Running::Local(_) | Running::Crashed(_)) | None => Ok(()),
         };
         match (&self.storage, self.throwaway.take()) {
             (Some(Storage::Docker(volume)), Some(folder)) => outcome.and(volume.remove(folder).await),
             _ => outcome,
         }
     }
+}
+
+/// The scenario's settings, as `name=value`.
+fn settings(job: &Job) -> Result<Vec<String>> {
+    let settings = job.scenario.postgres.settings.iter().map(|(name, value)| {
+        let value = text_of(value)
+            .with_context(|| format!("postgres.settings.{name} is not a single value; quote a name with dots"))?;
+        Ok(format!("{name}={value}"))
+    });
+    settings.collect()
 }

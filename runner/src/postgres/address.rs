@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use percent_encoding::percent_decode_str;
 use searchbench_shared::{BadInput, refuse};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio_postgres::config::SslMode;
-use tokio_postgres::{Client, Config};
+use tokio_postgres::{AsyncMessage, Client, Config, Notification};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::tls::{self, Trust};
@@ -56,15 +57,27 @@ impl Address {
     }
 
     pub(super) async fn connect(&self) -> Result<Client> {
+        self.listen().await.map(|(client, _)| client)
+    }
+
+    /// A connection, and the notifications that reach it.
+    pub(super) async fn listen(&self) -> Result<(Client, UnboundedReceiver<Notification>)> {
         let connecting = tokio::time::timeout(CONNECT_TIMEOUT, self.config.connect(self.tls.clone()));
         let connected = async { anyhow::Ok(connecting.await??) }.await.map_err(tls::explain);
-        let (client, connection) = connected.context("cannot connect to the database")?;
-        tokio::spawn(connection);
+        let (client, mut connection) = connected.context("cannot connect to the database")?;
+        let (sender, notifications) = unbounded_channel();
+        tokio::spawn(async move {
+            while let Some(Ok(message)) = std::future::poll_fn(|context| connection.poll_message(context)).await {
+                if let AsyncMessage::Notification(notification) = message {
+                    sender.send(notification).ok();
+                }
+            }
+        });
         // A long statement must not time out, and must stop when the tool is killed. Waiting for a
         // lock must end, since every other user of that table queues up behind it.
         let settings = "SET statement_timeout = 0; SET idle_session_timeout = 0;
                         SET client_connection_check_interval = '1s'; SET lock_timeout = '10s'";
         client.batch_execute(settings).await?;
-        Ok(client)
+        Ok((client, notifications))
     }
 }

@@ -1,5 +1,7 @@
 //! Connections to the target's database.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -7,7 +9,8 @@ use schemars::JsonSchema;
 use searchbench_shared::refuse;
 use searchbench_shared::timeline::Micros;
 use serde::{Deserialize, Serialize};
-use tokio_postgres::Client;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio_postgres::{Client, Notification};
 
 use super::Address;
 use super::docker::Limits;
@@ -43,7 +46,7 @@ pub(crate) struct Database {
     pub(crate) url: String,
     address: Address,
     /// Holds the lock, and stays free for short questions while other connections work.
-    control: Client,
+    control: RefCell<Rc<Client>>,
 }
 
 impl Database {
@@ -52,11 +55,30 @@ impl Database {
         secrets.add(url);
         secrets.add(address.config.get_password().unwrap_or_default());
         address.config.application_name(format!("searchbench-{:016x}", rand::random::<u64>()));
-        let control = address.connect().await?;
-        if !control.query_one("SELECT pg_try_advisory_lock($1)", &[&LOCK]).await?.get::<_, bool>(0) {
-            refuse!("another searchbench is using this database; wait for it to end");
-        }
+        let control = RefCell::new(lock(&address).await?);
         Ok(Self { url: url.into(), address, control })
+    }
+
+    /// Takes the lock again, after a restart.
+    pub(crate) async fn reopen(&self) -> Result<()> {
+        self.control.replace(lock(&self.address).await?);
+        Ok(())
+    }
+
+    fn control(&self) -> Rc<Client> {
+        self.control.borrow().clone()
+    }
+
+    /// A new connection, and the notifications that reach it.
+    pub(crate) async fn listen(&self) -> Result<(Client, UnboundedReceiver<Notification>)> {
+        self.address.listen().await
+    }
+
+    /// Ends every connection but this run's own.
+    pub(crate) async fn end_other_connections(&self) -> Result<()> {
+        let sql = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+                   WHERE application_name <> current_setting('application_name') AND backend_type = 'client backend'";
+        Ok(self.control().batch_execute(sql).await?)
     }
 
     /// A new connection for work. What it sets ends with it.
@@ -68,12 +90,13 @@ impl Database {
     pub(crate) async fn end_work(&self) -> Result<()> {
         let sql = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
                    WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()";
-        Ok(self.control.batch_execute(sql).await?)
+        Ok(self.control().batch_execute(sql).await?)
     }
 
     pub(crate) async fn settings(&self) -> Result<Settings> {
-        let show =
-            async |name: &str| anyhow::Ok(self.control.query_one("SELECT current_setting($1)", &[&name]).await?.get(0));
+        let show = async |name: &str| {
+            anyhow::Ok(self.control().query_one("SELECT current_setting($1)", &[&name]).await?.get(0))
+        };
         Ok(Settings {
             postgres_version: show("server_version").await?,
             fsync: show("fsync").await?,
@@ -87,7 +110,7 @@ impl Database {
 
     pub(crate) async fn clock(&self) -> Result<Micros> {
         let sql = "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint";
-        Ok(Micros(self.control.query_one(sql, &[]).await?.get(0)))
+        Ok(Micros(self.control().query_one(sql, &[]).await?.get(0)))
     }
 
     /// Runs `work` as a step whose progress the query `gauge` gives, as two bigints: done and total.
@@ -102,7 +125,7 @@ impl Database {
         let follow = async {
             loop {
                 tokio::time::sleep(POLL).await;
-                if let Ok(Some(row)) = self.control.query_opt(gauge, &[]).await {
+                if let Ok(Some(row)) = self.control().query_opt(gauge, &[]).await {
                     let [done, total] = [0, 1].map(|at| row.get::<_, i64>(at).try_into().unwrap_or(0));
                     progress.set(done, total);
                 }
@@ -114,4 +137,13 @@ impl Database {
         }
         Ok(progress.finish())
     }
+}
+
+/// A new connection that holds the lock.
+async fn lock(address: &Address) -> Result<Rc<Client>> {
+    let control = address.connect().await?;
+    if !control.query_one("SELECT pg_try_advisory_lock($1)", &[&LOCK]).await?.get::<_, bool>(0) {
+        refuse!("another searchbench is using this database; wait for it to end");
+    }
+    Ok(control.into())
 }

@@ -14,7 +14,9 @@ use searchbench_shared::scenario::Profile;
 use serde::{Deserialize, Serialize};
 use testcontainers::bollard::errors::Error as EngineError;
 use testcontainers::bollard::models::{HostConfig, PortBinding};
-use testcontainers::bollard::query_parameters::{InspectImageOptions, RemoveContainerOptions, RemoveVolumeOptions};
+use testcontainers::bollard::query_parameters::{
+    InspectImageOptions, KillContainerOptions, RemoveContainerOptions, RemoveVolumeOptions,
+};
 use testcontainers::core::client::docker_client_instance;
 use testcontainers::core::{ContainerPort, Mount};
 use testcontainers::runners::AsyncRunner;
@@ -27,7 +29,7 @@ use crate::report::{Progress, note};
 use crate::secrets;
 use crate::system::files::{self, Readers};
 use crate::system::host::{self, GIB};
-use crate::system::process::last_lines;
+use crate::system::process::{free_port, last_lines};
 use crate::system::workspace::{Purpose, Workspace};
 
 const PORT: u16 = 5432;
@@ -81,8 +83,10 @@ impl Volume {
         let cpu_list = cpus.map(host::first_cpus).transpose()?;
         let cpu_list = cpu_list.map(|cpus| Vec::from_iter(cpus.iter().map(ToString::to_string)).join(","));
         let available = std::thread::available_parallelism()?.get().try_into()?;
+        // A port of the engine's choice would change when the container starts again.
+        let port = free_port()?.to_string();
         let configure = move |config: &mut HostConfig| {
-            let loopback = PortBinding { host_ip: Some("127.0.0.1".into()), host_port: None };
+            let loopback = PortBinding { host_ip: Some("127.0.0.1".into()), host_port: Some(port.clone()) };
             config.publish_all_ports = Some(false);
             config.port_bindings = Some(HashMap::from([(format!("{PORT}/tcp"), Some(vec![loopback]))]));
             // The engine refuses more CPUs than the host has. Such a run is `below` the profile.
@@ -154,6 +158,28 @@ impl Container {
         let limit = |value: Option<i64>, unit: f64| value.filter(|value| *value > 0).map(|value| value as f64 / unit);
         let image = described.config.and_then(|config| config.image).unwrap_or_default();
         Ok((url, Limits { image, cpus: limit(config.nano_cpus, 1e9), memory_gib: limit(config.memory, GIB) }))
+    }
+
+    /// Stops the database in immediate mode, so that it starts again as after a crash.
+    pub(crate) async fn crash(&mut self) -> Result<()> {
+        let (container, deadline) = (self.started().await?, Instant::now() + PATIENCE);
+        engine().await?.kill_container(container.id(), Some(KillContainerOptions { signal: "SIGQUIT".into() })).await?;
+        while container.is_running().await? {
+            ensure!(Instant::now() < deadline, "the PostgreSQL container does not stop");
+            tokio::time::sleep(POLL).await;
+        }
+        Ok(())
+    }
+
+    /// Starts it again, and waits until it answers.
+    pub(crate) async fn revive(&mut self) -> Result<()> {
+        self.started().await?.start().await?;
+        self.ready().await.map(drop)
+    }
+
+    /// All that it has logged so far.
+    pub(crate) async fn log(&self) -> Result<Vec<u8>> {
+        Ok(self.running.as_ref().context("the PostgreSQL container is not running")?.stderr_to_vec().await?)
     }
 
     /// Saves the log and removes the container. With `keeps_files` it first stops the database, so

@@ -44,7 +44,17 @@ impl Cluster {
 
     /// Starts the database on `cpus` CPUs or all, with `settings` as `name=value`.
     pub async fn start(&self, settings: &[String], log: &Path, cpus: Option<u32>) -> Result<Instance> {
-        let port = free_port()?;
+        self.start_on(free_port()?, settings, log, cpus).await
+    }
+
+    /// The same on a given port.
+    pub(crate) async fn start_on(
+        &self,
+        port: u16,
+        settings: &[String],
+        log: &Path,
+        cpus: Option<u32>,
+    ) -> Result<Instance> {
         // The last value of a setting counts.
         let own = [&format!("port={port}"), "listen_addresses=127.0.0.1", "unix_socket_directories=", TERSE_LOG];
         let mut postgres = self.command("postgres")?;
@@ -54,7 +64,7 @@ impl Cluster {
         let url = own_url(&self.password, port);
         let mut process = Process::spawn("PostgreSQL", &mut postgres, log, cpus, Signal::SIGQUIT)?;
         process.until(PATIENCE, async || Ok(tokio_postgres::connect(&url, NoTls).await.map(drop)?)).await?;
-        Ok(Instance { process, url })
+        Ok(Instance { process, port, url })
     }
 
     fn command(&self, program: &str) -> Result<Command> {
@@ -74,11 +84,17 @@ impl Cluster {
 #[derive(Debug)]
 pub struct Instance {
     process: Process,
+    pub(crate) port: u16,
     /// Connects as its superuser.
     pub url: String,
 }
 
 impl Instance {
+    /// Stops the database in immediate mode, so that it starts again as after a crash.
+    pub(crate) async fn crash(self) -> Result<()> {
+        self.process.stop(Signal::SIGQUIT, PATIENCE).await
+    }
+
     /// Stops the database so that it starts again without recovery.
     pub(crate) async fn shut_down(self) -> Result<()> {
         self.process.stop(Signal::SIGINT, PATIENCE).await

@@ -1,44 +1,55 @@
 //! Replays a schedule open loop: each request goes out when it is due, whatever is still open.
 //!
-//! Four parties keep the timed path short. One thread renders requests ahead of time, the calling
-//! thread waits for each due time, a task sends and reads, and one thread parses and records.
+//! Four parties keep the timed path short. One thread renders searches ahead of time, one waits for
+//! each due time, a task sends and reads, and one thread parses and records. Any other operation may
+//! depend on earlier answers, so the calling thread renders it when it is due.
 
 pub(crate) mod curl;
+mod journal;
+mod operations;
+mod pacer;
 mod pages;
 mod recorder;
 mod scratch;
 mod scribe;
 mod send;
+mod staircase;
+mod workflow;
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
+use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use searchbench_shared::artifacts::{Artifacts, Class, Query};
-use searchbench_shared::scenario::{Plan, Replay};
+use searchbench_shared::artifacts::{Artifacts, Class, Operation};
+use searchbench_shared::scenario::{Plan, Scenario};
 use searchbench_shared::truth::Wording;
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
+use tokio::sync::mpsc::unbounded_channel;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use journal::{Entries, Journal, Outage};
+pub(crate) use operations::Operator;
+
+use self::pacer::{Pacer, Rendered, sleep_until};
 use self::recorder::Recorder;
 use self::scribe::Scribe;
 use self::send::Flight;
+use self::staircase::Staircase;
 use crate::api::Api;
 use crate::directory::Directory;
 use crate::history;
 use crate::report::Progress;
 use crate::secrets::Secrets;
 use crate::target::{Actor, Target};
+use crate::verify::PhaseRecord;
 
 const RENDERED_AHEAD: usize = 1024;
-/// Bytes of answers that may wait for the recorder. Beyond that the generator falls behind, which
-/// counts as its own lateness.
-const MAX_BACKLOG: usize = 256 << 20;
-/// The longest sleep, and so the longest wait for an interrupt to be noticed.
-const NAP: Duration = Duration::from_millis(100);
 /// Files that the tool needs beside its connections to the server.
 const OTHER_FILES: u64 = 64;
 
@@ -59,49 +70,87 @@ pub(crate) struct Replayer<'a> {
     pub(crate) target: &'a Target,
     pub(crate) directory: &'a Directory,
     pub(crate) artifacts: &'a Artifacts,
-    pub(crate) limits: &'a Replay,
+    pub(crate) scenario: &'a Scenario,
     pub(crate) run_folder: &'a Path,
     pub(crate) secrets: &'a Secrets,
     pub(crate) interrupt: &'a CancellationToken,
 }
 
 impl Replayer<'_> {
-    /// Replays one phase into the history. It blocks, so it must not run on a worker of the runtime.
-    pub(crate) fn phase(&self, plan: &Plan) -> Result<()> {
+    /// Replays a phase of searches into the history.
+    pub(crate) fn searches(&self, plan: &Plan) -> Result<()> {
+        self.phase(plan, &self.journal(plan), None, async |_, _| Ok(()))
+    }
+
+    pub(crate) fn journal(&self, plan: &Plan) -> Journal {
+        Journal::new(self.run_folder, &plan.name, Duration::from_secs_f64(self.scenario.replay.outage_grace_s))
+    }
+
+    /// Replays one phase into the history, and blocks until it is over. `beside` runs meanwhile: it
+    /// gets the start of the phase, and a token that tells when the last request has gone out.
+    pub(crate) fn phase(
+        &self,
+        plan: &Plan,
+        journal: &Journal,
+        operator: Option<&Operator>,
+        beside: impl AsyncFnOnce(Instant, &CancellationToken) -> Result<()>,
+    ) -> Result<()> {
         let progress = Progress::start(format!("phase {}", plan.name), Some(plan.requests().into()));
         let (backlog, stop) = (Arc::new(AtomicUsize::new(0)), self.interrupt.child_token());
-        let writer = history::Writer::new(self.run_folder, &plan.name)?;
-        let recorder = Recorder { scribe: self.scribe(plan), backlog: &backlog, writer };
+        let (enough, runtime) = (stop.child_token(), Handle::current());
+        let stage_budget = plan.course.as_ref().zip(self.scenario.phases[&plan.name].stage_budget);
+        let recorder = Recorder {
+            scribe: self.scribe(plan),
+            backlog: &backlog,
+            writer: history::Writer::new(self.run_folder, &plan.name)?,
+            journal,
+            staircase: stage_budget.map(|(course, budget)| Staircase::new(course, budget)),
+            enough: &enough,
+        };
         let (to_pacer, rendered) = mpsc::sync_channel(RENDERED_AHEAD);
-        let (to_recorder, landed) = mpsc::channel();
-        let start = std::thread::scope(|threads| {
+        let ((to_recorder, landed), (to_operator, due)) = (mpsc::channel(), unbounded_channel());
+        let (start, stopped_at) = std::thread::scope(|threads| {
             threads.spawn(move || {
                 if let Err(error) = self.render(plan, &to_pacer) {
                     let _ = to_pacer.send(Err(error));
                 }
             });
-            let recording = threads.spawn(|| {
-                let _stop_when_done = stop.clone().drop_guard();
-                recorder.record(landed)
-            });
+            let recording = threads.spawn(|| recorder.record(landed).inspect_err(|_| stop.cancel()));
             let mut rendered = rendered.into_iter().peekable();
             rendered.peek();
             let flight = Arc::new(Flight {
                 transport: self.api.transport.clone(),
                 start: Instant::now(),
-                permits: Semaphore::new(self.limits.max_in_flight as usize),
+                permits: Semaphore::new(self.scenario.replay.max_in_flight as usize),
                 drained: CancellationToken::new(),
                 stop: stop.clone(),
                 backlog: backlog.clone(),
                 to_recorder,
             });
-            let (start, paced) = (flight.start, self.pace(rendered, flight, &progress));
-            if paced.is_err() {
-                stop.cancel();
-            }
-            recording.join().map_err(|_| anyhow!("the recorder panicked"))?.and(paced).map(|()| start)
+            let pacer = Pacer { flight: flight.clone(), to_operator, enough: &enough, progress: &progress };
+            let pacing = threads.spawn(|| {
+                let (_runtime, _enough_when_done) = (runtime.enter(), enough.clone().drop_guard());
+                pacer
+                    .pace(rendered, Duration::from_secs_f64(self.scenario.replay.drain_s))
+                    .inspect_err(|_| stop.cancel())
+            });
+            let start = flight.start;
+            let operating = async move {
+                Option::transpose(OptionFuture::from(operator.map(|operator| operator.run(flight, due))).await)
+            };
+            let others = async {
+                tokio::try_join!(operating, stop.run_until_cancelled(beside(start, &enough)).map(Option::transpose))
+            };
+            let others = tokio::task::block_in_place(|| runtime.block_on(others)).inspect_err(|_| stop.cancel());
+            let paced = pacing.join().map_err(|_| anyhow!("the pacer panicked"))?;
+            recording.join().map_err(|_| anyhow!("the recorder panicked"))??;
+            others.and(paced).map(|stopped_at| (start, stopped_at))
         })?;
-        ensure!(sleep_until(start + plan.duration(), self.interrupt), "interrupted");
+        match stopped_at {
+            Some(_) => journal.note(|entries| entries.stopped_at = stopped_at)?,
+            None => drop(sleep_until(start + plan.duration(), self.interrupt)),
+        }
+        ensure!(!self.interrupt.is_cancelled(), "interrupted");
         progress.finish();
         Ok(())
     }
@@ -113,61 +162,33 @@ impl Replayer<'_> {
     fn render(&self, plan: &Plan, to_pacer: &mpsc::SyncSender<Result<Rendered>>) -> Result<()> {
         let users = self.directory.world.users.iter().map(|user| self.directory.user(user.user_index).into());
         let (users, scope): (Vec<minijinja::Value>, _) = (users.collect(), self.directory.scope());
+        let declared = PhaseRecord::new(plan, self.target);
         for query in self.artifacts.schedule(&plan.name)? {
             let query = query?;
-            let Some(reader) = self.target.search_for(query.class) else { continue };
-            let scope = scope.clone().with("user", users[query.searcher_index.at()].clone());
-            let scope = scope.with("query", query_value(query.class, &query.query));
-            let request = self.api.render(&reader.operation.request, Actor::User, &scope)?;
+            if !declared.sends(query.operation, query.class) {
+                continue;
+            }
+            let search = self.target.search_for(query.class).filter(|_| query.operation == Operation::Search);
+            let request = search.map(|search| {
+                let scope = scope.clone().with("user", users[query.searcher_index.at()].clone());
+                self.api.render(
+                    &search.operation.request,
+                    Actor::User,
+                    &scope.with("query", query_value(query.class, &query.query)),
+                )
+            });
+            let request = request.transpose()?;
             if to_pacer.send(Ok((query, request))).is_err() {
                 break;
             }
         }
         Ok(())
     }
-
-    /// Hands each request to the runtime at its due time. None is skipped, and none leaves early.
-    fn pace(
-        &self,
-        rendered: impl Iterator<Item = Result<Rendered>>,
-        flight: Arc<Flight>,
-        progress: &Progress,
-    ) -> Result<()> {
-        for item in rendered {
-            let (query, request) = item?;
-            while flight.backlog.load(Ordering::Relaxed) > MAX_BACKLOG && !flight.stop.is_cancelled() {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-            ensure!(sleep_until(flight.start + query.due_us, &flight.stop), "interrupted");
-            tokio::spawn(flight.clone().send(query, request));
-            progress.advance(1);
-        }
-        let (drain, drained) = (Duration::from_secs_f64(self.limits.drain_s), flight.drained.clone());
-        tokio::spawn(async move {
-            tokio::time::sleep(drain).await;
-            drained.cancel();
-        });
-        Ok(())
-    }
 }
-
-type Rendered = (Query, reqwest::Request);
 
 /// A query as templates know it.
 pub(crate) fn query_value(class: Class, text: &str) -> minijinja::Value {
     let Wording { words, excluded } = Wording::of(text);
     let words = Vec::from_iter(words.into_iter().map(str::to_owned));
     minijinja::context! { text, class => class.label(), words, excluded => excluded.unwrap_or_default() }
-}
-
-/// Sleeps on the operating system's timer, since tokio's ticks in milliseconds. Returns whether it
-/// got there without being stopped.
-fn sleep_until(time: Instant, stop: &CancellationToken) -> bool {
-    while !stop.is_cancelled() {
-        match time.checked_duration_since(Instant::now()) {
-            Some(left) if !left.is_zero() => std::thread::sleep(left.min(NAP)),
-            _ => return true,
-        }
-    }
-    false
 }

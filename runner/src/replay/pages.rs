@@ -7,7 +7,7 @@ use anyhow::Result;
 use searchbench_shared::artifacts::{Purpose, Query};
 use searchbench_shared::scenario::Plan;
 
-use super::send::Landed;
+use super::send::Trip;
 use super::{Replayer, query_value};
 use crate::api::Answer;
 use crate::checks::{Visitor, mismatch, require};
@@ -68,6 +68,6 @@ impl Replayer<'_> {
         require!(reply.status == 200, "{} answered {}", reply.line, reply.status);
         let (finished, answer) =
             (query.due_us + start.elapsed(), Answer { status: reply.status, body: Some(reply.body) });
-        Ok(self.scribe(plan).row(Landed { query, woke: sent, sent: Some(sent), finished, outcome: Some(Ok(answer)) }))
+        Ok(self.scribe(plan).search(query, Trip { woke: sent, sent: Some(sent), finished, outcome: Some(Ok(answer)) }))
     }
 }

@@ -3,32 +3,22 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rand::seq::IndexedRandom;
 use searchbench_shared::artifacts::{Class, Grant, Message, Query, Role, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::Plan;
-use uuid::Uuid;
 
 use super::Replayer;
 use crate::api::Reply;
 use crate::checks::{Visitor, mismatch, require};
 use crate::directory::Members;
 use crate::findings::{Asked, Example, Findings, Kind};
+use crate::marks::{Marks, is_id_of};
 use crate::report::Progress;
 use crate::seed::change_grant;
 use crate::target::{CreateMessage, Request, Scope};
 
 /// The least time between two searches that wait for the index.
 const POLL: Duration = Duration::from_millis(50);
-
-/// A word that no other message has. It is made of syllables and ends like a stem, so that no
-/// server splits or stems it.
-fn marker() -> String {
-    const SYLLABLES: usize = 8;
-    let letters = [b"bdglmnrstvwz".as_slice(), b"aeou"].into_iter().cycle().take(2 * SYLLABLES);
-    let letters = letters.filter_map(|choices| choices.choose(&mut rand::rng()).copied().map(char::from));
-    format!("x{}k", String::from_iter(letters))
-}
 
 impl Replayer<'_> {
     /// Runs the steps that the target has the operations for.
@@ -98,12 +88,9 @@ impl Steps<'_, '_> {
 
         let Replayer { api, target, directory, secrets, .. } = self.replayer;
         let (operations, grant) = (&target.file.operations, self.replayer.reader_grant());
-        let (reader, [kept, old, new]) = (grant.user_index, [(); 3].map(|()| marker()));
-        self.message = Members::from([
-            ("title".into(), format!("Post {kept}")),
-            ("content".into(), format!("{text} {kept} {old}")),
-            ("client_msg_id".into(), Uuid::now_v7().to_string()),
-        ]);
+        let (reader, marks) = (grant.user_index, Marks::new());
+        let [kept, old, new] = [0, 1, 2].map(|nth| marks.word(nth));
+        self.message = marks.message(0, &format!("{text} {old}"));
         let answer = self.write(&create.request, reader).await?.json()?;
         self.message.extend(create.members(&answer, &self.message["client_msg_id"]));
         require!(self.message.contains_key("id"), "the answer for a new message has no id");
@@ -159,9 +146,8 @@ impl Steps<'_, '_> {
         loop {
             self.visitor.wait_for(user).await;
             let waited = self.changed.elapsed();
-            let (row, _) = self.replayer.ask(self.plan, self.visitor, query(user, word), None).await?;
-            let is_own =
-                |hit: &String| ["id", "client_msg_id"].iter().any(|name| self.message[*name].eq_ignore_ascii_case(hit));
+            let (row, _) = self.replayer.ask(self.plan, self.visitor, Query::of_word(user, word), None).await?;
+            let is_own = |hit: &String| is_id_of(&self.message, hit);
             let (kind, detail) = match (row.detail, row.hits.len(), outcome) {
                 (Some(defect), ..) => (Kind::BadBody, defect),
                 _ if !row.hits.iter().all(is_own) => (Kind::FalseHit, "a word of one new message finds another".into()),
@@ -189,21 +175,5 @@ impl Steps<'_, '_> {
             self.findings.add(kind, &self.plan.name, Example { request: Some(request), detail });
             return Ok(false);
         }
-    }
-}
-
-fn query(searcher_index: UserIndex, word: &str) -> Query {
-    Query {
-        query_index: 0,
-        due_us: Duration::ZERO,
-        warmup: false,
-        searcher_index,
-        class: Class::OneWord,
-        band: None,
-        language: None,
-        query: word.into(),
-        purpose: None,
-        must_count: 0,
-        must: vec![],
     }
 }

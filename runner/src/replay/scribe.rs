@@ -1,9 +1,11 @@
 //! Turns an ended request into a row of the history, which holds no content and no secret.
 
 use nix::errno::Errno;
+use reqwest::StatusCode;
+use searchbench_shared::artifacts::Query;
 use uuid::Uuid;
 
-use super::send::Landed;
+use super::send::Trip;
 use crate::api::Answer;
 use crate::history::{Exchange, Failure};
 use crate::secrets::Mask;
@@ -19,54 +21,59 @@ pub(super) struct Scribe<'a> {
 }
 
 impl Scribe<'_> {
-    /// The request's row, and the cursor of its answer, which no row holds.
-    pub(super) fn row(&self, landed: Landed) -> (Exchange, Option<String>) {
-        let Landed { query, woke, sent, finished, outcome } = landed;
-        let (mut status, mut page) = (None, Page::default());
-        let failure = match outcome {
-            None if sent.is_none() => Some((Failure::Timeout, "it timed out waiting at replay.max_in_flight".into())),
-            None => Some((Failure::Timeout, "the server did not answer in time".into())),
-            Some(Err(error)) => Some(broken(error)),
-            Some(Ok(Answer { status: code, body })) => {
-                status = Some(code.as_u16().into());
+    /// The row of a search, and the cursor of its answer, which no row holds.
+    pub(super) fn search(&self, query: Query, trip: Trip) -> (Exchange, Option<String>) {
+        let mut row = Exchange::of(self.phase, query);
+        let cursor = self.read_page(&mut row, trip);
+        (row, cursor)
+    }
+
+    /// Puts the answer to a search into `row`, and returns its cursor.
+    pub(super) fn read_page(&self, row: &mut Exchange, trip: Trip) -> Option<String> {
+        let (_, body) = self.note(row, trip, |status| status == StatusCode::OK)?;
+        let Page { hits, capped, cursor, total, digest, defect } =
+            self.target.search_for(row.class).expect("the request was sent").read(&body);
+        row.hits = hits.into_iter().map(|hit| self.harmless(hit)).collect();
+        (row.capped, row.cursor, row.total, row.digest) = (capped, cursor.is_some(), total, digest);
+        defect.inspect(|defect| self.fail(row, Failure::BadBody, defect));
+        cursor
+    }
+
+    /// Adds one request's times and outcome to `row`. Returns the answer, unless it is a failure.
+    pub(super) fn note(
+        &self,
+        row: &mut Exchange,
+        Trip { woke, sent, finished, outcome }: Trip,
+        is_success: impl Fn(StatusCode) -> bool,
+    ) -> Option<(StatusCode, Vec<u8>)> {
+        // A later request of a chain follows one that got its status.
+        if row.status.is_none() {
+            (row.woke_us, row.sent_us) = (woke, sent);
+        }
+        row.finished_us = finished;
+        let (failure, detail) = match outcome {
+            None if sent.is_none() => (Failure::Timeout, "it timed out waiting at replay.max_in_flight".into()),
+            None => (Failure::Timeout, "the server did not answer in time".into()),
+            Some(Err(error)) => broken(error),
+            Some(Ok(Answer { status, body })) => {
+                row.status = Some(status.as_u16().into());
                 match body {
-                    _ if code != 200 => Some((Failure::BadStatus, format!("the status is {code}"))),
-                    None => Some((Failure::BadBody, "the body is longer than replay.max_body_kib".into())),
-                    Some(body) => {
-                        page = self.target.search_for(query.class).expect("the request was sent").read(&body);
-                        page.defect.map(|defect| (Failure::BadBody, defect))
-                    }
+                    _ if !is_success(status) => (Failure::BadStatus, format!("the status is {status}")),
+                    None => (Failure::BadBody, "the body is longer than replay.max_body_kib".into()),
+                    Some(body) => return Some((status, body)),
                 }
             }
         };
-        let (error, detail) = failure.map(|(error, detail)| (error, self.mask.excerpt(&detail))).unzip();
-        let row = Exchange {
-            phase: self.phase.into(),
-            query_index: query.query_index,
-            page: None,
-            warmup: query.warmup,
-            searcher_index: query.searcher_index,
-            class: query.class,
-            band: query.band,
-            query: query.query,
-            due_us: query.due_us,
-            woke_us: woke,
-            sent_us: sent,
-            finished_us: finished,
-            status,
-            error,
-            detail,
-            hits: page.hits.into_iter().map(|hit| self.harmless(hit)).collect(),
-            capped: page.capped,
-            cursor: page.cursor.is_some(),
-            total: page.total,
-            digest: page.digest,
-        };
-        (row, page.cursor)
+        self.fail(row, failure, &detail);
+        None
+    }
+
+    pub(super) fn fail(&self, row: &mut Exchange, failure: Failure, detail: &str) {
+        (row.error, row.detail) = (Some(failure), Some(self.mask.excerpt(detail)));
     }
 
     /// A wrong `hits` path must not bring content or a token into the history.
-    fn harmless(&self, hit: String) -> String {
+    pub(super) fn harmless(&self, hit: String) -> String {
         match Uuid::try_parse(&hit) {
             Ok(_) => hit,
             Err(_) if hit.contains(char::is_whitespace) => "[text]".into(),

@@ -9,10 +9,10 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{Answer, Transport};
+use crate::history::Exchange;
 
-/// A request that has ended, one way or another. Times count from the start of the phase.
-pub(super) struct Landed {
-    pub(super) query: Query,
+/// One request that has ended, one way or another. Times count from the start of the phase.
+pub(super) struct Trip {
     pub(super) woke: Duration,
     pub(super) sent: Option<Duration>,
     pub(super) finished: Duration,
@@ -20,10 +20,20 @@ pub(super) struct Landed {
     pub(super) outcome: Option<reqwest::Result<Answer>>,
 }
 
+/// What the recorder gets.
+pub(super) enum Landed {
+    /// A search, whose answer is still to be read.
+    Search(Query, Trip),
+    Row(Exchange),
+}
+
 impl Landed {
     /// The memory that it holds while it waits for the recorder.
     pub(super) fn weight(&self) -> usize {
-        let body = self.outcome.as_ref().and_then(|outcome| outcome.as_ref().ok()?.body.as_ref());
+        let body = match self {
+            Self::Search(_, Trip { outcome: Some(Ok(answer)), .. }) => answer.body.as_ref(),
+            _ => None,
+        };
         size_of::<Self>() + body.map_or(0, Vec::capacity)
     }
 }
@@ -43,7 +53,14 @@ pub(super) struct Flight {
 }
 
 impl Flight {
-    pub(super) async fn send(self: Arc<Self>, query: Query, request: reqwest::Request) {
+    pub(super) async fn search(self: Arc<Self>, query: Query, request: reqwest::Request) {
+        if let Some(trip) = self.clone().send(request).await {
+            self.land(Landed::Search(query, trip));
+        }
+    }
+
+    /// Returns nothing if the phase is stopped first.
+    pub(super) async fn send(self: Arc<Self>, request: reqwest::Request) -> Option<Trip> {
         let (woke, mut sent) = (self.start.elapsed(), None);
         let exchange = async {
             let _permit = self.permits.acquire().await;
@@ -54,11 +71,14 @@ impl Flight {
         let outcome = tokio::select! {
             biased;
             outcome = exchange => Some(outcome),
-            () = self.stop.cancelled() => return,
+            () = self.stop.cancelled() => return None,
             () = tokio::time::sleep(self.transport.timeout) => None,
             () = self.drained.cancelled() => None,
         };
-        let landed = Landed { finished: self.start.elapsed(), query, woke, sent, outcome };
+        Some(Trip { finished: self.start.elapsed(), woke, sent, outcome })
+    }
+
+    pub(super) fn land(&self, landed: Landed) {
         self.backlog.fetch_add(landed.weight(), Ordering::Relaxed);
         // The recorder is gone only after an error of its own, which ends the run.
         let _ = self.to_recorder.send(landed);

@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use super::grid::{Cell, Grid, Tone, figures, gate};
+use super::grid::{Cell, Grid, Tone, figures, gate, mixed};
 use super::{printable, sentences};
 use crate::judge::Results;
 
@@ -15,6 +15,7 @@ pub(super) fn table(results: &Results, earlier: &[Results]) -> String {
     let sections = [
         lines(sentences::settings(results)),
         grid(figures::phases(results)),
+        grid(mixed::sixths(results)),
         grid(figures::postgres(results)),
         grid(figures::headlines(results)),
         lines(results.notes.iter().cloned()),

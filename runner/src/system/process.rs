@@ -78,6 +78,11 @@ impl Process {
         }
     }
 
+    /// The id of its process group.
+    pub(crate) fn group(&self) -> u32 {
+        self.guard.id()
+    }
+
     /// Waits until `ready` succeeds. Fails if the child ends or `limit` passes first.
     pub(crate) async fn until<T>(&mut self, limit: Duration, ready: impl AsyncFn() -> Result<T>) -> Result<T> {
         let deadline = Instant::now() + limit;

@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use searchbench_shared::artifacts::{Artifacts, Class, SCRATCH_MESSAGES};
+use searchbench_shared::artifacts::{Artifacts, Class, Operation, SCRATCH_MESSAGES};
 use searchbench_shared::document::{Assignment, Document, Problem, suggest};
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::scenario::PhaseKind;
@@ -180,6 +180,22 @@ impl Target {
         self.search(kind).filter(|reader| !reader.operation.unsupported.contains(&class))
     }
 
+    /// Whether the file has the requests that an operation is made of.
+    pub(crate) fn can(&self, operation: Operation) -> bool {
+        let (operations, finds_words) = (&self.file.operations, self.search_for(Class::OneWord).is_some());
+        let creates = operations.create_message.is_some();
+        match operation {
+            Operation::Search => true,
+            Operation::Create | Operation::HotCreate | Operation::Resend => creates,
+            Operation::CreateAndFind => creates && finds_words,
+            Operation::Edit => creates && operations.edit_message.is_some(),
+            Operation::Delete => creates && operations.delete_message.is_some(),
+            Operation::ReadThread => operations.read_thread.is_some(),
+            Operation::Workflow => !operations.workflow.is_empty() && finds_words,
+            Operation::Health => operations.health.is_some(),
+        }
+    }
+
     /// The keys that the file leaves out, so that a phase, check or figure is not run.
     pub(crate) fn not_supported(&self) -> Vec<String> {
         let TargetFile { operations, checks, search_index, .. } = &self.file;
@@ -196,6 +212,10 @@ impl Target {
             ("operations.edit_message", operations.edit_message.is_some()),
             ("operations.delete_message", operations.delete_message.is_some()),
             ("operations.revoke", !operations.revoke.is_empty()),
+            ("operations.workflow", !operations.workflow.is_empty()),
+            ("operations.health", operations.health.is_some()),
+            ("operations.metrics", operations.metrics.is_some()),
+            ("notifications", self.file.notifications.is_some()),
             ("checks.message_count", checks.message_count.is_some() || checks.served_count.is_some()),
             ("checks.wrong_threads", checks.wrong_threads.is_some()),
             ("checks.message_language", checks.message_language.is_some()),

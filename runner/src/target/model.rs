@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::template::{JsonTemplate, Template};
-use super::{ColumnSpec, Operations, Step};
+use super::{ColumnSpec, Operations, Selector, Step};
 
 /// Names with the templates of their values.
 pub(crate) type Templates = IndexMap<String, Template>;
@@ -41,6 +41,16 @@ pub(crate) struct TargetFile {
     /// Where the search index is, for sizes and the rewrite.
     pub(crate) search_index: Option<SearchIndex>,
     pub(crate) operations: Operations,
+    /// Where the server announces each change of a message.
+    pub(crate) notifications: Option<Notifications>,
+}
+
+/// A channel of PostgreSQL's `NOTIFY`.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Notifications {
+    pub(crate) channel: String,
+    /// Where a JSON payload has the message's id. Without it, the payload is the id.
+    pub(crate) id: Option<Selector>,
 }
 
 /// How to start the server.

@@ -123,23 +123,16 @@ impl<'a> Walk<'a> {
 
     fn operations(&mut self, names: &Names<'a>) -> Check {
         let (operations, user) = (&self.file.operations, self.user(names));
-        let (query, thread) = (user.with("query", QUERY_MEMBERS), self.thread(&user));
+        let query = user.with("query", QUERY_MEMBERS);
         for (name, request) in operations.requests() {
-            let names = match name {
-                "search" | "search_titles" => query.clone(),
-                "next_page" => query.and(["cursor"]),
-                "read_thread" => thread.clone(),
-                "list_messages" => thread.and(["after_seq"]),
-                "create_message" => thread.with("message", WRITTEN_MEMBERS),
-                "create_post" => self.channel(&user).with("message", WRITTEN_MEMBERS),
-                _ => {
-                    let captured = operations.create_message.iter().flat_map(|create| create.capture.keys());
-                    thread
-                        .with("message", WRITTEN_MEMBERS.into_iter().chain(["id"]).chain(captured.map(String::as_str)))
-                }
+            let (names, actor) = match name {
+                "health" | "metrics" => (names.clone(), Actor::Anonymous),
+                _ => (self.of_operation(name, &user), Actor::User),
             };
-            self.request(&format!("operations.{name}"), request, Actor::User, &names)?;
+            self.request(&format!("operations.{name}"), request, actor, &names)?;
         }
+        let chained = query.with("hit", ["id"]).with("message", WRITTEN_MEMBERS);
+        self.steps("operations.workflow", &operations.workflow, "message", &self.thread(&chained))?;
         for (name, search) in operations.searches() {
             let texts =
                 search.text.iter().map(|(class, text)| (format!("operations.{name}.text.{class}"), &text.written));
@@ -148,6 +141,23 @@ impl<'a> Walk<'a> {
             self.parts(expect, &Names::default().and(["answer"]))?;
         }
         self.steps("operations.revoke", &operations.revoke, "grant", &self.grant(names)).map(drop)
+    }
+
+    /// The names of a user's request.
+    fn of_operation(&self, name: &str, user: &Names<'a>) -> Names<'a> {
+        let (query, thread) = (user.with("query", QUERY_MEMBERS), self.thread(user));
+        match name {
+            "search" | "search_titles" => query,
+            "next_page" => query.and(["cursor"]),
+            "read_thread" => thread,
+            "list_messages" => thread.and(["after_seq"]),
+            "create_message" => thread.with("message", WRITTEN_MEMBERS),
+            "create_post" => self.channel(user).with("message", WRITTEN_MEMBERS),
+            _ => {
+                let captured = self.file.operations.create_message.iter().flat_map(|create| create.capture.keys());
+                thread.with("message", WRITTEN_MEMBERS.into_iter().chain(["id"]).chain(captured.map(String::as_str)))
+            }
+        }
     }
 
     fn space(&self, names: &Names<'a>) -> Names<'a> {
@@ -199,6 +209,7 @@ impl<'a> Walk<'a> {
         if step.request.has_line() {
             self.request(key, &step.request, step.actor, &names)?;
         }
+        self.parts(step.server.iter().map(|server| (format!("{key}.server"), &server.written)), &names)?;
         self.list(&format!("{key}.command"), step.command.iter().map(|word| &word.written), &names)?;
         self.parts(step.when.iter().map(|when| (format!("{key}.when"), &when.written)), &names)?;
         let answered = if step.is_silent() { names } else { names.and(["answer", "body", "status"]) };

@@ -29,6 +29,13 @@ pub(crate) struct Operations {
     /// Takes `space` from `user`. The steps of `seed.grant` give it back.
     #[serde(default)]
     pub(crate) revoke: Vec<Step>,
+    /// The requests that follow a search, with its first `hit`. Their captures become members of `message`.
+    #[serde(default)]
+    pub(crate) workflow: Vec<Step>,
+    /// Succeeds while the server can do its work. It is sent without a user.
+    pub(crate) health: Option<Request>,
+    /// Gives figures in Prometheus's text format. It is sent without a user.
+    pub(crate) metrics: Option<Request>,
 }
 
 impl Operations {
@@ -47,6 +54,8 @@ impl Operations {
             ("create_post", self.create_post.as_ref().map(|operation| &operation.request)),
             ("edit_message", self.edit_message.as_ref()),
             ("delete_message", self.delete_message.as_ref()),
+            ("health", self.health.as_ref()),
+            ("metrics", self.metrics.as_ref()),
         ];
         let searches = self.searches().map(|(key, search)| (key, &search.request));
         searches.chain(others.into_iter().filter_map(|(key, request)| Some((key, request?))))

@@ -31,6 +31,8 @@ pub(crate) struct Step {
     /// Who sends the request; the owner by default.
     #[serde(rename = "as", default)]
     pub(crate) actor: Actor,
+    /// In a workflow: the URL of another server, to which the request goes.
+    pub(crate) server: Option<Template>,
     /// A program and its arguments, instead of a request. What it prints is its answer.
     #[serde(default)]
     pub(crate) command: Vec<Template>,

@@ -65,7 +65,8 @@ impl Written {
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
 pub(crate) struct Template {
-    environment: Environment<'static>,
+    /// Boxed, as a request has room for many templates.
+    environment: Box<Environment<'static>>,
     pub(super) written: Written,
 }
 
@@ -73,7 +74,7 @@ impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        let mut environment = ENVIRONMENT.clone();
+        let mut environment = Box::new(ENVIRONMENT.clone());
         let names = (environment.add_template_owned(NAME, source.clone()))
             .and_then(|()| Ok(environment.get_template(NAME)?.undeclared_variables(true)))
             .map_err(|error| format!("this is not a valid template: {}", cause(&error)))?;

@@ -67,7 +67,7 @@ impl TargetFile {
 
     fn validate_steps(&self) -> Check {
         let (seed, http) = (&self.seed, self.load.http.as_ref());
-        let lists: [(&str, &[Step]); 11] = [
+        let lists: [(&str, &[Step]); 12] = [
             ("seed.setup", &seed.setup),
             ("seed.space", &seed.space),
             ("seed.channel", &seed.channel),
@@ -79,14 +79,16 @@ impl TargetFile {
             ("load.http.posts", http.map_or(&[], |http| &http.posts)),
             ("load.http.messages", http.map_or(&[], |http| &http.messages)),
             ("operations.revoke", &self.operations.revoke),
+            ("operations.workflow", &self.operations.workflow),
         ];
         for (list, steps) in lists {
             let is_load = list.starts_with("load.");
             let is_batched = is_load && steps.first().is_some_and(|step| !step.lines.is_empty());
             let is_grant = matches!(list, "seed.grant" | "operations.revoke");
-            let has_user = is_grant || list.ends_with(".user") || (is_load && !is_batched);
+            let is_timed = list == "operations.workflow";
+            let has_user = is_grant || is_timed || list.ends_with(".user") || (is_load && !is_batched);
             for (at, step) in steps.iter().enumerate() {
-                let place = Place { has_user, is_grant, takes_lines: is_load && at == 0 };
+                let place = Place { has_user, is_grant, is_timed, takes_lines: is_load && at == 0 };
                 validate_step(&format!("{list}[{at}]"), step, place)?;
             }
         }
@@ -114,6 +116,11 @@ impl TargetFile {
             (0.0..=600.0).contains(&operations.search.indexing_delay_s),
             "operations.search.indexing_delay_s",
             "use a value from 0 to 600",
+        )?;
+        require(
+            self.notifications.is_none() || self.database.is_some(),
+            "notifications",
+            "these come from PostgreSQL; add [database]",
         )?;
         let has_seq = operations.create_message.as_ref().is_some_and(|create| create.thread_seq.is_some());
         require(
@@ -206,6 +213,7 @@ fn validate_server(server: &Server) -> Check {
 struct Place {
     has_user: bool,
     is_grant: bool,
+    is_timed: bool,
     takes_lines: bool,
 }
 
@@ -218,9 +226,17 @@ fn validate_step(key: &str, step: &Step, place: Place) -> Check {
         let is_for_request = step.request.has_details()
             || !(step.lines.is_empty() && step.status.is_empty() && step.capture_headers.is_empty());
         let is_for_answer = !step.capture.is_empty() || step.until.is_some() || step.set.is_empty();
-        let is_whole = !is_for_request && !(step.is_silent() && is_for_answer);
+        let is_whole = !(is_for_request || step.is_silent() && is_for_answer);
         require(is_whole, key, "give exactly one of get, post, put, patch and delete, or a `command`")?;
     }
+    let is_plain =
+        step.request.has_line() && step.when.is_none() && step.until.is_none() && step.capture_headers.is_empty();
+    require(
+        is_plain || !place.is_timed,
+        key,
+        "a workflow's step is one request, without when, until and capture_headers",
+    )?;
+    require(step.server.is_none() || place.is_timed, &within("server"), "only a workflow can reach another server")?;
     let has_actor = step.actor != Actor::User || place.has_user;
     require(has_actor, &within("as"), "there is no user in this scope; use `owner` or `anonymous`")?;
     require(!step.each_channel || place.is_grant, &within("each_channel"), "this is for grants and revocations")?;

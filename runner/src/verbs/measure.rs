@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
-use super::{BAD_INPUT, print};
+use super::{BAD_INPUT, print_whole};
 use crate::cli::RunArgs;
 use crate::judge::{self, Baseline};
 use crate::pipeline::{self, Job};
@@ -40,8 +40,7 @@ impl FormatArgs {
     }
 
     pub(super) fn print(&self, report: &Report) -> Result<()> {
-        print(&report.render(self.get())?);
-        Ok(())
+        print_whole(&report.render(self.get())?)
     }
 }
 

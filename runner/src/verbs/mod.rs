@@ -7,7 +7,7 @@ pub(crate) mod saved;
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::CommandFactory;
 use searchbench_shared::BadInput;
 use tokio_util::sync::CancellationToken;
@@ -48,11 +48,11 @@ async fn dispatch(verb: Verb) -> Result<u8> {
         }
         Verb::Init { folder, from } => init::init(&folder, from.as_deref())?,
         Verb::Doctor(args) => return pipeline::doctor(&args, &interrupt::listen()?).await,
-        Verb::Schema { file } => print(&file.schema()),
+        Verb::Schema { file } => print_whole(&file.schema())?,
         Verb::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "searchbench", &mut script);
-            print(&String::from_utf8(script)?);
+            print_whole(&String::from_utf8(script)?)?;
         }
         Verb::Serve(options) => searchbench_reference::serve(options).await?,
         Verb::PostgresBin => print(&postgres::Binaries::find()?.folder.to_string_lossy()),
@@ -74,7 +74,16 @@ fn generate(args: &ScenarioArgs, threads: Option<u16>, interrupt: &CancellationT
     Ok(0)
 }
 
-/// A reader that went away must not turn the verdict's exit code into a panic's.
+/// Prints something that is of use only whole, such as a report that goes into a file. A reader
+/// that went away is no error, and must not change the verdict's exit code.
+fn print_whole(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Prints a line that only informs.
 pub(crate) fn print(text: &str) {
-    let _ = writeln!(std::io::stdout(), "{text}");
+    print_whole(text).ok();
 }

@@ -8,9 +8,9 @@ use searchbench_shared::scenario::Scenario;
 use searchbench_shared::{BadInput, refuse};
 
 use super::measure::FormatArgs;
-use super::print;
+use super::print_whole;
 use crate::judge::{self, Baseline, Results, saved};
-use crate::record::{Command, Record};
+use crate::record::{Command, Ending, Record};
 use crate::report::{self, Format, Report, note};
 
 #[derive(Subcommand)]
@@ -61,7 +61,9 @@ impl SavedVerb {
         match self {
             Self::Verify { run, artifacts, format } => return verify(&run, artifacts, &format),
             Self::Compare { baselines, run, format } => return compare(&baselines, &run, &format),
-            Self::Report { budgets: Some(scenario), .. } => print(&report::budgets(&Scenario::open(&scenario, &[])?.0)),
+            Self::Report { budgets: Some(scenario), .. } => {
+                print_whole(&report::budgets(&Scenario::open(&scenario, &[])?.0))?
+            }
             Self::Report { runs, format, .. } => print_report(&runs, &format)?,
             Self::Baseline { run, output } => {
                 Baseline::of_run(&run)?.write(&output).map_err(|error| BadInput(format!("{error:#}")))?;
@@ -72,7 +74,8 @@ impl SavedVerb {
     }
 }
 
-fn verify(run: &Path, artifacts: Option<PathBuf>, format: &FormatArgs) -> Result<u8> {
+/// A run's record, with its corpus where that is now.
+fn record(run: &Path, artifacts: Option<PathBuf>) -> Result<Record> {
     let mut record = Record::read(run).map_err(|error| saved::unreadable(run, &error))?;
     // A run that was copied along with its corpus lies two folders below that corpus's.
     let beside = std::path::absolute(run.join("../.."))?.canonicalize().ok();
@@ -81,7 +84,19 @@ fn verify(run: &Path, artifacts: Option<PathBuf>, format: &FormatArgs) -> Result
     if let Some(root) = artifacts.or(recorded).or(beside.filter(holds_corpus)) {
         record.artifacts = root;
     }
-    let results = judge::run_folder(run, &record)?;
+    Ok(record)
+}
+
+/// A run that was killed has not judged its own history.
+fn results(run: &Path) -> Result<Results> {
+    let saved = Results::read(run)?;
+    let open =
+        (!saved.finished).then(|| record(run, None).ok()).flatten().filter(|record| record.ending == Ending::Open);
+    open.map_or(Ok(saved), |record| judge::run_folder(run, &record))
+}
+
+fn verify(run: &Path, artifacts: Option<PathBuf>, format: &FormatArgs) -> Result<u8> {
+    let results = judge::run_folder(run, &record(run, artifacts)?)?;
     format.print(&Report { results: &results, folder: run, baselines: &Baseline::kept(run)?, earlier: &[] })?;
     Ok(results.verdict.exit_code())
 }
@@ -95,7 +110,7 @@ fn compare(baselines: &[PathBuf], run: &Path, format: &FormatArgs) -> Result<u8>
 }
 
 fn print_report(folders: &[PathBuf], format: &FormatArgs) -> Result<()> {
-    let mut runs = folders.iter().map(|folder| Ok((folder, Results::read(folder)?))).collect::<Result<Vec<_>>>()?;
+    let mut runs = folders.iter().map(|folder| Ok((folder, results(folder)?))).collect::<Result<Vec<_>>>()?;
     // So that `artifacts/runs/*` works after `load` and `replay`.
     if runs.iter().any(|(_, results)| results.command != Command::Load) {
         runs.retain(|(_, results)| results.command != Command::Load || results.verdict != judge::Verdict::Pass);

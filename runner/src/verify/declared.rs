@@ -1,8 +1,8 @@
 //! What a target declared of its searches, as far as checking their answers needs it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use searchbench_shared::artifacts::Class;
+use searchbench_shared::artifacts::{Class, Operation};
 use searchbench_shared::scenario::Plan;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,8 @@ pub(crate) struct PhaseRecord {
     pub(crate) has_cap_flag: bool,
     /// The classes that the target can ask. A query of any other is not sent.
     pub(crate) classes: BTreeMap<Class, Declared>,
+    /// The same for operations.
+    pub(crate) operations: BTreeSet<Operation>,
 }
 
 /// What the answers to one class are held to.
@@ -35,6 +37,12 @@ impl PhaseRecord {
             name: plan.name.clone(),
             has_cap_flag: target.search(plan.kind).is_some_and(|search| search.operation.capped.is_some()),
             classes: Class::ALL.iter().filter_map(declared).collect(),
+            operations: Operation::ALL.iter().copied().filter(|&operation| target.can(operation)).collect(),
         }
+    }
+
+    /// Whether a scheduled request is sent.
+    pub(crate) fn sends(&self, operation: Operation, class: Class) -> bool {
+        self.operations.contains(&operation) && (class == Class::NoQuery || self.classes.contains_key(&class))
     }
 }

@@ -2,6 +2,7 @@
 
 mod declared;
 mod library;
+mod mixed;
 mod page;
 mod phase;
 mod probe;
@@ -14,16 +15,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use searchbench_shared::artifacts::Artifacts;
+use searchbench_shared::scenario::Plan;
 
 pub(crate) use declared::PhaseRecord;
 
 use self::library::{Ids, Library};
+use self::mixed::Mixed;
 use self::phase::PhaseCheck;
 use crate::findings::Findings;
 use crate::history::{self, Exchange};
 use crate::metrics::Metrics;
 use crate::record::Record;
 use crate::replay::curl;
+use crate::watch::Trend;
 
 /// What the answers of a run show, apart from their latency.
 pub(crate) struct Verified {
@@ -33,8 +37,11 @@ pub(crate) struct Verified {
     pub(crate) metrics: Metrics,
     /// Whole sentences for every report, which explain some of those metrics.
     pub(crate) notes: Vec<String>,
-    /// Per phase, the scheduled requests that were not sent since the target lacks their class.
-    pub(crate) unsupported: HashMap<String, Vec<u32>>,
+    /// Per phase, the scheduled requests that were rightly not sent: the target cannot ask them, or a
+    /// staircase had stopped.
+    pub(crate) unsent: HashMap<String, Vec<u32>>,
+    /// How the sampled values changed.
+    pub(crate) trends: Vec<Trend>,
 }
 
 impl Verified {
@@ -46,6 +53,7 @@ impl Verified {
     /// Checks a run's history, and hands the row of each scheduled request to `each`.
     pub(crate) fn read(run: &Path, record: &Record, mut each: impl FnMut(&Exchange) -> Result<()>) -> Result<Self> {
         let (mut findings, mut phases, parts) = (record.findings.clone(), phases(record), history::parts(run)?);
+        phases.iter_mut().filter_map(|phase| phase.mixed.as_mut()).try_for_each(|mixed| mixed.read_files(run))?;
         let Some(loaded) = record.loaded.as_ref().filter(|_| !parts.is_empty()) else {
             return Ok(Self::new(findings, phases));
         };
@@ -69,18 +77,21 @@ impl Verified {
     }
 
     fn new(findings: Findings, phases: Vec<PhaseCheck>) -> Self {
-        let mut verified = Self { findings, metrics: Metrics::default(), notes: vec![], unsupported: HashMap::new() };
+        let mut verified =
+            Self { findings, metrics: Metrics::default(), notes: vec![], unsent: HashMap::new(), trends: vec![] };
         phases.into_iter().for_each(|phase| phase.conclude(&mut verified));
         verified
     }
 }
 
 fn phases(record: &Record) -> Vec<PhaseCheck<'_>> {
-    record
-        .phases
-        .iter()
-        .filter_map(|phase| Some(PhaseCheck::new(phase, record.scenario.phases.get(&phase.name)?.kind)))
-        .collect()
+    let plans = record.scenario.plans().into_iter();
+    let with_record =
+        plans.filter_map(|plan| Some((record.phases.iter().find(|phase| phase.name == plan.name)?, plan)));
+    let check = |(phase, plan): (_, Plan)| {
+        PhaseCheck::new(phase, plan.kind, plan.course.is_some().then(|| Mixed::new(&record.scenario, plan)))
+    };
+    with_record.map(check).collect()
 }
 
 /// Per message, whether any answer names it.

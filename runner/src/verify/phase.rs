@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-use searchbench_shared::artifacts::{Artifacts, GOLD, Language, Purpose};
+use searchbench_shared::artifacts::{Artifacts, Class, GOLD, Language, Purpose};
 use searchbench_shared::scenario::PhaseKind;
 
 use super::library::{Ids, Library};
+use super::mixed::Mixed;
 use super::page::Hits;
 use super::probe::{self, Probe};
 use super::ranking::{self, Ranking};
@@ -36,19 +37,20 @@ pub(super) struct PhaseCheck<'a> {
     matches: usize,
     probe: Probe,
     ranking: Ranking,
+    pub(super) mixed: Option<Mixed<'a>>,
 }
 
 impl<'a> PhaseCheck<'a> {
-    pub(super) fn new(record: &'a PhaseRecord, kind: PhaseKind) -> Self {
+    pub(super) fn new(record: &'a PhaseRecord, kind: PhaseKind, mixed: Option<Mixed<'a>>) -> Self {
         let (truths, unsupported, paged, probe, ranking) = Default::default();
-        Self { record, kind, truths, unsupported, paged, answers: 0, hits: 0, matches: 0, probe, ranking }
+        Self { record, kind, truths, unsupported, paged, answers: 0, hits: 0, matches: 0, probe, ranking, mixed }
     }
 
     pub(super) fn read_truth(&mut self, artifacts: &Artifacts) -> Result<()> {
         for query in artifacts.schedule(&self.record.name)? {
             let query = query?;
             self.truths.push(Truth { must_count: query.must_count, language: query.language, purpose: query.purpose });
-            if !self.record.classes.contains_key(&query.class) {
+            if !self.record.sends(query.operation, query.class) {
                 self.unsupported.push(query.query_index);
             }
         }
@@ -60,6 +62,14 @@ impl<'a> PhaseCheck<'a> {
 
     /// Adds what is wrong with one answer to `findings`, each kind once.
     pub(super) fn check(&mut self, row: &Exchange, library: &Library, findings: &mut Findings) -> Result<()> {
+        let unfound = self.mixed.as_mut().and_then(|mixed| mixed.add(row));
+        if row.class == Class::NoQuery {
+            if let Some((kind, detail)) = failure(row).or(unfound) {
+                let (user, request) = (library.name(row.searcher_index), row.query_index);
+                findings.failed(kind, &row.phase, format!("request {request}, {} by {user}: {detail}", row.operation));
+            }
+            return Ok(());
+        }
         let planned = self.truths.get(row.query_index as usize).zip(self.record.classes.get(&row.class));
         let (&truth, &declared) =
             planned.with_context(|| format!("request {} of `{}` was not planned", row.query_index, row.phase))?;
@@ -71,13 +81,9 @@ impl<'a> PhaseCheck<'a> {
         let standings = library.judge(row.searcher_index, (row.class, &row.query, truth.language), ids)?;
         let hits = Hits { ids, standings: &standings, earlier: ids.len() - row.hits.len(), declared };
 
-        let (mut wrong, detail) = (hits.wrong(), || row.detail.clone().unwrap_or_default());
+        let mut wrong = hits.wrong();
         wrong.extend(match row.error {
-            Some(Failure::Timeout | Failure::Connection) => Some((Kind::NoAnswer, detail())),
-            Some(Failure::BadStatus) => Some((Kind::BadStatus, detail())),
-            Some(Failure::BadBody) => Some((Kind::BadBody, detail())),
-            // That says nothing about the server. It makes the run an error.
-            Some(Failure::Generator) => None,
+            Some(_) => failure(row),
             None if self.kind == PhaseKind::Probe => self.probe.add(row).map(|detail| (Kind::ProbeDiffers, detail)),
             None if truth.purpose == Some(Purpose::Outsider) && row.hits.is_empty() => {
                 probe::signs_of_matches(row).map(|detail| (Kind::ProbeDiffers, detail))
@@ -150,6 +156,20 @@ impl<'a> PhaseCheck<'a> {
                 .filter(|_| self.kind == PhaseKind::Relevance)
                 .for_each(|(name, mean)| put(name, mean, self.ranking.queries));
         }
-        verified.unsupported.insert(phase.clone(), self.unsupported);
+        self.unsupported.extend(self.mixed.iter().flat_map(Mixed::unsent));
+        verified.unsent.insert(phase.clone(), self.unsupported);
+        self.mixed.into_iter().for_each(|mixed| mixed.conclude(verified));
     }
+}
+
+/// The finding of a request without a valid answer.
+fn failure(row: &Exchange) -> Option<(Kind, String)> {
+    let kind = match row.error.filter(|_| !row.excused)? {
+        Failure::Timeout | Failure::Connection => Kind::NoAnswer,
+        Failure::BadStatus => Kind::BadStatus,
+        Failure::BadBody => Kind::BadBody,
+        // That says nothing about the server. It makes the run an error.
+        Failure::Generator => return None,
+    };
+    Some((kind, row.detail.clone().unwrap_or_default()))
 }

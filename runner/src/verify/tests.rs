@@ -1,4 +1,4 @@
-use searchbench_shared::artifacts::{Class, Message, Purpose, Query, SCRATCH_MESSAGES, Thread};
+use searchbench_shared::artifacts::{Class, Message, Operation, Purpose, Query, SCRATCH_MESSAGES, Thread};
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::timeline::Offset;
 use tokio_util::sync::CancellationToken;
@@ -70,8 +70,11 @@ impl Fixture {
     fn verify(&self, rows: &[Exchange]) -> Verified {
         let (name, declared) = (rows[0].phase.clone(), Declared { page_size: PAGE_SIZE, matching: self.matching });
         let classes = Class::ALL.iter().map(|&class| (class, declared)).collect();
-        let (kind, record) = (self.scenario.phases[&name].kind, PhaseRecord { name, has_cap_flag: true, classes });
-        let (mut phase, mut findings) = (PhaseCheck::new(&record, kind), Findings::default());
+        let (kind, record) = (
+            self.scenario.phases[&name].kind,
+            PhaseRecord { name, has_cap_flag: true, classes, operations: [Operation::Search].into() },
+        );
+        let (mut phase, mut findings) = (PhaseCheck::new(&record, kind, None), Findings::default());
         phase.read_truth(&self.artifacts).unwrap();
         rows.iter().for_each(|row| phase.check(row, &self.library, &mut findings).unwrap());
         phase.name_expected(&self.artifacts, self.library.ids, &mut findings).unwrap();

@@ -43,7 +43,8 @@ fn caught_by(run: &Finished) -> Vec<String> {
 #[test]
 fn every_fault_is_caught_as_documented_and_leaves_the_world_fit() {
     let (sandbox, table) = (Sandbox::new(), documented());
-    let wrong = Fault::value_variants().iter().filter(|fault| **fault != Fault::Slow);
+    // The faults of search come first. The others are for the mixed scenarios.
+    let wrong = Fault::value_variants().iter().take_while(|fault| **fault != Fault::LostWrite);
     assert!(wrong.map(Fault::to_string).eq(table.iter().map(|(fault, _)| fault.clone())));
     fs::write(sandbox.path("faults.toml"), SCENARIO).unwrap();
     sandbox.run("load faults.toml", &[]).expect(0, "verdict: pass");
@@ -80,6 +81,8 @@ fn verify_gives_the_same_results_from_the_files_alone_even_where_they_have_moved
 
     fs::rename(sandbox.path("artifacts"), sandbox.path("copied")).unwrap();
     sandbox.run(&format!("verify copied/{folder}"), &[]).expect(1, "does not match the query").expect(1, curl);
+    let mut full_disk = sandbox.command(&format!("report copied/{folder}"), &[]);
+    assert_eq!(full_disk.stdout(fs::File::create("/dev/full").unwrap()).output().unwrap().status.code(), Some(4));
     sandbox.run("verify copied", &[]).expect(2, "copied");
     fs::rename(sandbox.path("copied").join(&folder), sandbox.path("alone")).unwrap();
     sandbox.run("verify alone", &[]).expect(2, "manifest.json");

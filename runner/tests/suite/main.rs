@@ -9,6 +9,7 @@ mod gate;
 mod interrupts;
 mod loading;
 mod measuring;
+mod mixed;
 mod reference;
 mod rig;
 mod safety;

@@ -57,12 +57,16 @@ impl Identity {
     /// The identity of the scenario's schedules within its corpus.
     pub fn workload(scenario: &Scenario) -> Self {
         let phases = scenario.plans().into_iter().map(|plan| {
+            let phase = &scenario.phases[&plan.name];
+            let mix =
+                plan.course.as_ref().map(|course| json!([course, phase.operations, phase.arrivals, scenario.writes]));
             json!({
                 "name": plan.name,
                 "kind": plan.kind,
                 "rate": plan.rate,
                 "warmup": plan.warmup,
                 "measured": plan.measured,
+                "mix": mix,
             })
         });
         let parameters = json!({

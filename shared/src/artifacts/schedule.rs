@@ -8,6 +8,44 @@ use crate::scenario::PhaseKind;
 use crate::{label, row};
 
 label! {
+    /// What a request does.
+    Operation {
+        /// Searches.
+        Search,
+        /// Writes a message into one of many threads.
+        Create,
+        /// Writes a message into one of a few threads.
+        HotCreate,
+        /// Writes a message, and then searches for it until it is found.
+        CreateAndFind,
+        /// Sends a message that the server has confirmed once more.
+        Resend,
+        /// Changes the text of such a message.
+        Edit,
+        /// Deletes one.
+        Delete,
+        /// Reads the title and counters of a post.
+        ReadThread,
+        /// Searches, and hands the first hit to the target's chain of requests.
+        Workflow,
+        /// Asks whether the server is well.
+        Health,
+    }
+}
+
+impl Operation {
+    /// Whether it may change the scratch space.
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::Search | Self::ReadThread | Self::Health)
+    }
+
+    /// Whether it needs a message that an earlier request created.
+    pub fn follows_up(self) -> bool {
+        matches!(self, Self::Resend | Self::Edit | Self::Delete)
+    }
+}
+
+label! {
     /// The shape of a query.
     Class {
         /// `a`
@@ -28,6 +66,8 @@ label! {
         Hidden,
         /// A term that occurs nowhere.
         Absent,
+        /// The request is no search.
+        NoQuery,
     }
 }
 
@@ -43,7 +83,7 @@ impl Class {
             PhaseKind::Messages => &[Self::OneWord, Self::TwoWords, Self::ThreeWords, Self::Phrase, Self::Negation],
             PhaseKind::Prefix => &[Self::OnePrefix, Self::TwoPrefixes],
             PhaseKind::Probe => &[Self::Hidden, Self::Absent],
-            PhaseKind::Checks | PhaseKind::Relevance => &[],
+            PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed => &[],
         }
     }
 }
@@ -108,13 +148,17 @@ row! {
         warmup: bool,
         /// The user who sends it.
         searcher_index: UserIndex,
-        /// Its shape.
+        /// What it does.
+        operation: Operation,
+        /// The post that it reads, or the number of the scratch thread that it writes into.
+        thread: Option<u32>,
+        /// The shape of its query.
         class: Class,
         /// The band of its words, where they were drawn from one.
         band: Option<Band>,
         /// The language of its words, where they have one.
         language: Option<Language>,
-        /// The text that is searched for.
+        /// The text that is searched for, or written.
         query: String,
         /// For a directed query: what it is there to catch.
         purpose: Option<Purpose>,
@@ -128,4 +172,23 @@ row! {
 impl Query {
     /// How many members of *must* a schedule lists.
     pub const LISTED: usize = 32;
+
+    /// A search for one word that no schedule holds, and so without a truth.
+    pub fn of_word(searcher_index: UserIndex, word: &str) -> Self {
+        Self {
+            query_index: 0,
+            due_us: Duration::ZERO,
+            warmup: false,
+            searcher_index,
+            operation: Operation::Search,
+            thread: None,
+            class: Class::OneWord,
+            band: None,
+            language: None,
+            query: word.into(),
+            purpose: None,
+            must_count: 0,
+            must: vec![],
+        }
+    }
 }

@@ -1,17 +1,22 @@
 //! A scenario says what to do: the world, the corpus, the phases and their budgets.
 
 mod budget;
+mod course;
+mod mix;
 mod model;
 mod plan;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod validate_mix;
 
 use std::path::Path;
 
 use serde_json::Value;
 
 pub use budget::*;
+pub use course::{Course, Leg};
+pub use mix::*;
 pub use model::*;
 pub use plan::Plan;
 pub use validate::check_name;
@@ -23,11 +28,18 @@ use crate::{BadInput, refuse};
 const FORMAT: u32 = 1;
 /// How many files may extend each other in a row.
 const MAX_EXTENDS: usize = 16;
-const BUILT_IN: [(&str, &str); 3] = [
-    ("search", include_str!("../../scenarios/search.toml")),
-    ("smoke", include_str!("../../scenarios/smoke.toml")),
-    ("relevance", include_str!("../../scenarios/relevance.toml")),
-];
+
+macro_rules! built_in {
+    ($($name:literal)*) => {
+        &[$(($name, include_str!(concat!("../../scenarios/", $name, ".toml")))),*]
+    };
+}
+
+const BUILT_IN: &[(&str, &str)] = built_in! {
+    "search" "smoke" "relevance"
+    "writes" "stress" "capacity" "recovery" "soak"
+    "writes-smoke" "stress-smoke" "capacity-smoke" "recovery-smoke" "soak-smoke"
+};
 
 impl Scenario {
     /// Opens a built-in scenario or a file, applies `assignments` and validates the result. The
@@ -52,7 +64,7 @@ fn layers(name: &str, folder: &Path, depth_left: usize) -> Result<Document, BadI
         None => refuse!(
             "the scenario `{}` is neither a file nor built in; {}",
             path.display(),
-            suggest(name, BUILT_IN.map(|(name, _)| name))
+            suggest(name, BUILT_IN.iter().map(|(name, _)| name))
         ),
     };
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();

@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, ValidFor};
+use super::{Arrivals, Budget, Event, Soak, Stage, StageBudget, ValidFor, Writes};
+use crate::artifacts::Operation;
 
 /// Every value in effect for a run.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +34,8 @@ pub struct Scenario {
     pub read_back: ReadBack,
     /// The pace and limits of all phases.
     pub replay: Replay,
+    /// Where mixed phases write.
+    pub writes: Writes,
     /// The phases by name, in order.
     pub phases: IndexMap<String, Phase>,
     /// The measurement of a maintenance window.
@@ -262,6 +265,8 @@ pub struct Replay {
     pub min_tail_samples: u32,
     /// The share of requests that may fail or go unanswered.
     pub max_error_share: f64,
+    /// Seconds after the end of an outage during which requests may still fail.
+    pub outage_grace_s: f64,
     /// Seconds after which a request counts as unanswered.
     pub timeout_s: f64,
     /// Seconds that open requests get after the last one went out.
@@ -292,6 +297,27 @@ pub struct Phase {
     /// Replaces `replay.max_error_share`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_error_share: Option<f64>,
+    /// For a mixed phase: the weight of each operation.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub operations: IndexMap<Operation, f64>,
+    /// For a mixed phase: how its requests are spread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arrivals: Option<Arrivals>,
+    /// For a mixed phase: its window, in place of one rate.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<Stage>,
+    /// For a mixed phase: it stops at the first stage that misses this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage_budget: Option<StageBudget>,
+    /// For a mixed phase: what is done to the database meanwhile.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<Event>,
+    /// For a mixed phase: the seconds between two samples of memory, sizes and counters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample_s: Option<f64>,
+    /// For a mixed phase: the rules of a soak.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soak: Option<Soak>,
 }
 
 /// What a phase asks.
@@ -308,6 +334,8 @@ pub enum PhaseKind {
     Checks,
     /// The gold queries, once each.
     Relevance,
+    /// Searches, writes and reads by weight, with stages and events.
+    Mixed,
 }
 
 impl PhaseKind {

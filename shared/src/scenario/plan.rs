@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Phase, PhaseKind, Scenario};
-use crate::artifacts::{Class, Purpose};
+use super::{Course, Phase, PhaseKind, Scenario};
+use crate::artifacts::{Class, Operation, Purpose};
 
 /// What one phase sends, and when. Time is cut into slots of `1 / rate` that go to the searchers
 /// in turn, so each sends evenly and they are staggered over one interval.
@@ -13,7 +13,7 @@ pub struct Plan {
     pub name: String,
     /// What it asks.
     pub kind: PhaseKind,
-    /// Slots a second.
+    /// Slots a second, or the highest rate of a mixed phase.
     pub rate: f64,
     /// Requests before the window.
     pub warmup: u32,
@@ -25,6 +25,8 @@ pub struct Plan {
     pub min_samples: u32,
     /// The share of requests that may fail or go unanswered.
     pub max_error_share: f64,
+    /// The stages of a mixed phase. They take the place of the slots.
+    pub course: Option<Course>,
     /// The slots of one round.
     searchers: u32,
     /// The slots that are used. The others stay empty.
@@ -43,7 +45,7 @@ impl Scenario {
             PhaseKind::Messages => self.queries.classes.shares().to_vec(),
             PhaseKind::Prefix => vec![1.0 - self.queries.two_prefix_share, self.queries.two_prefix_share],
             PhaseKind::Probe => vec![0.5, 0.5],
-            PhaseKind::Checks | PhaseKind::Relevance => vec![],
+            PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed => vec![],
         };
         Class::of(kind).iter().copied().zip(shares).collect()
     }
@@ -52,15 +54,17 @@ impl Scenario {
         let (replay, searchers) = (&self.replay, self.world.searchers);
         let rate = phase.rate.unwrap_or(replay.rate);
         let window_s = phase.window_s.unwrap_or(replay.window_s);
+        let warmup_s = phase.warmup_s.unwrap_or(replay.warmup_s);
         let timed = Plan {
             name: name.into(),
             kind: phase.kind,
             rate,
-            warmup: (phase.warmup_s.unwrap_or(replay.warmup_s) * rate).round() as u32,
+            warmup: (warmup_s * rate).round() as u32,
             measured: (window_s * rate).round() as u32,
             window_s: Some(window_s),
             min_samples: phase.min_samples.unwrap_or(replay.min_samples),
             max_error_share: phase.max_error_share.unwrap_or(replay.max_error_share),
+            course: None,
             searchers,
             senders: (0..searchers).collect(),
         };
@@ -76,6 +80,18 @@ impl Scenario {
         };
         match phase.kind {
             PhaseKind::Messages | PhaseKind::Prefix => timed,
+            PhaseKind::Mixed => {
+                let course = Course::new(&phase.stages, rate, warmup_s, window_s);
+                let (legs, window) = (course.legs(), course.window_s());
+                Plan {
+                    rate: legs.iter().flat_map(|leg| leg.rates).fold(0.0, f64::max),
+                    warmup: legs[0].requests.end,
+                    measured: legs[legs.len() - 1].requests.end - legs[0].requests.end,
+                    window_s: Some(window.end - window.start),
+                    course: Some(course),
+                    ..timed
+                }
+            }
             PhaseKind::Relevance => counted(self.corpus.gold_queries),
             PhaseKind::Checks => {
                 let directed = self.queries.per_purpose * Purpose::of_searchers().len() as u32;
@@ -98,6 +114,26 @@ impl Scenario {
     }
 }
 
+impl Phase {
+    /// The share of its requests that are of one operation.
+    pub fn share_of(&self, operation: Operation) -> f64 {
+        match self.operations.get(&operation) {
+            Some(weight) => weight / self.operations.values().sum::<f64>(),
+            None => f64::from(self.operations.is_empty() && operation == Operation::Search),
+        }
+    }
+
+    /// Whether it has an operation that writes.
+    pub fn writes(&self) -> bool {
+        Operation::ALL.iter().any(|&operation| operation.writes() && self.share_of(operation) > 0.0)
+    }
+
+    /// Whether one of its events breaks the server's connections.
+    pub fn has_outage(&self) -> bool {
+        self.events.iter().any(|event| event.action.disrupts())
+    }
+}
+
 impl Plan {
     /// All requests, the warm-up included.
     pub fn requests(&self) -> u32 {
@@ -111,7 +147,10 @@ impl Plan {
 
     /// Requests a second.
     pub fn planned_rate(&self) -> f64 {
-        self.rate * self.senders.len() as f64 / f64::from(self.searchers)
+        match self.window_s.filter(|_| self.course.is_some()) {
+            Some(window_s) => f64::from(self.measured) / window_s,
+            None => self.rate * self.senders.len() as f64 / f64::from(self.searchers),
+        }
     }
 
     /// How often the sender of a request has sent before, and its place among the senders.
@@ -130,8 +169,12 @@ impl Plan {
         self.senders[self.turn(request).1 as usize]
     }
 
-    /// When a request is due, from the start of the phase, in whole microseconds.
+    /// When a request is due with even arrivals, from the start of the phase, in whole microseconds.
     pub fn due(&self, request: u32) -> Duration {
+        if let Some(course) = &self.course {
+            let leg = &course.legs()[course.leg_of(request)];
+            return leg.time_at(f64::from(request - leg.requests.start) / leg.requests.len().max(1) as f64);
+        }
         let round = f64::from(self.turn(request).0);
         let slot = round * f64::from(self.searchers) + f64::from(self.slot(request));
         Duration::from_micros((slot * 1e6 / self.rate).round() as u64)
@@ -139,6 +182,9 @@ impl Plan {
 
     /// The time after which the next phase may start without any searcher exceeding their pace.
     pub fn duration(&self) -> Duration {
+        if let Some(course) = &self.course {
+            return Duration::from_secs_f64(course.window_s().end);
+        }
         self.interval() * self.requests().div_ceil(self.senders.len() as u32)
     }
 }

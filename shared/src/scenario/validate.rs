@@ -6,11 +6,11 @@ use super::{PhaseKind, Plan, Scenario, Span};
 use crate::artifacts::Gold;
 use crate::document::Problem;
 
-type Check = Result<(), Problem>;
+pub(super) type Check = Result<(), Problem>;
 
-const SHARE: RangeInclusive<f64> = 0.0..=1.0;
-const RATE: RangeInclusive<f64> = 0.001..=1e6;
-const WEEK_S: f64 = 604_800.0;
+pub(super) const SHARE: RangeInclusive<f64> = 0.0..=1.0;
+pub(super) const RATE: RangeInclusive<f64> = 0.001..=1e6;
+pub(super) const WEEK_S: f64 = 604_800.0;
 const MAX_REQUESTS: f64 = 1e9;
 const MAX_CHANNELS: u64 = 1_000_000;
 const MAX_GRANTS: u64 = 10_000_000;
@@ -145,6 +145,9 @@ impl Scenario {
         within("replay.warmup_pairs", replay.warmup_pairs, 0..=1_000_000)?;
         within("replay.pairs", replay.pairs, 1..=1_000_000)?;
         within("replay.min_tail_samples", replay.min_tail_samples, 1..=1_000_000)?;
+        within("writes.threads", self.writes.threads, 1..=10_000)?;
+        within("writes.hot_threads", self.writes.hot_threads, 1..=10_000)?;
+        within("replay.outage_grace_s", replay.outage_grace_s, 0.0..=3600.0)?;
         within("replay.timeout_s", replay.timeout_s, 0.001..=3600.0)?;
         within("replay.drain_s", replay.drain_s, 0.001..=3600.0)?;
         within("replay.max_in_flight", replay.max_in_flight, 1..=25_000)?;
@@ -170,13 +173,15 @@ impl Scenario {
             ] {
                 within(&format!("replay.{key}"), general, range.clone())?;
                 let Some(own) = own else { continue };
-                if !matches!(phase.kind, PhaseKind::Messages | PhaseKind::Prefix) && !applies_to_all {
+                if !matches!(phase.kind, PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Mixed) && !applies_to_all
+                {
                     let message = "this kind of phase counts its requests and allows no error; remove this, and see \
                                    replay.pairs, queries.per_purpose or corpus.gold_queries";
                     return Err(Problem::new(format!("{table}.{key}"), message));
                 }
                 within(&format!("{table}.{key}"), own, range)?;
             }
+            self.validate_mix(&table, phase)?;
         }
         Ok(())
     }
@@ -208,6 +213,7 @@ impl Scenario {
                     self.world.spaces
                 ),
             ),
+            PhaseKind::Mixed => return self.validate_course(plan),
             PhaseKind::Relevance if self.corpus.gold_queries == 0 => (
                 vec!["corpus.gold_queries"],
                 format!("the phase `{name}` needs gold queries; raise their number, or set phases.{name} = false"),
@@ -240,7 +246,7 @@ pub fn check_name(key: &str, name: &str) -> Check {
     Err(Problem::new(key, format!("use a name of 1 to {MAX_NAME_LETTERS} ASCII letters, digits, `_` and `-`")))
 }
 
-fn within<T: PartialOrd + std::fmt::Display>(key: &str, value: T, range: RangeInclusive<T>) -> Check {
+pub(super) fn within<T: PartialOrd + std::fmt::Display>(key: &str, value: T, range: RangeInclusive<T>) -> Check {
     if range.contains(&value) {
         return Ok(());
     }

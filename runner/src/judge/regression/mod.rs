@@ -156,7 +156,7 @@ impl Window<'_> {
     fn pairs(&self, group: Option<Group>, clock: Clock) -> Pairs {
         let points = if clock == Clock::Due { &self.due } else { &self.woke };
         let wanted = points.iter().enumerate().filter_map(|(at, point)| {
-            let point = point.filter(|point| group.is_none_or(|group| group.holds(point.class, point.band)))?;
+            let point = point.filter(|point| point.tags.is_in(group))?;
             self.baselines.iter().all(|baseline| baseline[at].is_some()).then_some((at, point.micros))
         });
         let (positions, now): (Vec<_>, _) = wanted.unzip();

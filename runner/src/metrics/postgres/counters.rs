@@ -133,7 +133,7 @@ impl Counters {
 
 /// The rows of a query that needs an extension. One that is missing is created in a transaction
 /// that is rolled back, so the database stays as it was.
-async fn with_extension(client: &mut Client, extension: &str, sql: &str) -> Result<Vec<Row>> {
+pub(crate) async fn with_extension(client: &mut Client, extension: &str, sql: &str) -> Result<Vec<Row>> {
     let transaction = client.transaction().await?;
     let attempt = async {
         transaction.batch_execute(&format!("CREATE EXTENSION IF NOT EXISTS {extension}")).await?;

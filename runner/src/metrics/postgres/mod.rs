@@ -10,6 +10,8 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use counters::with_extension;
+
 use self::counters::Counters;
 use super::Metrics;
 use crate::postgres::Database;

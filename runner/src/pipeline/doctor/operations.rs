@@ -176,9 +176,9 @@ impl Stages<'_, '_> {
             return Ok(());
         }
         let plan = plans.iter().find(|plan| plan.kind == PhaseKind::Checks).context("there is no phase of checks")?;
-        let (api, directory, limits) = (visitor.api, visitor.directory, &scenario.replay);
+        let (api, directory, scenario) = (visitor.api, visitor.directory, &scenario);
         let (run_folder, interrupt, mut findings) = (self.folder, self.interrupt, Findings::default());
-        let replayer = Replayer { api, target, directory, artifacts, limits, run_folder, secrets, interrupt };
+        let replayer = Replayer { api, target, directory, artifacts, scenario, run_folder, secrets, interrupt };
         replayer.scratch_steps(plan, visitor, &mut findings).await?;
         let (broken, wrong): (Vec<_>, _) =
             findings.0.into_iter().partition(|finding| finding.kind == Kind::Inconsistent);

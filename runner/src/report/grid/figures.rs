@@ -29,8 +29,9 @@ pub(in crate::report) fn headlines(results: &Results) -> Grid {
     let is_headline = |name: &str| {
         let totals = ["load.seconds", "sizes.table_bytes", "sizes.search_index_bytes", "sizes.database_bytes"];
         let endings = ["_difference_ms", ".auc", "_seconds_per_million", ".search_index_share"];
+        let of_mix = [".held_rate", ".missed_rate", ".health_notice_s", ".recovered_s", ".searchable_p95_ms"];
         totals.contains(&name)
-            || endings.iter().any(|ending| name.ends_with(ending))
+            || endings.iter().chain(&of_mix).any(|ending| name.ends_with(ending))
             || Measure::of(name) == Measure::Quality
             || (results.command == Command::Load && name.starts_with("load."))
     };

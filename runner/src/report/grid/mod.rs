@@ -3,6 +3,7 @@
 pub(super) mod costs;
 pub(super) mod figures;
 pub(super) mod gate;
+pub(super) mod mixed;
 
 use serde::Serialize;
 

@@ -81,18 +81,25 @@ impl PhaseCharts {
         runs.push(now);
         let (name, is_probe) = (plan.name.clone(), plan.kind == PhaseKind::Probe);
         if is_probe {
-            let plots = vec![distributions(&runs, |at| series[at].map(|point| point.class))];
+            let plots = vec![distributions(&runs, |at| series[at].map(|point| point.tags.class))];
             return Some(Self { name, is_probe, plots, bars: vec![] });
         }
-        let plots = vec![over_time(&runs, phase), by_percentile(&runs, report, &name)];
+        for run in &mut runs {
+            run.requests.retain(|(at, _)| series[*at].is_none_or(|point| point.tags.is_in(None)));
+        }
+        let mut plots = vec![over_time(&runs, phase), by_percentile(&runs, report, &name)];
+        plots.extend(super::mixed::by_rate(report, plan));
         Some(Self { name, is_probe, plots, bars: [50, 95].map(|percent| by_group(report, phase, percent)).into() })
     }
 }
 
 fn over_time(runs: &[Run], phase: &Timings) -> Plot {
-    let (measured, rate) = (phase.plan.measured as usize, phase.plan.planned_rate());
-    let stretches = (measured / MIN_STRETCH).clamp(2, MAX_STRETCHES);
-    let (stretch_of, seconds) = (|at: usize| at * stretches / measured, measured as f64 / rate);
+    // A staircase ends where it stopped.
+    let (plan, last) =
+        (&phase.plan, runs.iter().filter_map(|run| run.requests.last()).map(|(at, _)| *at).max().unwrap_or(0));
+    let second = |at: usize| (plan.due(plan.warmup + at as u32) - plan.due(plan.warmup)).as_secs_f64();
+    let (stretches, seconds) = ((last / MIN_STRETCH).clamp(2, MAX_STRETCHES), second(last) + 1.0 / plan.rate);
+    let stretch_of = |at: usize| (second(at) / seconds * stretches as f64) as usize;
     let curves = runs.iter().flat_map(|run| {
         let parts = run.requests.chunk_by(|a, b| stretch_of(a.0) == stretch_of(b.0));
         let middle = |at| (stretch_of(at) as f64 + 0.5) * seconds / stretches as f64;
@@ -148,7 +155,11 @@ fn by_group(report: &Report, phase: &Timings, percent: u32) -> BarChart {
         width: scale.at(now),
         baseline_width: before.map(|before| scale.at(before)),
     };
-    let parts = if phase.plan.kind == PhaseKind::Messages { "class and band" } else { "class" };
+    let parts = match phase.plan.kind {
+        PhaseKind::Messages => "class and band",
+        PhaseKind::Mixed => "operation",
+        _ => "class",
+    };
     BarChart { title: format!("p{percent} by {parts}, in ms"), bars: groups.into_iter().map(bar).collect() }
 }
 

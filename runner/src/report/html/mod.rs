@@ -1,6 +1,7 @@
 //! `report.html`: one page without a script, which asks for nothing else.
 
 mod latency;
+mod mixed;
 mod plot;
 mod trend;
 
@@ -11,7 +12,7 @@ use searchbench_shared::scenario::Measure;
 use serde_json::json;
 
 use self::latency::PhaseCharts;
-use super::grid::{Tone, costs, figures, gate};
+use super::grid::{self, Tone, costs, figures, gate};
 use super::words::{count, moment};
 use super::{Report, printable, sentences};
 use crate::judge::{Ground, dotted, kept_requests, median};
@@ -57,6 +58,9 @@ pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
         "quality": figures::metrics(results, |name| Measure::of(name) == Measure::Quality),
         "latency": figures::phases(results),
         "phases": Vec::from_iter(timed.filter_map(|phase| PhaseCharts::new(report, phase))),
+        "sixths": grid::mixed::sixths(results),
+        "gauge_plots": mixed::gauges(report)?,
+        "trends": grid::mixed::trends(results),
         "slowest": figures::slowest(results, |slow| report.baseline_of_request(slow, phases)),
         "postgres": figures::postgres(results),
         "scans": figures::scans(results),

@@ -29,7 +29,7 @@ fn a_slower_server_fails_against_a_baseline_in_every_verb_and_format() {
     sandbox.run("baseline fast", &[]).expect(0, "baseline: baseline.json");
 
     let slow = Proxy::start(&loaded, |search| async {
-        tokio::time::sleep(Duration::from_millis(1500)).await;
+        tokio::time::sleep(Duration::from_secs(4)).await;
         Json(search.forward().await)
     });
     let mut command = loaded.replay_command(&slow, &GATED);

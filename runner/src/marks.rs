@@ -1,0 +1,45 @@
+//! The words and ids by which messages that are written while testing are known.
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use searchbench_gen::Stream;
+
+use crate::directory::Members;
+
+const SYLLABLES: usize = 9;
+
+/// The marks of some numbered writes. No other value has the same.
+#[derive(Clone, Copy)]
+pub(crate) struct Marks(Stream);
+
+impl Marks {
+    pub(crate) fn new() -> Self {
+        Self(Stream::new(rand::random(), "marks"))
+    }
+
+    /// A word that no other message has. It is made of syllables and ends like a stem, so that no
+    /// server splits or stems it.
+    pub(crate) fn word(self, nth: u32) -> String {
+        let (mut rng, letters) = (self.0.at(nth), [b"bdglmnrstvwz".as_slice(), b"aeou"]);
+        let letters = letters.into_iter().cycle().take(2 * SYLLABLES);
+        format!(
+            "x{}k",
+            String::from_iter(letters.filter_map(|choices| choices.choose(&mut rng).copied().map(char::from)))
+        )
+    }
+
+    /// A message as templates know it: `text`, and then its word.
+    pub(crate) fn message(self, nth: u32, text: &str) -> Members {
+        let (word, id) = (self.word(nth), uuid::Builder::from_random_bytes(self.0.at(nth).random()).into_uuid());
+        Members::from([
+            ("title".into(), format!("Post {word}")),
+            ("content".into(), format!("{text} {word}")),
+            ("client_msg_id".into(), id.to_string()),
+        ])
+    }
+}
+
+/// Whether a hit is this message, by the id that the server gave it or by the one that it echoes.
+pub(crate) fn is_id_of(message: &Members, hit: &str) -> bool {
+    ["id", "client_msg_id"].iter().any(|name| message.get(*name).is_some_and(|id| id.eq_ignore_ascii_case(hit)))
+}

@@ -1,0 +1,95 @@
+//! Reads what the server and PostgreSQL add to their logs.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::gauges::{CONTEXTS, Reading};
+use crate::pipeline::{Log, Services};
+
+const POSTGRES_ERRORS: [&str; 6] = [
+    "ERROR: ",
+    "FATAL: ",
+    "PANIC: ",
+    "terminated by signal",
+    "terminating any other active server processes",
+    "database system is ready to accept",
+];
+/// A manual vacuum, or any lock, makes autovacuum give way.
+const HARMLESS: &str = "canceling autovacuum task";
+const SERVER_ERRORS: [&str; 5] = ["ERROR", "FATAL", "CRITICAL", "panicked at", "OutOfMemoryError"];
+
+/// How far each log has been read.
+pub(super) struct Logs {
+    server: u64,
+    postgres: u64,
+}
+
+impl Logs {
+    pub(super) async fn from_now(services: &Services<'_>) -> Result<Self> {
+        let mut logs = Self { server: 0, postgres: 0 };
+        logs.read(services, &HashSet::new()).await?;
+        Ok(logs)
+    }
+
+    /// The totals of memory contexts in the new lines, and the lines that tell of an error. What
+    /// the backends `own` log is the tool's doing.
+    pub(super) async fn read(
+        &mut self,
+        services: &Services<'_>,
+        own: &HashSet<i32>,
+    ) -> Result<(Vec<Reading>, Vec<String>)> {
+        let server = whole_lines(services.log(Log::Server, self.server).await?, &mut self.server);
+        let postgres = whole_lines(services.log(Log::Postgres, self.postgres).await?, &mut self.postgres);
+        let of_server = server.lines().filter(|line| SERVER_ERRORS.iter().any(|sign| line.contains(sign)));
+        let (readings, of_postgres) = read_postgres(&postgres, own);
+        Ok((readings, of_server.map(|line| format!("server.log: {line}")).chain(of_postgres).collect()))
+    }
+}
+
+/// The last line may still be being written.
+fn whole_lines(bytes: Vec<u8>, position: &mut u64) -> String {
+    let end = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
+    *position += end as u64;
+    String::from_utf8_lossy(&bytes[..end]).into_owned()
+}
+
+/// Lines start with the time, and the process in brackets.
+fn read_postgres(text: &str, own: &HashSet<i32>) -> (Vec<Reading>, Vec<String>) {
+    let (mut readings, mut errors) = (Vec::new(), Vec::new());
+    for line in text.lines() {
+        let pid = line.split(['[', ']']).nth(1).and_then(|pid| pid.parse().ok());
+        let total = line.split_once("Grand total: ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
+        if let Some((pid, total)) = pid.zip(total) {
+            readings.push(Reading::new(CONTEXTS, &format!("postgres {pid} (client backend)"), total));
+        } else if POSTGRES_ERRORS.iter().any(|sign| line.contains(sign))
+            && !line.contains(HARMLESS)
+            && !line.contains("LOG:  level: ")
+            && pid.is_none_or(|pid| !own.contains(&pid))
+        {
+            errors.push(format!("postgres.log: {line}"));
+        }
+    }
+    (readings, errors)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_crashes_and_restarts_count_but_not_a_cancelled_autovacuum_or_the_tools_own() {
+        let lines = [
+            "t [7] LOG:  level: 1; CachedPlan: RAISE 'ERROR: x': 1024 total in 1 blocks",
+            "t [7] LOG:  Grand total: 1651920 bytes in 201 blocks; 622360 free (88 chunks); 1029560 used",
+            "t [8] ERROR:  canceling autovacuum task",
+            "t [9] ERROR:  could not read file",
+            "t [7] ERROR:  deadlock detected",
+            "t [1] LOG:  server process (PID 7) was terminated by signal 9: Killed",
+            "t [1] LOG:  database system is ready to accept connections",
+        ];
+        let (readings, errors) = read_postgres(&lines.join("\n"), &[9].into());
+        assert_eq!(readings, [Reading::new(CONTEXTS, "postgres 7 (client backend)", 1_651_920.0)]);
+        assert_eq!(errors, lines[4..].iter().map(|line| format!("postgres.log: {line}")).collect::<Vec<_>>());
+    }
+}
