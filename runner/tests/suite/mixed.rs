@@ -4,7 +4,7 @@
 use std::fs;
 
 use nix::sys::signal::Signal;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::rig::{Finished, Loaded, Proxy, Running, Sandbox, eventually};
 
@@ -44,7 +44,7 @@ fn writes_stress_and_capacity_pass_with_their_figures() {
         assert!(writes.metric(&format!("writes.operation.{operation}.p95_ms")) > 0.0);
     }
     assert!(writes.metric("writes.searchable_p95_ms") > 0.0);
-    assert!(sandbox.duckdb("FROM history WHERE class = 'no_query' AND query <> ''").is_empty());
+    assert!(sandbox.duckdb("SELECT DISTINCT query FROM history WHERE class = 'no_query'") == [json!({ "query": "" })]);
 
     let stress = replay(&sandbox, "stress-smoke", &[]).expect(0, "");
     assert_eq!(stress.metric("stress.stage.peak.planned_rate"), 100.0);
@@ -69,12 +69,14 @@ fn writes_stress_and_capacity_pass_with_their_figures() {
 fn a_staircase_stops_at_the_first_stage_that_misses() {
     let loaded = Loaded::start();
     let proxy = Proxy::start(&loaded, |search| async move {
-        tokio::time::sleep(std::time::Duration::from_millis(if search.nth < 100 { 0 } else { 1100 })).await;
-        axum::Json(search.forward().await)
+        match search.nth {
+            ..100 => Ok(axum::Json(search.forward().await)),
+            _ => Err(axum::http::StatusCode::SERVICE_UNAVAILABLE),
+        }
     });
     let stages = [50, 60, 70, 80].map(|rate| format!("{{name='{rate}', seconds=2, rate={rate}}}")).join(", ");
     let phase = format!(
-        "phases.stairs={{kind='mixed', warmup_s=0, stages=[{stages}], stage_budget={{p95_ms=1000, error_share=0}}}}"
+        "phases.stairs={{kind='mixed', warmup_s=0, max_error_share=1, stages=[{stages}], stage_budget={{p95_ms=29000, error_share=0}}}}"
     );
     let sets = ["phases={messages=false, prefix=false, probe=false}", &phase, "read_back.threads=1"];
     let run = loaded.replay(&proxy, &sets).expect(0, "");
@@ -133,7 +135,12 @@ fn a_soak_passes_and_each_of_its_faults_fails_it_for_its_own_reason() {
         assert!(findings.contains(&format!("{kind} in soak")), "{fault}: {findings:?}");
     }
     // Without a list of a thread's messages, writes are found by their words.
-    let by_search = [&SHORT_SOAK[..], &["target.operations.list_messages=false"]].concat();
+    let without_list = [
+        "target.operations={list_messages=false, create_message=false}",
+        "target.operations.create_message={post='/api/v1/threads/{{ thread.id }}/messages', id='$.id'}",
+        "target.operations.create_message.json={content='{{ message.content }}', client_msg_id='{{ message.client_msg_id }}'}",
+    ];
+    let by_search = [SHORT_SOAK, without_list].concat();
     let findings = replay(&sandbox, "soak-smoke --fault lost-write", &by_search).expect(1, "").findings();
     assert!(findings.contains(&"lost_write in soak".into()), "{findings:?}");
 }

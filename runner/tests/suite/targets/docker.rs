@@ -85,6 +85,17 @@ fn load_keeps_a_volume_and_no_container_until_clean() {
 }
 
 #[test]
+#[ignore = "needs a Docker engine"]
+fn a_container_recovers_on_its_port_and_has_its_memory_sampled() {
+    let sets = ["budgets=false", "phases.recovery.sample_s=3", "corpus.messages=4000", "valid_for=false"];
+    let run = Sandbox::new().run("run recovery-smoke --json --postgres docker", &sets).expect(0, "");
+    assert!(run.metric("recovery.recovered_s") > 0.0);
+    for name in ["container_memory_bytes", "memory_context_bytes"] {
+        assert!(run.results()["trends"].as_array().unwrap().iter().any(|trend| trend["name"] == name), "{name}");
+    }
+}
+
+#[test]
 fn without_an_engine_the_error_says_so() {
     let sandbox = Sandbox::new();
     let mut run = sandbox.command(RUN, &[]);
