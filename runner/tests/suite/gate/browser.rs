@@ -111,9 +111,10 @@ fn a_report_shows_its_verdict_and_charts_without_an_error_or_a_request() {
         let reason = browser.evaluate("document.querySelector('header li').innerText");
         assert!(reason.as_str().unwrap().starts_with("<script>alert(1)</script>: messages.p50_ms is"), "{reason}");
         // Four charts for each of the two searches and one for the probe, each with both runs drawn.
+        // How long a bar is depends on timings.
         let drawn = "[...document.querySelectorAll('figure')].filter(figure =>
             ['polyline.baseline, i.before', 'polyline:not(.baseline), i.colour1'].every(run =>
-                [...figure.querySelectorAll(run)].some(mark => mark.getBoundingClientRect().width > 20))).length";
+                [...figure.querySelectorAll(run)].some(mark => mark.getBoundingClientRect().width > 0))).length";
         assert_eq!(browser.evaluate(drawn), 9);
         assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), true, "at {width} pixels");
         backgrounds.push(browser.evaluate("getComputedStyle(document.body).backgroundColor"));
