@@ -149,7 +149,7 @@ pub(crate) struct ServerArgs {
     /// Use this running server and start none
     #[arg(long, value_name = "URL")]
     pub(crate) url: Option<String>,
-    /// With --url, write to a server though nothing can show that it is empty
+    /// With --url, write to a server though nothing can show that it is empty, or the one that `load` filled
     #[arg(long, requires = "url")]
     pub(crate) allow_writes: bool,
     #[command(flatten)]

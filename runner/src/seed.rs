@@ -22,7 +22,9 @@ pub(crate) async fn require_empty(stepper: Stepper<'_>, target: &TargetFile, dir
         if !error.is::<Unexpected>() || error.is::<BadInput>() {
             return error;
         }
-        error.context(BadInput("the server does not show that it is empty, so nothing is written to it".into()))
+        // Its answer is somebody's real content, so it is not quoted.
+        let refusal = "the server does not show that it is empty, so nothing is written to it";
+        BadInput(format!("{refusal}: {} failed; `searchbench doctor` shows its answer", step.origin())).into()
     })
 }
 

@@ -16,7 +16,8 @@ use crate::system::process::{Process, free_port};
 use crate::system::workspace::{self, Workspace};
 use crate::target::{self, Scope, TargetFile, Template};
 
-const GRACE: Duration = Duration::from_secs(5);
+/// A server may write its whole index when it is told to stop.
+const GRACE: Duration = Duration::from_secs(60);
 
 /// Makes the commands of a target.
 pub(crate) struct Launcher {

@@ -103,6 +103,7 @@ impl Stepper<'_> {
                 self.learn_tokens(step, &reply);
             }
             let unexpected = |why: &str| {
+                self.learn_tokens(step, &reply);
                 let body = self.secrets.mask().excerpt(String::from_utf8_lossy(&reply.body).trim());
                 Unexpected(format!("{} answered {}{why}: {body}", reply.line, reply.status))
             };
@@ -133,7 +134,7 @@ impl Stepper<'_> {
         }
     }
 
-    /// An answer that is shown in full may hold tokens that a failed step never captured.
+    /// An answer that is quoted may hold tokens that a failed step never captured.
     fn learn_tokens(&self, step: &Step, reply: &Reply) {
         let Ok(json) = reply.json() else { return };
         let found = step.capture.iter().filter_map(|(name, selector)| Some((name.clone(), selector.text(&json)?)));

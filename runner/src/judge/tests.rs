@@ -71,7 +71,9 @@ fn lateness_excuses_a_budget_only_if_it_alone_broke_it() {
         }
     };
     Run::new(&[]).with(late_by(9)).assert(Verdict::Pass, "");
-    Run::new(&[TIGHT]).with(late_by(1)).assert(Verdict::NotProven, "woke late");
+    let late = Run::new(&[TIGHT]).with(late_by(1));
+    late.assert(Verdict::NotProven, "woke late");
+    assert!(late.results().grounds().any(|(ground, _)| ground.spoils_figures()));
     Run::new(&["budgets.search.p95_target.max=8"]).with(late_by(1)).assert(Verdict::Fail, "above 8");
 }
 
@@ -197,4 +199,18 @@ fn a_class_that_the_target_lacks_lowers_the_phases_min_samples_but_no_budgets() 
     sending(160).assert(Verdict::Pass, "");
     sending(159).assert(Verdict::Fail, "messages.p95_ms has 99 samples and needs 100");
     sending(60).assert(Verdict::Fail, "messages has 0 samples and needs 1");
+}
+
+#[test]
+fn requests_that_were_not_sent_count_once_and_dilute_no_error() {
+    let failing = |errors: usize| {
+        Run::new(&["replay.max_error_share=0.01"]).with(|run| {
+            run.rows.truncate(160);
+            run.rows[60..60 + errors].iter_mut().for_each(|row| row.error = Some(Failure::BadStatus));
+            // A staircase names again what follows its stop.
+            run.unsupported = (160..300).chain(160..300).collect();
+        })
+    };
+    failing(1).assert(Verdict::Pass, "");
+    failing(2).assert(Verdict::Fail, "2 of 100 requests in the window");
 }

@@ -78,7 +78,7 @@ impl Ground {
 
     /// Whether the run's figures are not those of a working server over a whole run.
     pub(super) fn spoils_figures(self) -> bool {
-        !self.is_of_a_row() && self != Self::Terms
+        !matches!(self, Self::Terms | Self::Budget | Self::Regression)
     }
 }
 
@@ -160,7 +160,10 @@ fn doubts(record: &Record, evidence: &Evidence) -> Vec<String> {
 /// hide nor dilute those of the window.
 fn shortfalls(phase: &Timings) -> Vec<String> {
     let plan = &phase.plan;
-    let parts = [("window", phase.errors, plan.measured), ("warm-up", phase.warmup_errors, plan.warmup)];
+    let parts = [
+        ("window", phase.errors, phase.offered(plan.warmup..plan.requests())),
+        ("warm-up", phase.warmup_errors, phase.offered(0..plan.warmup)),
+    ];
     let errors =
         parts.into_iter().filter(|&(_, errors, requests)| errors as f64 / f64::from(requests) > plan.max_error_share);
     let errors = errors.map(|(part, errors, requests)| {

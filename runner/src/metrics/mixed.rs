@@ -1,7 +1,7 @@
 //! The figures that only a mixed phase has: per stage, of a staircase, and per sixth of a soak.
 
 use searchbench_shared::artifacts::Operation;
-use searchbench_shared::scenario::{Course, Phase};
+use searchbench_shared::scenario::{Course, Leg, Phase};
 
 use super::phase::Sample;
 use super::{Clock, Metric, Metrics, Timings};
@@ -50,9 +50,9 @@ impl Timings {
             // A stage that was cut short has missed, or follows one that has.
             let p95 = times.percentile(95).value.filter(|_| self.sent_all_of(&leg.requests));
             if p95.is_some_and(|p95| p95 <= budget.p95_ms) && errors / requests <= budget.error_share {
-                held = leg.rate();
+                held = self.offered_rate(leg);
             } else {
-                missed = Some(leg.rate());
+                missed = Some(self.offered_rate(leg));
             }
         }
         if keys.stage_budget.is_some() {
@@ -60,6 +60,16 @@ impl Timings {
             for (name, rate) in [("held_rate", Some(held)), ("missed_rate", missed)] {
                 put(name.into(), Metric { value: rate.filter(|_| is_whole), samples: None, needs: 0 });
             }
+        }
+    }
+
+    /// A stage's rate, less the share that the target has no request for.
+    fn offered_rate(&self, leg: &Leg) -> f64 {
+        let reached =
+            leg.requests.start..self.stopped_at.unwrap_or(u32::MAX).clamp(leg.requests.start, leg.requests.end);
+        match reached.len() {
+            0 => leg.rate(),
+            scheduled => leg.rate() * f64::from(self.offered(reached)) / scheduled as f64,
         }
     }
 

@@ -1,5 +1,7 @@
 //! The figures of one phase, over the requests that were due inside its window.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::time::Duration;
 
 use searchbench_shared::artifacts::Class;
@@ -59,8 +61,8 @@ pub(crate) struct Timings {
     pub(super) samples: Vec<Sample>,
     /// Which of the scheduled requests have a row.
     recorded: Vec<bool>,
-    /// The requests of the window that were rightly not sent.
-    excused: u64,
+    /// The requests that were rightly not sent.
+    excused: BTreeSet<u32>,
     /// The first request that a staircase did not send.
     pub(crate) stopped_at: Option<u32>,
     last_answer: Duration,
@@ -78,7 +80,7 @@ impl Timings {
             has_cap_flag,
             samples: Vec::new(),
             recorded: Vec::new(),
-            excused: 0,
+            excused: BTreeSet::new(),
             stopped_at: None,
             last_answer: Duration::ZERO,
             warmup_errors: 0,
@@ -143,13 +145,19 @@ impl Timings {
     pub(crate) fn excuse(&mut self, requests: &[u32]) {
         self.recorded.resize(self.plan.requests() as usize, false);
         requests.iter().for_each(|&request| self.recorded[request as usize] = true);
-        self.excused += requests.iter().filter(|request| **request >= self.plan.warmup).count() as u64;
+        self.excused.extend(requests);
+    }
+
+    /// How many of these scheduled requests were to be sent.
+    pub(crate) fn offered(&self, requests: Range<u32>) -> u32 {
+        (requests.len() - self.excused.range(requests).count()) as u32
     }
 
     /// The samples that the window must hold: the plan's, less the share that was rightly not sent.
     pub(crate) fn min_samples(&self) -> usize {
         let measured = u64::from(self.plan.measured).max(1);
-        (u64::from(self.plan.min_samples) * (measured - self.excused)).div_ceil(measured).max(1) as usize
+        let offered = u64::from(self.offered(self.plan.warmup..self.plan.requests()));
+        (u64::from(self.plan.min_samples) * offered).div_ceil(measured).max(1) as usize
     }
 
     /// The scheduled requests that have no row.

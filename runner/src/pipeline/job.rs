@@ -20,7 +20,7 @@ use crate::report::note;
 use crate::secrets::{self, Secrets};
 use crate::server::Launcher;
 use crate::system::host::{self, Host, Mode, Started};
-use crate::target::Target;
+use crate::target::{Target, TargetFile};
 use crate::tls::Trust;
 use crate::verify::PhaseRecord;
 
@@ -90,11 +90,10 @@ impl Job {
         let kept = shelf.as_ref().filter(|_| command == Command::Replay).map(Shelf::read).transpose()?;
         let storage = storage(args, &target, kept.as_ref(), &trust)?;
         let has_database = target.file.database.is_some() && (url.is_none() || storage.is_some());
-        if url.is_some() && !has_database && kept.is_none() && target.file.empty.is_none() && !args.allow_writes {
-            refuse!(
-                "nothing can show that the server at --url is empty; give the target an [empty] step, or pass \
-                 --allow-writes to fill it with users and messages all the same"
-            );
+        if !args.allow_writes
+            && let Some(url) = &url
+        {
+            require_safe(url, &target.file, has_database, kept.as_ref())?;
         }
         let started = Started { server: url.is_none(), database: !matches!(storage, Some(Storage::Url(_))) };
         let owns_database = started.database && has_database;
@@ -259,4 +258,26 @@ fn secret_values(target: &Target, kept: Option<&Kept>, starts_server: bool) -> R
         Ok((name.clone(), value.ok_or_else(missing)?))
     };
     target.file.secrets.iter().map(value).collect()
+}
+
+/// Refuses a running server where nothing would tell it from one in real use.
+fn require_safe(url: &str, target: &TargetFile, has_database: bool, kept: Option<&Kept>) -> Result<()> {
+    let Some(kept) = kept else {
+        let seed = &target.seed;
+        let mut entities = [&seed.space, &seed.channel, &seed.user, &seed.grant].into_iter().flatten();
+        // An empty database speaks for the server only if the corpus goes there, or the first entity shows up there.
+        let is_tied = has_database && (target.load.http.is_none() || entities.any(|step| !step.is_silent()));
+        if !is_tied && target.empty.is_none() {
+            refuse!(
+                "nothing can show that the server at --url is empty; give the target an [empty] step, or pass \
+                 --allow-writes to fill it with users and messages all the same"
+            );
+        }
+        return Ok(());
+    };
+    let reads_back = has_database && target.operations.read_thread.is_some();
+    if let Some(filled) = kept.url.as_ref().filter(|filled| *filled != url && !reads_back) {
+        refuse!("`load` filled the server at {filled}; name that one, or pass --allow-writes if it has moved");
+    }
+    Ok(())
 }

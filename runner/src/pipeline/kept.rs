@@ -27,6 +27,8 @@ pub(super) struct Kept {
     pub(super) format: u32,
     /// The id that the database is marked with.
     pub(super) load_id: Option<String>,
+    /// The running server that was filled.
+    pub(super) url: Option<String>,
     pub(super) storage: Option<Storage>,
     /// The files of a server that the tool starts.
     pub(super) data: Option<Workspace>,

@@ -69,7 +69,16 @@ impl<'job> Stages<'_, 'job> {
             let ((storage, data), method) = (self.services.places(), scenario.load.clone());
             let (secrets, loaded) =
                 (job.secret_values.clone(), Loaded { captures: directory.captures().clone(), ..loaded });
-            shelf.replace(Some(&Kept { format: kept::FORMAT, load_id, storage, data, method, secrets, loaded }))?;
+            shelf.replace(Some(&Kept {
+                format: kept::FORMAT,
+                load_id,
+                url: job.url.clone(),
+                storage,
+                data,
+                method,
+                secrets,
+                loaded,
+            }))?;
             self.services.keep(&shelf.file())?;
             return Ok(Ending::Finished);
         }

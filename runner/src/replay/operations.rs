@@ -146,11 +146,14 @@ impl Task<'_> {
         let (query, confirmed) = (Query::of_word(new.author, &marks.word(new.request)), self.row.finished_us);
         while let Some(trip) = self.search(&query).await? {
             let (found, _) = scribe.search(query.clone(), trip);
-            if found.hits.iter().any(|hit| is_id_of(&new.message, hit)) {
-                self.row.searchable_us = Some(found.finished_us.saturating_sub(confirmed));
-            } else if found.error.is_some() {
+            let own = found.hits.iter().filter(|hit| is_id_of(&new.message, hit)).count();
+            if found.error.is_some() {
                 (self.row.error, self.row.detail, self.row.finished_us) =
                     (found.error, found.detail, found.finished_us);
+            } else if own > 1 || (own < found.hits.len() && replayer.target.matches_exactly()) {
+                scribe.fail(&mut self.row, Failure::BadBody, "a word of one new message finds another, or it twice");
+            } else if own == 1 {
+                self.row.searchable_us = Some(found.finished_us.saturating_sub(confirmed));
             } else if found.woke_us < confirmed + delay {
                 tokio::time::sleep(POLL).await;
                 continue;

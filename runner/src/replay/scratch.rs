@@ -147,10 +147,12 @@ impl Steps<'_, '_> {
             self.visitor.wait_for(user).await;
             let waited = self.changed.elapsed();
             let (row, _) = self.replayer.ask(self.plan, self.visitor, Query::of_word(user, word), None).await?;
-            let is_own = |hit: &String| is_id_of(&self.message, hit);
-            let (kind, detail) = match (row.detail, row.hits.len(), outcome) {
+            let own = row.hits.iter().filter(|hit| is_id_of(&self.message, hit)).count();
+            let (kind, detail) = match (row.detail, own, outcome) {
                 (Some(defect), ..) => (Kind::BadBody, defect),
-                _ if !row.hits.iter().all(is_own) => (Kind::FalseHit, "a word of one new message finds another".into()),
+                _ if own < row.hits.len() && self.replayer.target.matches_exactly() => {
+                    (Kind::FalseHit, "a word of one new message finds another".into())
+                }
                 (_, 0, Outcome::Gone) | (_, 1, Outcome::Found) => return Ok(true),
                 _ if waited < delay => {
                     tokio::time::sleep(POLL).await;

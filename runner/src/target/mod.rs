@@ -180,13 +180,21 @@ impl Target {
         self.search(kind).filter(|reader| !reader.operation.unsupported.contains(&class))
     }
 
+    /// Whether a hit that does not match its query is a wrong answer.
+    pub(crate) fn matches_exactly(&self) -> bool {
+        self.file.operations.search.matching == Matching::Exact
+    }
+
     /// Whether the file has the requests that an operation is made of.
     pub(crate) fn can(&self, operation: Operation) -> bool {
         let (operations, finds_words) = (&self.file.operations, self.search_for(Class::OneWord).is_some());
         let creates = operations.create_message.is_some();
         match operation {
             Operation::Search => true,
-            Operation::Create | Operation::HotCreate | Operation::Resend => creates,
+            Operation::Create | Operation::HotCreate => creates,
+            // Without the id, a server cannot know a message again.
+            Operation::Resend => (operations.create_message.iter().flat_map(|create| create.request.parts("")))
+                .any(|(_, written)| written.names.contains("message.client_msg_id")),
             Operation::CreateAndFind => creates && finds_words,
             Operation::Edit => creates && operations.edit_message.is_some(),
             Operation::Delete => creates && operations.delete_message.is_some(),

@@ -17,7 +17,17 @@ const POSTGRES_ERRORS: [&str; 6] = [
 ];
 /// A manual vacuum, or any lock, makes autovacuum give way.
 const HARMLESS: &str = "canceling autovacuum task";
-const SERVER_ERRORS: [&str; 5] = ["ERROR", "FATAL", "CRITICAL", "panicked at", "OutOfMemoryError"];
+const SERVER_ERRORS: [&str; 9] = [
+    "ERROR",
+    "FATAL",
+    "CRITICAL",
+    "level=error",
+    r#""level":"error""#,
+    "panicked at",
+    "panic: ",
+    "panic serving",
+    "OutOfMemoryError",
+];
 
 /// How far each log has been read.
 pub(super) struct Logs {
@@ -32,8 +42,8 @@ impl Logs {
         Ok(logs)
     }
 
-    /// The totals of memory contexts in the new lines, and the lines that tell of an error. What
-    /// the backends `own` log is the tool's doing.
+    /// The totals of memory contexts in the new lines, and the errors that they tell of. Those are
+    /// not quoted, as a line may hold content. What the backends `own` log is the tool's doing.
     pub(super) async fn read(
         &mut self,
         services: &Services<'_>,
@@ -41,10 +51,14 @@ impl Logs {
     ) -> Result<(Vec<Reading>, Vec<String>)> {
         let server = whole_lines(services.log(Log::Server, self.server).await?, &mut self.server);
         let postgres = whole_lines(services.log(Log::Postgres, self.postgres).await?, &mut self.postgres);
-        let of_server = server.lines().filter(|line| SERVER_ERRORS.iter().any(|sign| line.contains(sign)));
+        let of_server = server.lines().filter_map(|line| error_in(line, "server.log", &SERVER_ERRORS));
         let (readings, of_postgres) = read_postgres(&postgres, own);
-        Ok((readings, of_server.map(|line| format!("server.log: {line}")).chain(of_postgres).collect()))
+        Ok((readings, of_server.chain(of_postgres).collect()))
     }
+}
+
+fn error_in(line: &str, log: &str, signs: &[&str]) -> Option<String> {
+    signs.iter().find(|sign| line.contains(**sign)).map(|sign| format!("{log} has a line with `{}`", sign.trim_end()))
 }
 
 /// The last line may still be being written.
@@ -62,12 +76,11 @@ fn read_postgres(text: &str, own: &HashSet<i32>) -> (Vec<Reading>, Vec<String>) 
         let total = line.split_once("Grand total: ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
         if let Some((pid, total)) = pid.zip(total) {
             readings.push(Reading::new(CONTEXTS, &format!("postgres {pid} (client backend)"), total));
-        } else if POSTGRES_ERRORS.iter().any(|sign| line.contains(sign))
-            && !line.contains(HARMLESS)
+        } else if !line.contains(HARMLESS)
             && !line.contains("LOG:  level: ")
             && pid.is_none_or(|pid| !own.contains(&pid))
         {
-            errors.push(format!("postgres.log: {line}"));
+            errors.extend(error_in(line, "postgres.log", &POSTGRES_ERRORS));
         }
     }
     (readings, errors)
@@ -90,6 +103,7 @@ mod tests {
         ];
         let (readings, errors) = read_postgres(&lines.join("\n"), &[9].into());
         assert_eq!(readings, [Reading::new(CONTEXTS, "postgres 7 (client backend)", 1_651_920.0)]);
-        assert_eq!(errors, lines[4..].iter().map(|line| format!("postgres.log: {line}")).collect::<Vec<_>>());
+        let signs = ["ERROR:", "terminated by signal", "database system is ready to accept"];
+        assert_eq!(errors, signs.map(|sign| format!("postgres.log has a line with `{sign}`")));
     }
 }

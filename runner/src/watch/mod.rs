@@ -132,8 +132,7 @@ impl<'a> Watcher<'a> {
     /// Returns the memory contexts that backends have logged.
     async fn read_logs(&mut self, services: &Services<'_>) -> Result<Vec<Reading>> {
         let (readings, errors) = self.logs.read(services, &self.own_pids).await?;
-        let mask = self.scene.secrets.mask();
-        errors.iter().for_each(|line| self.errors.failed(Kind::LoggedError, self.scene.phase, mask.excerpt(line)));
+        errors.into_iter().for_each(|error| self.errors.failed(Kind::LoggedError, self.scene.phase, error));
         Ok(readings)
     }
 }

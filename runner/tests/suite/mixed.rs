@@ -68,12 +68,15 @@ fn writes_stress_and_capacity_pass_with_their_figures() {
 #[ignore = "make test-scenarios"]
 fn a_staircase_stops_at_the_first_stage_that_misses() {
     let loaded = Loaded::start();
-    let proxy = Proxy::start(&loaded, |search| async move {
-        match search.nth {
-            ..100 => Ok(axum::Json(search.forward().await)),
-            _ => Err(axum::http::StatusCode::SERVICE_UNAVAILABLE),
-        }
-    });
+    let tiring = || {
+        Proxy::start(&loaded, |search| async move {
+            match search.nth {
+                ..100 => Ok(axum::Json(search.forward().await)),
+                _ => Err(axum::http::StatusCode::SERVICE_UNAVAILABLE),
+            }
+        })
+    };
+    let proxy = tiring();
     let stages = [50, 60, 70, 80].map(|rate| format!("{{name='{rate}', seconds=2, rate={rate}}}")).join(", ");
     let phase = format!(
         "phases.stairs={{kind='mixed', warmup_s=0, max_error_share=1, stages=[{stages}], stage_budget={{p95_ms=29000, error_share=0}}}}"
@@ -82,6 +85,11 @@ fn a_staircase_stops_at_the_first_stage_that_misses() {
     let run = loaded.replay(&proxy, &sets).expect(0, "");
     assert_eq!((run.metric("stairs.held_rate"), run.metric("stairs.missed_rate")), (50.0, 60.0));
     assert!(proxy.searches() < 100 + 120 + 140, "{}", proxy.searches());
+
+    let lacking = [sets.as_slice(), &["target.operations.search.unsupported=['phrase', 'negation']"]].concat();
+    let run = loaded.replay(&tiring(), &lacking).expect(0, "");
+    assert_eq!(run.metric("stairs.held_rate"), run.metric("stairs.stage.50.samples") / 2.0);
+    assert!(run.metric("stairs.held_rate") < 50.0);
 }
 
 #[test]

@@ -70,6 +70,11 @@ impl Ledger {
         self.entries.iter().map(move |(request, entry)| (*request, edit(entry)))
     }
 
+    /// The id that the server confirmed the message of a request under.
+    pub(super) fn id_of(&self, request: u32) -> Option<&String> {
+        self.entries.get(&request)?.id.as_ref()
+    }
+
     /// The requests whose word a message may have.
     pub(super) fn requests(&self) -> impl Iterator<Item = u32> {
         self.messages().flat_map(|(request, edit)| [request].into_iter().chain(edit))

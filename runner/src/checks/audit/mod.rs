@@ -16,7 +16,7 @@ pub(crate) use notifications::Listener;
 use self::ledger::Copy;
 use super::{ScratchThreads, Visitor, require};
 use crate::findings::Findings;
-use crate::marks::Marks;
+use crate::marks::{Marks, is_id_of};
 use crate::replay::query_value;
 use crate::report::Progress;
 use crate::target::{ListMessages, Target};
@@ -99,11 +99,16 @@ impl Audit<'_, '_> {
         };
         let mut copies = HashMap::new();
         for (request, edit) in ledger.messages() {
+            let mut message = self.marks.message(request, "");
+            message.extend(ledger.id_of(request).map(|id| ("id".into(), id.clone())));
+            // Where matching is loose, another hit may be a near miss.
+            let is_copy = |hit: &String| self.target.matches_exactly() || is_id_of(&message, hit);
             let is_edited = match edit {
-                Some(edit) => !hits_of(edit).await?.is_empty(),
+                Some(edit) => hits_of(edit).await?.iter().any(is_copy),
                 None => false,
             };
-            copies.insert(request, hits_of(request).await?.into_iter().map(|id| Copy { id, is_edited }).collect());
+            let hits = hits_of(request).await?.into_iter().filter(is_copy);
+            copies.insert(request, hits.map(|id| Copy { id, is_edited }).collect());
         }
         Ok(copies)
     }

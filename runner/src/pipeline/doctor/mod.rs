@@ -141,6 +141,8 @@ fn none_in(findings: &Findings) -> Result<()> {
 fn show(error: &anyhow::Error, job: &Job) -> u8 {
     print(&format!("failed  {}", printable(&job.secrets.describe(error))));
     if let Some(Exchanged { origin, request, answer }) = job.trace.as_ref().and_then(Trace::take) {
+        let body = answer.as_deref().and_then(|answer| serde_json::from_str(answer.split_once('\n')?.1).ok());
+        body.inspect(|json| job.secrets.add_credentials_in(json));
         let (mask, heading) = (job.secrets.mask(), origin.map(|origin| format!(", from {origin}")).unwrap_or_default());
         for (heading, text) in [(format!("request{heading}"), Some(request)), ("answer".into(), answer)] {
             let text = mask.text(text.as_deref().unwrap_or("none"));

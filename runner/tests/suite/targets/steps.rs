@@ -38,10 +38,19 @@ fn a_running_server_is_written_to_only_if_it_shows_no_content_or_the_user_insist
     load(&sandbox, &server, "", "").expect(2, "--allow-writes");
     let empty = |rows| format!("[empty]\nget = '/count'\nexpect = 'answer.rows == {rows}'");
     for flags in ["", "--allow-writes"] {
-        load(&sandbox, &server, &empty(0), flags).expect(2, "does not show that it is empty");
+        let refused = load(&sandbox, &server, &empty(0), flags).expect(2, "does not show that it is empty");
+        assert!(!refused.stderr.contains("\"rows\""), "{}", refused.stderr);
     }
     assert_eq!(server.requests("/"), server.requests("/count"));
     load(&sandbox, &server, &empty(1), "").expect(1, LOADED);
+}
+
+#[test]
+fn a_failed_step_does_not_show_the_token_in_its_answer() {
+    let server = Scripted::start(|_, _| async { ok(json!({ "state": "locked", "token": "planted-4711-secret" })) });
+    let step = "[[seed.user]]\npost = '/login'\nexpect = \"answer.state == 'open'\"\ncapture.token = '$.token'";
+    let failed = load(&Sandbox::new(), &server, step, "--allow-writes").expect(4, "locked");
+    assert!(!(failed.stdout + &failed.stderr).contains("planted-4711"));
 }
 
 #[test]
@@ -173,6 +182,10 @@ fn tokens_are_renewed_before_each_phase_and_hits_may_be_indexes() {
     );
     let flags = "--set target.operations.search.hit_ids=index";
     load(&sandbox, &server, steps, &format!("--allow-writes {flags}")).expect(0, "verdict: pass");
+    let other = Scripted::start(|_, _| async { ok(json!({})) });
+    let elsewhere = format!("replay tiny.toml --target target.toml --url {} {flags}", other.url);
+    sandbox.run(&elsewhere, &[]).expect(2, "if it has moved");
+    assert!(other.requests("/").is_empty());
     let before = server.requests("/search").len();
     let run = sandbox.run(&format!("replay tiny.toml --json --target target.toml --url {} {flags}", server.url), &[]);
     let findings = run.expect(1, "").findings();
