@@ -23,13 +23,13 @@ other_database = $(other_server) $(filter --database-url% --postgres=docker,$(va
 	$(findstring --postgres docker,$(strip $(value ARGS))) $(filter opensearch meilisearch,$(value TARGET))
 # Runs the binary once the target's server and PostgreSQL are there.
 provided = $(if $(other_server),,scripts/with-server.sh $(call quoted,TARGET)) \
-	$(if $(strip $(other_database)),,scripts/with-postgres.sh $(release)) $(release)
+	$(if $(strip $(other_database)),,scripts/with-$(if $(findstring vector,$(value SCENARIO)),pgvector,postgres).sh $(release)) $(release)
 with_postgres := scripts/with-postgres.sh $(call binary,debug)
 cargo_test := cargo test --workspace --locked
 chosen :=
 
 # Recipes end in exec, so that make waits for the program itself while it cleans up after Ctrl-C.
-.PHONY: help build corpus bench-search doctor inspect dist test test-scenarios test-docker test-servers
+.PHONY: help build corpus bench-search doctor inspect dist test test-scenarios test-vector test-docker test-servers
 
 help:
 	@echo 'make corpus         generate a corpus and print its folder'
@@ -38,6 +38,7 @@ help:
 	@echo 'make inspect        open the newest corpus and run; sets up DuckDB'
 	@echo 'make test           run the tests; sets up PostgreSQL and DuckDB'
 	@echo 'make test-scenarios run the smoke forms of writes, stress, capacity, recovery and soak, and their faults'
+	@echo 'make test-vector    run vector-smoke and the other tests that need pgvector; sets that up'
 	@echo 'make test-docker    run the tests that need a Docker engine'
 	@echo 'make test-servers   run the tests against Synapse, OpenSearch and Meilisearch; sets them up'
 	@echo 'make build          build the release binary'
@@ -66,7 +67,9 @@ inspect:
 
 # The build comes first so that a compile error is not taken for a missing PostgreSQL.
 test-scenarios: chosen := --test suite -- --ignored mixed::
-test test-scenarios:
+test-vector: chosen := --test suite -- --ignored vector::
+test-vector: with_postgres := scripts/with-pgvector.sh $(call binary,debug)
+test test-scenarios test-vector:
 	@exec cargo build --locked
 	@SEARCHBENCH_DUCKDB=$$(scripts/duckdb.sh) && export SEARCHBENCH_DUCKDB && \
 		exec $(with_postgres) $(cargo_test) $(chosen)

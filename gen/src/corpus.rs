@@ -7,6 +7,7 @@ use searchbench_shared::index::{MessageIndex, ThreadIndex};
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::timeline::Timeline;
 
+use crate::embedding::Vectors;
 use crate::placement::{Placement, Placer};
 use crate::random::Stream;
 use crate::text::{Lexicon, Sentence, Token, Vocabulary};
@@ -20,6 +21,7 @@ pub struct Corpus<'a> {
     pub(crate) vocabulary: Vocabulary,
     pub(crate) placer: Placer,
     pub(crate) timeline: Timeline,
+    pub(crate) vectors: Option<Vectors>,
     texts: Stream,
     titles: Stream,
 }
@@ -34,6 +36,7 @@ impl<'a> Corpus<'a> {
             placer: Placer::new(scenario, &world)?,
             world,
             timeline: Timeline::new(scenario.seed, &scenario.corpus),
+            vectors: scenario.corpus.embeddings.map(|shape| Vectors::new(scenario.seed, shape)),
             texts: Stream::new(scenario.seed, "text"),
             titles: Stream::new(scenario.seed, "title"),
         })

@@ -3,6 +3,7 @@
 //! The same scenario gives the same bytes, whatever the machine or the number of threads.
 
 mod corpus;
+mod embedding;
 mod gold;
 mod parts;
 mod placement;
@@ -23,6 +24,7 @@ use searchbench_shared::scenario::Scenario;
 use searchbench_shared::table::{BATCH_ROWS, Row};
 
 pub use corpus::Corpus;
+pub use embedding::{Source, nearest};
 pub use random::Stream;
 
 use crate::threads::Tally;
@@ -50,7 +52,8 @@ pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Re
     }
 
     let requests: u64 = scenario.plans().iter().map(|plan| u64::from(plan.requests())).sum();
-    observer.start(requests + if has_corpus { 0 } else { scenario.corpus.messages.into() });
+    let rows = u64::from(scenario.corpus.messages) * (1 + u64::from(scenario.corpus.embeddings.is_some()));
+    observer.start(requests + if has_corpus { 0 } else { rows });
     let corpus = Corpus::new(scenario)?;
     // Schedules come first: a corpus that is too small for them is refused before it is written.
     let schedules = LockedFolder::create(root, PARTIAL)?;
@@ -59,7 +62,7 @@ pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Re
     if !has_corpus {
         let partial = LockedFolder::create(root, PARTIAL)?;
         write_corpus(&corpus, &Output { folder: partial.path(), observer })?;
-        write_views(partial.path(), &corpus_folder)?;
+        write_views(scenario, partial.path(), &corpus_folder)?;
         partial.publish(&corpus_folder)?;
     }
     let parent = schedule_folder.parent().unwrap_or(&corpus_folder);
@@ -103,12 +106,16 @@ fn write_corpus(corpus: &Corpus, output: &Output) -> Result<()> {
         output.table(layout::USERS, world.users.iter().cloned())?,
         output.table(layout::GRANTS, world.grants.iter().cloned())?,
     ]);
+    if let Some(vectors) = &corpus.vectors {
+        files.extend(vectors.write(corpus, output)?);
+    }
     Manifest::write(output.folder, Identity::corpus(corpus.scenario), files)
 }
 
-fn write_views(folder: &Path, final_folder: &Path) -> Result<()> {
+fn write_views(scenario: &Scenario, folder: &Path, final_folder: &Path) -> Result<()> {
     let name = final_folder.file_name().unwrap_or_default().to_string_lossy();
-    let views = include_str!("views.sql").replace("{folder}", &name);
+    let mut views = include_str!("views.sql").replace("{folder}", &name);
+    views.extend(scenario.corpus.embeddings.map(|_| include_str!("embedding/views.sql")));
     fs::write(folder.join("views.sql"), views).context("cannot write views.sql")
 }
 

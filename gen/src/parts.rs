@@ -1,5 +1,6 @@
 //! The message files, rendered side by side straight into Arrow columns.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -26,16 +27,21 @@ struct Placed {
     thread_seq: u32,
 }
 
+/// The message files, each with the indexes of its messages.
+pub(crate) fn files(corpus: &Corpus) -> impl Iterator<Item = (String, Range<u32>)> + Send {
+    let shape = &corpus.scenario.corpus;
+    let starts = (0..shape.messages).step_by(shape.part_messages as usize);
+    let ranges = starts.map(|start| start..shape.messages.min(start + shape.part_messages));
+    let scratch = (SCRATCH_MESSAGES.to_owned(), corpus.placer.scratch_messages());
+    part_files(corpus.scenario).into_iter().zip(ranges).chain([scratch])
+}
+
 /// Writes every message file, and counts the messages in `tally`.
 ///
 /// `thread_seq` depends on all earlier messages, so parts are placed one after the other, as
 /// workers ask for them. That is a small share of the work, and memory holds one part per worker.
 pub(crate) fn write(corpus: &Corpus, tally: &mut Tally, output: &Output) -> Result<Vec<(String, FileEntry)>> {
-    let shape = &corpus.scenario.corpus;
-    let starts = (0..shape.messages).step_by(shape.part_messages as usize);
-    let ranges = starts.map(|start| start..shape.messages.min(start + shape.part_messages));
-    let scratch = (SCRATCH_MESSAGES.to_owned(), corpus.placer.scratch_messages());
-    (part_files(corpus.scenario).into_iter().zip(ranges).chain([scratch]))
+    files(corpus)
         .map(|(name, range)| {
             let place = |index| {
                 let placement = corpus.placer.place(index);

@@ -40,7 +40,8 @@ impl<'a> Directed<'a> {
     pub(super) fn new(corpus: &'a Corpus, titles: &'a Titles) -> Self {
         let (shape, world) = (&corpus.scenario.corpus, &corpus.scenario.world);
         let plan = corpus.scenario.plans().into_iter().find(|plan| plan.kind == PhaseKind::Checks);
-        let readable = f64::from(shape.messages) * f64::from(world.spaces_per_searcher) / f64::from(world.spaces);
+        let spaces = world.searcher_grants() as f64 / f64::from(world.searchers);
+        let readable = f64::from(shape.messages) * spaces / f64::from(world.spaces);
         let length = f64::from(shape.message_words.min + shape.message_words.max) / 2.0;
         let uses = readable / 2.0 * length * (1.0 - shape.function_word_share);
         let paged_rank =

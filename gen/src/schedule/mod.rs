@@ -3,6 +3,7 @@
 mod directed;
 mod messages;
 mod mixed;
+mod neighbours;
 mod prefix;
 mod question;
 mod quotes;
@@ -43,6 +44,10 @@ pub(crate) fn write(corpus: &Corpus, output: &Output) -> Result<Vec<(String, Fil
                     mixed::ask((corpus, &mix, &titles), rng, &corpus.scenario.phases[&plan.name], searcher)?;
                 question
             }
+            PhaseKind::Semantic => {
+                let vector = corpus.scenario.corpus.embeddings.unwrap_or_default().query_of(index);
+                Question::new(Class::Semantic, None, format!("vector {vector}"))
+            }
             PhaseKind::Relevance => {
                 let lexicon = corpus.vocabulary.of(corpus.placer.gold.language(index));
                 Question::spelled(Class::TwoWords, lexicon, &gold::words(lexicon, index))
@@ -77,7 +82,9 @@ pub(crate) fn write(corpus: &Corpus, output: &Output) -> Result<Vec<(String, Fil
         if ready.len() == 0 {
             let pass = Vec::from_iter(requests.by_ref().take(PASS_QUERIES));
             let mut queries = pass.into_par_iter().map(query).collect::<Result<Vec<_>>>()?;
-            counter.fill(&mut queries)?;
+            let (semantic, of_words) = queries.iter_mut().partition(|query| query.class == Class::Semantic);
+            neighbours::fill(corpus, output, semantic)?;
+            counter.fill(of_words)?;
             ready = queries.into_iter();
         }
         Ok(ready.next().expect("there is a query for each request"))

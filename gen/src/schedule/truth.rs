@@ -54,9 +54,11 @@ impl<'a> Counter<'a> {
     }
 
     /// Gives each query its truth.
-    pub(super) fn fill(&self, queries: &mut [Query]) -> Result<()> {
-        let (of_titles, of_messages) =
-            queries.iter_mut().filter(|query| query.class != Class::NoQuery).partition(|query| query.class.is_prefix());
+    pub(super) fn fill(&self, queries: Vec<&mut Query>) -> Result<()> {
+        let (of_titles, of_messages) = queries
+            .into_iter()
+            .filter(|query| query.class != Class::NoQuery)
+            .partition(|query| query.class.is_prefix());
         let pattern = |query: &Query| Pattern::new(&self.dictionary, query.class, &query.query, query.language);
         fill(of_messages, pattern, |asked| self.messages(asked))?;
         fill(of_titles, |query| Ok(Prefixes::new(&query.query)), |asked| self.titles(asked))

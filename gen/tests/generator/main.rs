@@ -1,6 +1,7 @@
 //! The properties of the generated corpus and schedules.
 
 mod directed;
+mod embeddings;
 mod gold;
 mod mixed;
 mod truth;

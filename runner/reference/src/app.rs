@@ -15,7 +15,9 @@ pub struct App {
     pub pool: Pool,
     /// The digest of the owner's bearer token.
     pub owner_token_sha256: Vec<u8>,
-    /// The limit that both searches share, unless it is switched off.
+    /// The numbers in a message's vector, if there is a semantic search.
+    pub dimensions: Option<usize>,
+    /// The limit that all searches share, unless it is switched off.
     pub search_limit: Option<RateLimit>,
     /// The deliberate fault, if there is one.
     pub faulty: Option<Faulty>,

@@ -14,7 +14,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_chat.sql")];
 
 /// The key of the advisory lock that lets one starting server migrate at a time.
-const MIGRATION_LOCK: i64 = i64::from_be_bytes(*b"sbschema");
+pub const MIGRATION_LOCK: i64 = i64::from_be_bytes(*b"sbschema");
 
 /// A pool that connects on demand and replaces connections that were closed.
 pub fn pool(url: &str) -> anyhow::Result<Pool> {

@@ -6,6 +6,7 @@ mod access;
 mod app;
 mod auth;
 mod database;
+mod embeddings;
 mod fault;
 mod health;
 mod input;
@@ -47,6 +48,11 @@ pub struct Options {
     #[arg(long, value_name = "URL", env = "DATABASE_URL", hide_env_values = true)]
     database_url: String,
 
+    /// Numbers in a message's vector, if pgvector is there and their table is still to be made
+    #[arg(long, value_name = "N", env = "SEARCHBENCH_DIMENSIONS", default_value = "384")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=2000))]
+    dimensions: u16,
+
     /// Let every user search as often as they like
     #[arg(long, env = "SEARCHBENCH_NO_RATE_LIMITS")]
     no_rate_limits: bool,
@@ -65,12 +71,17 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
     let mut stop = Box::pin(stop_signal()?);
 
     let pool = database::pool(&options.database_url)?;
-    tokio::select! {
-        migrated = database::migrate(&pool) => migrated?,
+    let prepared = async {
+        database::migrate(&pool).await?;
+        embeddings::prepare(&pool, options.dimensions).await
+    };
+    let dimensions = tokio::select! {
+        dimensions = prepared => dimensions?,
         () = &mut stop => return Ok(()),
-    }
+    };
     let router = routes::router(Arc::new(App {
         pool,
+        dimensions,
         owner_token_sha256: auth::sha256(owner_token.trim()),
         search_limit: (!options.no_rate_limits).then(Default::default),
         faulty: options.fault.map(fault::Faulty::new),

@@ -35,6 +35,8 @@ pub enum Problem {
     SearchTimeout,
     /// The database is down or has no connection to spare.
     DatabaseUnavailable,
+    /// The database has no pgvector.
+    NoSemanticSearch,
     /// A fault of the server.
     Internal,
 }
@@ -55,6 +57,9 @@ impl IntoResponse for Problem {
             Self::SearchTimeout => (StatusCode::SERVICE_UNAVAILABLE, "search_timeout", "the search took too long"),
             Self::DatabaseUnavailable => {
                 (StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", "the database is down or busy")
+            }
+            Self::NoSemanticSearch => {
+                (StatusCode::NOT_IMPLEMENTED, "no_semantic_search", "the database lacks the extension pgvector")
             }
             Self::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "internal", "the server failed: see its log"),
         };

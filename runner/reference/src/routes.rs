@@ -26,6 +26,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/threads/{id}/messages", get(messages::list).post(messages::create))
         .route("/messages/{id}", get(messages::read).patch(messages::edit).delete(messages::delete))
         .route("/search", get(search::messages::search))
+        .route("/search/semantic", post(search::semantic::search))
         .route("/search/thread-titles", get(search::titles::search));
     Router::new()
         .nest("/api/v1", api)

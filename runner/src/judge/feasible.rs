@@ -21,7 +21,7 @@ pub(crate) fn check_budgets(record: &Record, has_sizes: bool, has_rewrite: bool)
         phase.measure_mix(&record.scenario.phases[&phase.plan.name], Clock::Due, &mut metrics);
     }
     for phase in phases.iter().filter(|phase| phase.plan.kind.is_timed() && record.target.has_database) {
-        Activity { phase: phase.plan.name.clone(), ..Activity::default() }.measure(&mut metrics);
+        Activity { phase: phase.plan.name.clone(), ..Activity::default() }.measure(&phase.plan, &mut metrics);
     }
     metrics.0.extend(Verified::unanswered(record).metrics.0);
     let scenario = &record.scenario;

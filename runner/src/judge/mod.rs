@@ -15,6 +15,7 @@ pub(crate) mod written;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use searchbench_shared::scenario::Plan;
 
 pub(crate) use baseline::{Baseline, dotted, kept_requests};
 pub(crate) use budgets::{BudgetRow, Standing};
@@ -70,16 +71,17 @@ impl Evidence {
             phase.measure_mix(&record.scenario.phases[&phase.plan.name], clock, &mut metrics);
         }
         metrics.0.extend(self.verified.metrics.0.clone());
-        self.postgres.iter().for_each(|activity| activity.measure(&mut metrics));
+        self.activities().for_each(|(activity, plan)| activity.measure(plan, &mut metrics));
         metrics
     }
 
     fn hints(&self) -> Vec<String> {
-        let hints = |activity: &Activity| {
-            let phase = self.phases.iter().find(|phase| phase.plan.name == activity.phase)?;
-            Some(activity.hints(phase.plan.kind))
-        };
-        self.postgres.iter().filter_map(hints).flatten().collect()
+        self.activities().flat_map(|(activity, plan)| activity.hints(plan)).collect()
+    }
+
+    fn activities(&self) -> impl Iterator<Item = (&Activity, &Plan)> {
+        let plan_of = |phase: &str| self.phases.iter().map(|phase| &phase.plan).find(|plan| plan.name == phase);
+        self.postgres.iter().filter_map(move |activity| Some((activity, plan_of(&activity.phase)?)))
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
+use arrow_array::RecordBatch;
 use bytes::Bytes;
 use futures_util::SinkExt;
 use futures_util::future::try_join_all;
@@ -52,11 +53,15 @@ async fn file<R: Row>(
     let mut sink = std::pin::pin!(client.copy_in::<_, Bytes>(&encoder.statement).await?);
     let (sender, mut encoded) = mpsc::channel(BATCHES_AHEAD);
     let encoding = tokio::task::spawn_blocking(move || {
-        for batch in table::batches::<R>(artifacts.corpus.open_file(&name)?, None)? {
+        let send = |batch: Result<RecordBatch>| {
             let batch = batch?;
-            sender.blocking_send((batch.num_rows(), encoder.encode(&batch)))?;
+            anyhow::Ok(sender.blocking_send((batch.num_rows(), encoder.encode(&batch)))?)
+        };
+        if encoder.takes_embeddings() {
+            artifacts.embedded_messages(&name)?.try_for_each(send)
+        } else {
+            table::batches::<R>(artifacts.corpus.open_file(&name)?, None)?.try_for_each(send)
         }
-        anyhow::Ok(())
     });
     sink.send(HEADER.into()).await?;
     while let Some((rows, bytes)) = encoded.recv().await {

@@ -1,7 +1,7 @@
 //! Turns batches of the artifacts into the rows of binary COPY.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{TimestampMicrosecondType, UInt32Type};
+use arrow_array::types::{Float32Type, TimestampMicrosecondType, UInt32Type};
 use arrow_array::{Array, RecordBatch};
 use bytes::BufMut;
 use searchbench_shared::artifacts::Language;
@@ -35,6 +35,13 @@ impl Wire {
     /// How `field` goes into `column`, or what to tell the user.
     pub(super) fn of(field: Field, column: &Column) -> Result<Self, String> {
         let forms: &[(Type, Self)] = match field {
+            Field::Embedding if column.vector.is_some() => return Ok(Self::Own),
+            Field::Embedding => {
+                return Err(format!(
+                    "the column is of type {}, and `embedding` goes into pgvector's vector",
+                    column.cast
+                ));
+            }
             Field::Id | Field::ClientMsgId => {
                 &[(Type::UUID, Self::Own), (Type::TEXT, Self::Text), (Type::VARCHAR, Self::Text)]
             }
@@ -91,6 +98,11 @@ pub(super) struct Encoder {
 type Put<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
 
 impl Encoder {
+    /// Whether its batches need the column `embedding`.
+    pub(super) fn takes_embeddings(&self) -> bool {
+        self.fillers.iter().any(|filler| matches!(filler.cells, Cells::Field(Field::Embedding, _)))
+    }
+
     /// The rows of a batch of messages or threads. A main thread has no id and gives no row.
     pub(super) fn encode(&self, batch: &RecordBatch) -> Vec<u8> {
         let columns: Vec<_> = self.fillers.iter().map(|filler| self.column(filler, batch)).collect();
@@ -140,6 +152,12 @@ impl Encoder {
             Field::Content | Field::Title => {
                 let texts = batch[name].as_string::<i32>();
                 Box::new(|row, out| put_cell(out, texts.value(row).as_bytes()))
+            }
+            Field::Embedding => {
+                let vectors = batch[name].as_list::<i32>();
+                let (numbers, ends) =
+                    (vectors.values().as_primitive::<Float32Type>().values(), vectors.value_offsets());
+                Box::new(|row, out| put_vector(out, &numbers[ends[row] as usize..ends[row + 1] as usize]))
             }
             Field::ContentSha256 => {
                 let texts = batch["content"].as_string::<i32>();
@@ -195,4 +213,12 @@ fn numbers<'a>(batch: &'a RecordBatch, name: &str) -> &'a [u32] {
 fn put_cell(out: &mut Vec<u8>, bytes: &[u8]) {
     out.put_i32(bytes.len() as i32);
     out.extend_from_slice(bytes);
+}
+
+/// pgvector's form: the dimensions, an unused 0, and the numbers.
+fn put_vector(out: &mut Vec<u8>, numbers: &[f32]) {
+    out.put_i32(4 + size_of_val(numbers) as i32);
+    out.put_u16(numbers.len() as u16);
+    out.put_u16(0);
+    out.extend(numbers.iter().flat_map(|number| number.to_be_bytes()));
 }

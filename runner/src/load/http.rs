@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
-use searchbench_shared::artifacts::{Artifacts, Message, Thread};
+use searchbench_shared::artifacts::{Artifacts, Embedding, Message, Thread, embedding_file};
 use searchbench_shared::timeline::Offset;
 
 use crate::directory::{Directory, Members, POST_ID, message_members};
@@ -15,6 +15,9 @@ use crate::steps::{Stepper, Subject};
 use crate::target::{Scope, Step, Uploads};
 
 const DEFAULT_BATCH_ROWS: usize = 1000;
+
+/// A message with its vector as templates know it: a list, or none.
+type Embedded = (Message, minijinja::Value);
 
 /// Sends the rows of one corpus.
 pub(super) struct Uploader<'a> {
@@ -54,30 +57,31 @@ impl Uploader<'_> {
     }
 
     /// Sends the live messages, one file after the other. Returns the seconds it took.
-    pub(super) async fn messages(&self, artifacts: &Artifacts) -> Result<f64> {
+    pub(super) async fn messages(&self, artifacts: &Artifacts, has_embeddings: bool) -> Result<f64> {
         let steps = &self.uploads.messages;
         let live = self.threads.iter().map(|thread| u64::from(thread.message_count)).sum();
         let progress = Progress::start("loading messages", Some(live));
         let users = self.directory.world.users.iter().map(|user| self.directory.user(user.user_index).into());
         let users: Vec<minijinja::Value> = users.collect();
         for file in artifacts.message_files() {
-            let mut messages: Vec<Message> = artifacts.corpus.read(file)?;
-            messages.retain(|message| !message.deleted);
+            let messages = live_messages(artifacts, file, has_embeddings)?;
             let Some(size) = batch_size(steps) else {
                 let mut by_thread = IndexMap::<_, Vec<_>>::new();
-                messages.iter().for_each(|message| by_thread.entry(message.thread_index).or_default().push(message));
+                messages.iter().for_each(|row| by_thread.entry(row.0.thread_index).or_default().push(row));
                 self.side_by_side(by_thread.values().map(|messages| self.in_order(messages, &progress))).await?;
                 continue;
             };
             let mut thread_scopes = HashMap::new();
-            let scope_of = |message: &Message| {
+            let scope_of = |(message, embedding): &Embedded| {
                 let thread = &self.threads[message.thread_index.at()];
                 let scope = match thread_scopes.entry(message.thread_index) {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(new) => new.insert(self.directory.thread_scope(thread, self.offset)?),
                 };
                 let scope = scope.clone().with("user", users[message.author_index.at()].clone());
-                Ok(scope.with("message", message_members(message, thread, self.offset)?))
+                Ok(scope
+                    .with("embedding", embedding.clone())
+                    .with("message", message_members(message, thread, self.offset)?))
             };
             self.batches(steps, &format!("live messages of {file}"), &messages, size, scope_of, &progress).await?;
         }
@@ -85,11 +89,12 @@ impl Uploader<'_> {
     }
 
     /// Sends messages of one thread, each once the one before it is in.
-    async fn in_order(&self, messages: &[&Message], progress: &Progress) -> Result<()> {
-        for message in messages {
+    async fn in_order(&self, messages: &[&Embedded], progress: &Progress) -> Result<()> {
+        for (message, embedding) in messages {
             let (index, thread) = (message.message_index.0, &self.threads[message.thread_index.at()]);
             let scope = self.directory.thread_scope(thread, self.offset)?;
-            let scope = scope.with("user", self.directory.user(message.author_index));
+            let scope =
+                scope.with("user", self.directory.user(message.author_index)).with("embedding", embedding.clone());
             let members = message_members(message, thread, self.offset)?;
             let subject = Subject::new("message", format!("message {index}"), members, scope);
             let mut given = self.stepper.run(&self.uploads.messages, subject).await?;
@@ -127,6 +132,14 @@ impl Uploader<'_> {
     async fn side_by_side(&self, work: impl Iterator<Item = impl Future<Output = Result<()>>>) -> Result<()> {
         stream::iter(work).buffer_unordered(self.uploads.concurrency.get().into()).try_collect().await
     }
+}
+
+fn live_messages(artifacts: &Artifacts, file: &str, has_embeddings: bool) -> Result<Vec<Embedded>> {
+    let embeddings: Vec<Embedding> =
+        if has_embeddings { artifacts.corpus.read(&embedding_file(file))? } else { vec![] };
+    let mut vectors = embeddings.into_iter().map(|row| row.embedding);
+    let messages = artifacts.corpus.read::<Message>(file)?.into_iter().map(|message| (message, vectors.next().into()));
+    Ok(messages.filter(|(message, _)| !message.deleted).collect())
 }
 
 /// The rows in one request, if these steps send batches.

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use searchbench_shared::artifacts::{Language, Thread};
 use searchbench_shared::document::Problem;
+use searchbench_shared::scenario::Embeddings;
 use searchbench_shared::timeline::Offset;
 use tokio_postgres::Client;
 
@@ -19,13 +20,20 @@ pub(super) struct Mapping<'a> {
 }
 
 impl<'a> Mapping<'a> {
-    pub(super) async fn inspect(client: &Client, target: &Target, rows: &str, copy: &'a Copy) -> Result<Self> {
+    /// Without `embeddings`, a column for them is left to its default.
+    pub(super) async fn inspect(
+        client: &Client,
+        target: &Target,
+        embeddings: Option<Embeddings>,
+        (rows, copy): (&str, &'a Copy),
+    ) -> Result<Self> {
         let blame =
             |key: &str, message| target.document.blame(Problem::new(format!("load.copy.{rows}.{key}"), message));
         let table = Table::find(client, &copy.table).await?;
         let table = table.ok_or_else(|| blame("table", catalog::no_table(&copy.table)))?;
         let existing = table.columns(client).await?;
-        let columns = copy.columns.iter().map(|(name, spec)| {
+        let filled = copy.columns.iter().filter(|(_, spec)| embeddings.is_some() || !spec.is_embedding());
+        let columns = filled.map(|(name, spec)| {
             let check = || {
                 let (column, source) = (catalog::column_named(&existing, name)?, spec.source()?);
                 if column.generated.is_some() {
@@ -33,6 +41,15 @@ impl<'a> Mapping<'a> {
                 }
                 if let Source::Field(field) = source {
                     Wire::of(field, column)?;
+                }
+                if let Some((has, Embeddings { dimensions, .. })) = column.vector.flatten().zip(embeddings)
+                    && spec.is_embedding()
+                    && has != dimensions
+                {
+                    return Err(format!(
+                        "the column holds vectors of {has} dimensions, and the corpus has {dimensions}; set \
+                         corpus.embeddings.dimensions = {has}"
+                    ));
                 }
                 Ok((column.clone(), source, spec))
             };

@@ -4,11 +4,13 @@ mod copy;
 mod encode;
 mod http;
 mod mapping;
+pub(crate) mod vectors;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use futures_util::future::OptionFuture;
 use searchbench_shared::artifacts::{Artifacts, Message, SCRATCH_THREADS, THREADS, Thread};
 use searchbench_shared::scenario::{LoadMethod, Scenario};
 use searchbench_shared::timeline::{Micros, Offset};
@@ -17,6 +19,7 @@ use tokio_postgres::Client;
 
 use self::http::Uploader;
 use self::mapping::Mapping;
+use self::vectors::VectorCosts;
 use crate::directory::Directory;
 use crate::postgres::catalog::Table;
 use crate::postgres::set_aside::{self, Kind};
@@ -46,12 +49,15 @@ pub(crate) struct LoadTimes {
     pub(crate) foreign_keys: f64,
     pub(crate) vacuum: f64,
     pub(crate) total: f64,
+    #[serde(default)]
+    pub(crate) vectors: VectorCosts,
 }
 
 /// The target's COPY tables, matched with the catalog.
 struct Tables<'a> {
     posts: Option<Mapping<'a>>,
     messages: Mapping<'a>,
+    embeddings: Option<Mapping<'a>>,
     /// Those that SQL fills afterwards.
     others: Vec<Table>,
 }
@@ -65,16 +71,25 @@ pub(crate) struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     /// Refuses a table or column that COPY could not fill. It writes nothing.
-    pub(crate) async fn inspect(database: Option<&'a Database>, target: &'a Target) -> Result<Self> {
+    pub(crate) async fn inspect(
+        database: Option<&'a Database>,
+        target: &'a Target,
+        scenario: &Scenario,
+    ) -> Result<Self> {
         let Some(copies) = &target.file.load.copy else { return Ok(Self { database, target, tables: None }) };
-        let client = database.context("COPY needs a database")?.connect().await?;
-        let posts = match &copies.posts {
-            Some(posts) => Some(Mapping::inspect(&client, target, "posts", posts).await?),
-            None => None,
+        let (client, shape) = (database.context("COPY needs a database")?.connect().await?, scenario.corpus.embeddings);
+        if shape.is_some() && target.file.load.copies_embeddings() {
+            vectors::require_created(&client).await?;
+        }
+        let inspect = |rows, copy| Mapping::inspect(&client, target, shape, (rows, copy));
+        let optional = async |rows, copy: Option<_>| OptionFuture::from(copy.map(|copy| inspect(rows, copy))).await;
+        let tables = Tables {
+            posts: optional("posts", copies.posts.as_ref()).await.transpose()?,
+            messages: inspect("messages", &copies.messages).await?,
+            embeddings: optional("embeddings", shape.and(copies.embeddings.as_ref())).await.transpose()?,
+            others: existing(&client, &copies.also_fills).await?,
         };
-        let messages = Mapping::inspect(&client, target, "messages", &copies.messages).await?;
-        let others = existing(&client, &copies.also_fills).await?;
-        Ok(Self { database, target, tables: Some(Tables { posts, messages, others }) })
+        Ok(Self { database, target, tables: Some(tables) })
     }
 
     /// Loads the corpus so that it ends at the database's clock, or without one at this host's.
@@ -96,7 +111,7 @@ impl<'a> Loader<'a> {
         if let Some(uploads) = &load.http {
             let uploader = Uploader { stepper, uploads, directory, threads: &threads, offset };
             times.posts = uploader.posts().await?;
-            times.messages = uploader.messages(artifacts).await?;
+            times.messages = uploader.messages(artifacts, scenario.corpus.embeddings.is_some()).await?;
         }
         if let Some((database, client)) = session {
             let mut session = Session { database, client, directory, threads: &threads, offset, times: &mut times };
@@ -104,7 +119,7 @@ impl<'a> Loader<'a> {
             if let Some(tables) = &self.tables {
                 session.copy(tables, artifacts, deferred.then_some(scenario.load.streams)).await?;
             }
-            session.finish(self.target, deferred).await?;
+            session.finish(self.target, scenario, deferred).await?;
         }
         times.total = start.elapsed().as_secs_f64();
         Ok((offset, times))
@@ -131,7 +146,8 @@ impl Session<'_> {
     ) -> Result<()> {
         let Self { database, client, directory, threads, offset, times } = self;
         if deferred_streams.is_some() {
-            let copied = tables.posts.iter().chain([&tables.messages]).map(|mapping| &mapping.table);
+            let copied = tables.posts.iter().chain([&tables.messages]).chain(&tables.embeddings);
+            let copied = copied.map(|mapping| &mapping.table);
             set_aside::drop_from(client, &Vec::from_iter(copied.chain(&tables.others))).await?;
         }
         if let Some(posts) = &tables.posts {
@@ -139,15 +155,20 @@ impl Session<'_> {
             let files = [THREADS, SCRATCH_THREADS];
             times.posts = copy::files::<Thread>("loading posts", database, artifacts, &files, encoder, 1).await?;
         }
-        let encoder = tables.messages.bind(client, directory, threads, *offset).await?;
         let (files, streams) = (artifacts.message_files(), deferred_streams.unwrap_or(1));
-        times.messages =
-            copy::files::<Message>("loading messages", database, artifacts, &files, encoder, streams).await?;
+        let fill = async |label, mapping: &Mapping<'_>| {
+            let encoder = mapping.bind(client, directory, threads, *offset).await?;
+            copy::files::<Message>(label, database, artifacts, &files, encoder, streams).await
+        };
+        times.messages = fill("loading messages", &tables.messages).await?;
+        if let Some(embeddings) = &tables.embeddings {
+            times.vectors.copy = Some(fill("loading embeddings", embeddings).await?);
+        }
         Ok(())
     }
 
     /// Runs the target's SQL, brings back what was set aside, and vacuums.
-    async fn finish(&mut self, target: &Target, deferred: bool) -> Result<()> {
+    async fn finish(&mut self, target: &Target, scenario: &Scenario, deferred: bool) -> Result<()> {
         let (Self { database, client, directory, threads, offset, times }, load) = (self, &target.file.load);
         let progress = Progress::start("running the target's SQL", None);
         if let Some(update) = &load.main_thread {
@@ -163,11 +184,15 @@ impl Session<'_> {
         if deferred {
             // A larger maintenance_work_mem makes a GIN build slower: its tree outgrows the CPU's caches.
             times.indexes = maintain(database, "building indexes", set_aside::restore(client, Kind::Index)).await?;
+            if set_aside::holds(client, Kind::VectorIndex).await? {
+                times.vectors.index = Some(vectors::build_indexes(database, client, scenario).await?);
+            }
             let keys = set_aside::restore(client, Kind::ForeignKey);
             times.foreign_keys = maintain(database, "validating foreign keys", keys).await?;
         }
         let tables = Vec::from_iter(target.file.database.iter().flat_map(|database| database.content.keys().cloned()));
         times.vacuum = maintain(database, "vacuuming", vacuum(client, &tables)).await?;
+        times.vectors.index_bytes = vectors::index_bytes(client, &tables).await?;
         Ok(())
     }
 }

@@ -14,6 +14,7 @@ pub(crate) use phase::{Clock, Timings};
 pub(crate) use series::{Group, Point, Slow, Tags, quantile, samples_needed};
 
 use crate::load::LoadTimes;
+use crate::load::vectors::VectorCosts;
 use crate::rewrite::{RewriteTimes, Sizes};
 
 /// One number.
@@ -55,6 +56,19 @@ impl Metrics {
                 ("vacuum", load.vacuum),
             ] {
                 metrics.plain(&format!("load.{step}_seconds"), seconds);
+            }
+        }
+        if let Some(VectorCosts { copy, index, index_bytes }) =
+            scenario.corpus.embeddings.and(load).map(|load| &load.vectors)
+        {
+            let bytes = index_bytes.map(|bytes| bytes as f64);
+            for (name, value) in [
+                ("load.embeddings_seconds", *copy),
+                ("load.vector_index_seconds", *index),
+                ("sizes.vector_index_bytes", bytes),
+                ("sizes.vector_index_bytes_per_million", bytes.map(|bytes| per_million(bytes).round())),
+            ] {
+                metrics.plain(name, value.unwrap_or(f64::NAN));
             }
         }
         if let Some(sizes) = sizes {

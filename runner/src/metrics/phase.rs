@@ -128,8 +128,8 @@ impl Timings {
     fn rank(&mut self, row: &Exchange) {
         let elapsed_ms = row.finished_us.saturating_sub(row.due_us).as_micros() as f64 / 1000.0;
         let place = self.slowest.partition_point(|slow| slow.elapsed_ms >= elapsed_ms);
-        // A probe asks only two queries.
-        if place < SLOWEST && self.plan.kind.is_timed() && self.plan.kind != PhaseKind::Probe {
+        // A probe asks only two queries, and a vector tells a reader nothing.
+        if place < SLOWEST && matches!(self.plan.kind, PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Mixed) {
             let Exchange { query_index, class, band, .. } = *row;
             let (phase, query, hits) = (
                 row.phase.clone(),

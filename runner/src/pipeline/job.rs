@@ -80,6 +80,7 @@ impl Job {
         }
         let plans: Vec<_> = scenario.plans().into_iter().filter(|plan| target.search(plan.kind).is_some()).collect();
         check_pace(&scenario, &plans, &target, url.is_some()).map_err(|problem| document.blame(problem))?;
+        check_settings(&scenario, &plans, &target).map_err(|problem| document.blame(problem))?;
 
         let artifacts = std::path::absolute(artifacts)?;
         if artifacts.to_str().is_none() {
@@ -195,6 +196,18 @@ fn check_events(scenario: &Scenario, has_database: bool, owns_database: bool) ->
     Ok(())
 }
 
+/// Refuses a setting that would not reach the server, since its cell would show the figures of another.
+fn check_settings(scenario: &Scenario, plans: &[Plan], target: &Target) -> Result<(), Problem> {
+    for Plan { name: phase, .. } in plans {
+        if let Some(name) = scenario.phases[phase].settings.keys().find(|name| !target.takes_setting(name)) {
+            let remedy =
+                format!("the target does not send `query.settings.{name}`; add it there, or remove this phase");
+            return Err(Problem::new(format!("phases.{phase}.settings.{name}"), remedy));
+        }
+    }
+    Ok(())
+}
+
 /// Refuses a plan that the target would not run, or would answer with its rate limit.
 fn check_pace(scenario: &Scenario, plans: &[Plan], target: &Target, is_running: bool) -> Result<(), Problem> {
     if plans.is_empty() {
@@ -207,8 +220,8 @@ fn check_pace(scenario: &Scenario, plans: &[Plan], target: &Target, is_running: 
             "the target has a rate limit and no server.seeding_env that raises it; add one, or use \"default\"";
         return if can_raise { Ok(()) } else { Err(Problem::new("rate_limits", message)) };
     }
-    for Plan { name, rate, .. } in plans {
-        let planned = 60.0 * rate / f64::from(scenario.world.searchers);
+    for plan in plans {
+        let (name, planned) = (&plan.name, plan.per_minute());
         if planned >= limit {
             let message = format!(
                 "in the phase `{name}` each searcher would send {} requests a minute, and the target's rate limit \

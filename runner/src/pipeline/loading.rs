@@ -12,7 +12,7 @@ use super::Job;
 use super::stages::Stages;
 use crate::api::Api;
 use crate::directory::Directory;
-use crate::load::{LoadTimes, Loader};
+use crate::load::{LoadTimes, Loader, vectors};
 use crate::postgres::{Database, ownership};
 use crate::report::Progress;
 use crate::steps::Stepper;
@@ -37,6 +37,9 @@ impl Stages<'_, '_> {
         let Job { scenario, target, url, secrets, .. } = self.job;
         let guarded = database.zip(target.file.database.as_ref());
         if let Some((database, declared)) = guarded {
+            if scenario.corpus.embeddings.is_some() && target.file.load.copies_embeddings() {
+                vectors::require_installed(database).await?;
+            }
             ownership::require_empty(database, &declared.content).await?;
         }
 
@@ -50,7 +53,7 @@ impl Stages<'_, '_> {
             self.services.loading = true;
         }
         self.search_column(database).await?;
-        let loader = Loader::inspect(database, target).await?;
+        let loader = Loader::inspect(database, target, scenario).await?;
         let shares_database = async || {
             let Some((database, declared)) = guarded.filter(|_| url.is_some()) else { return Ok(()) };
             ensure!(

@@ -57,6 +57,12 @@ impl Binaries {
             })
     }
 
+    /// Whether the extension pgvector is installed beside them.
+    pub fn has_pgvector(&self) -> bool {
+        let shared = output_of(Command::new(self.folder.join("pg_config")).arg("--sharedir"));
+        shared.is_some_and(|shared| Path::new(&shared).join("extension/vector.control").exists())
+    }
+
     /// The folder that the user named, which nothing else may replace.
     pub(crate) fn named() -> Option<std::ffi::OsString> {
         env::var_os(VARIABLE).filter(|folder| !folder.is_empty())

@@ -24,6 +24,8 @@ pub(crate) struct Column {
     pub(crate) cast: String,
     /// Its type, or that under its domain, if PostgreSQL has it built in.
     pub(crate) built_in: Option<Type>,
+    /// For pgvector's `vector`: its dimensions, if it states them.
+    pub(crate) vector: Option<Option<u32>>,
     /// For a stored generated column: what follows its name in `ADD COLUMN`.
     pub(crate) generated: Option<String>,
 }
@@ -51,7 +53,8 @@ impl Table {
                        format_type(atttypid, atttypmod),
                        CASE WHEN attcollation <> typcollation THEN ' COLLATE ' || attcollation::regcollation END,
                        ' GENERATED ALWAYS AS (', pg_get_expr(adbin, adrelid), ') STORED',
-                       CASE WHEN attnotnull THEN ' NOT NULL' END) END
+                       CASE WHEN attnotnull THEN ' NOT NULL' END) END,
+                   CASE WHEN typsend::text ~ '(^|[.])vector_send$' THEN greatest(atttypmod, typtypmod) END
             FROM pg_attribute
             JOIN pg_type ON pg_type.oid = atttypid
             LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
@@ -63,6 +66,7 @@ impl Table {
             cast: row.get(2),
             built_in: Type::from_oid(row.get(3)),
             generated: row.get(4),
+            vector: row.get::<_, Option<i32>>(5).map(|dimensions| dimensions.try_into().ok()),
         };
         Ok(rows.into_iter().map(column).collect())
     }

@@ -36,8 +36,9 @@ const PORT: u16 = 5432;
 /// The official image has moved its own data folder between versions.
 const MOUNT: &str = "/var/lib/searchbench";
 const LOCALE: &str = "C.UTF-8";
-/// Docker's 64 MB are too few for a parallel index build.
-const SHARED_MEMORY: u64 = 1 << 30;
+/// A parallel build of a vector index keeps its whole graph there, and Docker's default is 64 MB. This is
+/// only a ceiling: what is used counts towards the container's memory.
+const SHARED_MEMORY: u64 = 1 << 40;
 const POLL: Duration = Duration::from_millis(100);
 
 /// The container of a run's database, as the engine describes it.

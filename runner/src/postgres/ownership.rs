@@ -51,7 +51,10 @@ pub(crate) async fn mark(database: &Database, target: &Target, declared: &target
     }
     for (name, own_rows) in &declared.content {
         let blame = |message| target.document.blame(Problem::new(format!("database.content.{name}"), message));
-        let table = Table::find(&transaction, name).await?.ok_or_else(|| blame(catalog::no_table(name)))?;
+        let table = match Table::find(&transaction, name).await? {
+            None if target.file.load.may_lack(name) => continue,
+            table => table.ok_or_else(|| blame(catalog::no_table(name)))?,
+        };
         if let Err(error) = transaction.prepare(&foreign_rows_query(&table, own_rows)).await {
             let rejection = error.as_db_error().map(|rejection| blame(rejection.message().into()));
             return Err(rejection.map_or_else(|| error.into(), Into::into));

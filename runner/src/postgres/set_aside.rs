@@ -1,5 +1,5 @@
-//! GIN indexes and foreign keys that wait out a load. Each is recorded in the transaction that
-//! drops it, and its record goes in the transaction that brings it back.
+//! GIN indexes, vector indexes and foreign keys that wait out a load. Each is recorded in the transaction
+//! that drops it, and its record goes in the transaction that brings it back.
 
 use anyhow::{Context, Result};
 use tokio_postgres::Client;
@@ -11,17 +11,18 @@ use super::catalog::Table;
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Kind {
     Index,
+    VectorIndex,
     ForeignKey,
 }
 
 /// Per index and key: its kind, how to drop it, and how to restore it with its comment. What its
 /// definition alone would not bring back stays live: partitions and other tablespaces.
 const DEFINITIONS: &str = "
-    SELECT 'index', format('DROP INDEX %s', index.oid::regclass),
+    SELECT CASE amname WHEN 'gin' THEN 'index' ELSE 'vector_index' END, format('DROP INDEX %s', index.oid::regclass),
            format('%s; COMMENT ON INDEX %s IS %L', pg_get_indexdef(index.oid),
                   (pg_identify_object('pg_class'::regclass, index.oid, 0)).identity, obj_description(index.oid, 'pg_class'))
     FROM pg_index JOIN pg_class index ON index.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
-    WHERE indrelid = ANY($1) AND amname = 'gin' AND indisvalid
+    WHERE indrelid = ANY($1) AND amname IN ('gin', 'hnsw', 'ivfflat') AND indisvalid
       AND relkind = 'i' AND NOT relispartition AND reltablespace = 0
     UNION ALL
     SELECT 'foreign_key', format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
@@ -30,7 +31,7 @@ const DEFINITIONS: &str = "
     FROM pg_constraint key JOIN pg_class ON pg_class.oid = conrelid
     WHERE conrelid = ANY($1) AND contype = 'f' AND conparentid = 0 AND relkind = 'r'";
 
-/// Records and drops the GIN indexes and foreign keys of `tables`.
+/// Records and drops those of `tables`.
 pub(crate) async fn drop_from(client: &mut Client, tables: &[&Table]) -> Result<()> {
     let transaction = client.transaction().await?;
     // With no search path, the definitions name every schema and hold for any later connection.
@@ -44,6 +45,11 @@ pub(crate) async fn drop_from(client: &mut Client, tables: &[&Table]) -> Result<
         })?;
     }
     Ok(transaction.commit().await?)
+}
+
+/// Whether anything of one kind is set aside.
+pub(crate) async fn holds(client: &Client, kind: Kind) -> Result<bool> {
+    Ok(client.execute("SELECT FROM searchbench_state.set_aside WHERE kind = $1", &[&<&str>::from(kind)]).await? > 0)
 }
 
 /// Brings back what is recorded of one kind. One failure does not hold up the others.
@@ -68,7 +74,9 @@ pub(crate) async fn restore(client: &mut Client, kind: Kind) -> Result<()> {
 }
 
 pub(super) async fn restore_all(client: &mut Client) -> Result<()> {
-    let indexes = restore(client, Kind::Index).await;
-    let outcome = indexes.and(restore(client, Kind::ForeignKey).await);
+    let mut outcome = Ok(());
+    for kind in [Kind::Index, Kind::VectorIndex, Kind::ForeignKey] {
+        outcome = outcome.and(restore(client, kind).await);
+    }
     outcome.context("cannot put back all that a load set aside; the table searchbench_state.set_aside lists the rest")
 }

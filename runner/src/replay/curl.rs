@@ -5,9 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use searchbench_shared::artifacts::Class;
 use serde::{Deserialize, Serialize};
 
-use super::{Replayer, query_value};
+use super::Replayer;
 use crate::findings::{Asked, Findings};
 use crate::secrets::{MASK, Mask};
 use crate::system::files::{self, Readers};
@@ -24,6 +25,8 @@ struct Commands {
 
 #[derive(Serialize, Deserialize)]
 struct Command {
+    /// Absent where any phase would send the same request.
+    phase: Option<String>,
     searcher: String,
     class: String,
     query: String,
@@ -34,17 +37,19 @@ impl Replayer<'_> {
     /// Saves the commands of the examples in `findings`. A server that the run started is gone
     /// afterwards, so without `keeps_url` its address is a variable too.
     pub(crate) fn save_commands(&self, mut findings: Findings, keeps_url: bool) -> Result<()> {
-        let command = |asked: &mut Asked| {
+        let command = |(phase, asked): (&str, &mut Asked)| {
             let user = self.directory.world.users.iter().find(|user| user.name == asked.searcher);
             let (user, class) = (self.directory.user(user.context("no such user")?.user_index), asked.class.parse()?);
-            let scope = self.directory.scope().with("user", user).with("query", query_value(class, &asked.query));
+            let query = self.queries(phase)?.value(asked.query_index.unwrap_or_default(), class, &asked.query);
+            let scope = self.directory.scope().with("user", user).with("query", query);
             let search = &self.target.search_for(class).context("no such search")?.operation;
             let request = self.api.render(&search.request, Actor::User, &scope)?;
             let curl = line(&request, Some(self.api.base.as_str()).filter(|_| !keeps_url), &self.secrets.mask());
+            let phase = (class == Class::Semantic).then(|| phase.into());
             let Asked { searcher, class, query, .. } = asked.clone();
-            Ok(Command { searcher, class, query, curl })
+            Ok(Command { phase, searcher, class, query, curl })
         };
-        let commands = findings.searches().map(|(_, asked)| command(asked)).collect::<Result<Vec<_>>>()?;
+        let commands = findings.searches().map(command).collect::<Result<Vec<_>>>()?;
         if commands.is_empty() {
             return Ok(());
         }
@@ -56,8 +61,9 @@ impl Replayer<'_> {
 pub(crate) fn attach(run: &Path, findings: &mut Findings) -> Result<()> {
     let path = run.join(FILE);
     let saved = path.exists().then(|| files::read_json::<Commands>(&path, FORMAT)).transpose()?;
-    for (_, asked) in findings.searches() {
-        let mut commands = saved.iter().flat_map(|saved| &saved.commands);
+    for (phase, asked) in findings.searches() {
+        let commands = saved.iter().flat_map(|saved| &saved.commands);
+        let mut commands = commands.filter(|own| own.phase.as_ref().is_none_or(|own| own == phase));
         let own = commands
             .find(|own| (&own.searcher, &own.class, &own.query) == (&asked.searcher, &asked.class, &asked.query));
         asked.curl = own.map(|own| own.curl.clone());

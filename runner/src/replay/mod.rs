@@ -9,6 +9,7 @@ mod journal;
 mod operations;
 mod pacer;
 mod pages;
+mod queries;
 mod recorder;
 mod scratch;
 mod scribe;
@@ -25,9 +26,8 @@ use anyhow::{Result, anyhow, ensure};
 use futures_util::FutureExt;
 use futures_util::future::OptionFuture;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use searchbench_shared::artifacts::{Artifacts, Class, Operation};
+use searchbench_shared::artifacts::{Artifacts, Operation};
 use searchbench_shared::scenario::{Plan, Scenario};
-use searchbench_shared::truth::Wording;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::sync::mpsc::unbounded_channel;
@@ -35,8 +35,10 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use journal::{Entries, Journal, Outage};
 pub(crate) use operations::Operator;
+pub(crate) use queries::query_value;
 
 use self::pacer::{Pacer, Rendered, sleep_until};
+use self::queries::Queries;
 use self::recorder::Recorder;
 use self::scribe::Scribe;
 use self::send::Flight;
@@ -159,10 +161,14 @@ impl Replayer<'_> {
         Scribe { phase: &plan.name, target: self.target, mask: self.secrets.mask() }
     }
 
+    fn queries(&self, phase: &str) -> Result<Queries> {
+        Queries::of(&self.scenario.phases[phase], self.scenario, self.artifacts)
+    }
+
     fn render(&self, plan: &Plan, to_pacer: &mpsc::SyncSender<Result<Rendered>>) -> Result<()> {
         let users = self.directory.world.users.iter().map(|user| self.directory.user(user.user_index).into());
         let (users, scope): (Vec<minijinja::Value>, _) = (users.collect(), self.directory.scope());
-        let declared = PhaseRecord::new(plan, self.target);
+        let (declared, queries) = (PhaseRecord::new(plan, self.target), self.queries(&plan.name)?);
         for query in self.artifacts.schedule(&plan.name)? {
             let query = query?;
             if !declared.sends(query.operation, query.class) {
@@ -174,7 +180,7 @@ impl Replayer<'_> {
                 self.api.render(
                     &search.operation.request,
                     Actor::User,
-                    &scope.with("query", query_value(query.class, &query.query)),
+                    &scope.with("query", queries.value(query.query_index, query.class, &query.query)),
                 )
             });
             let request = request.transpose()?;
@@ -184,11 +190,4 @@ impl Replayer<'_> {
         }
         Ok(())
     }
-}
-
-/// A query as templates know it.
-pub(crate) fn query_value(class: Class, text: &str) -> minijinja::Value {
-    let Wording { words, excluded } = Wording::of(text);
-    let words = Vec::from_iter(words.into_iter().map(str::to_owned));
-    minijinja::context! { text, class => class.label(), words, excluded => excluded.unwrap_or_default() }
 }

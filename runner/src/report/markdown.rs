@@ -5,7 +5,7 @@
 
 use searchbench_shared::scenario::Scenario;
 
-use super::grid::{Cell, Grid, Tone, figures, gate};
+use super::grid::{Cell, Grid, Tone, figures, gate, semantic};
 use super::words::{clipped, count};
 use super::{printable, sentences};
 use crate::findings::Finding;
@@ -32,6 +32,7 @@ pub(super) fn markdown(results: &Results, earlier: &[Results]) -> String {
     ];
     let tail = [
         list(results.notes.iter().map(|note| prose(note))),
+        grid(semantic::cells(results)),
         folded("Against the baseline", &grid(gate::changes(results))),
         folded("Trend", &grid(gate::trend(earlier, results))),
         folded("Latency", &grid(figures::phases(results))),

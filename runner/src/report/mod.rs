@@ -1,6 +1,7 @@
 //! What people and their tools see: progress on standard error, and the results in each format.
 
 mod bencher;
+mod cells;
 mod grid;
 mod html;
 mod junit;

@@ -2,7 +2,7 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use super::grid::{Cell, Grid, Tone, figures, gate, mixed};
+use super::grid::{Cell, Grid, Tone, figures, gate, mixed, semantic};
 use super::{printable, sentences};
 use crate::judge::Results;
 
@@ -17,6 +17,7 @@ pub(super) fn table(results: &Results, earlier: &[Results]) -> String {
         grid(figures::phases(results)),
         grid(mixed::sixths(results)),
         grid(figures::postgres(results)),
+        grid(semantic::cells(results)),
         grid(figures::headlines(results)),
         lines(results.notes.iter().cloned()),
         grid(gate::changes(results)),

@@ -40,6 +40,7 @@ pub(crate) enum Field {
     Content,
     ContentSha256,
     Title,
+    Embedding,
 }
 
 /// Something that a row belongs to.
@@ -77,6 +78,10 @@ impl ColumnSpec {
             (field, None) => field.parse().map(Source::Field),
         };
         source.map_err(|_| format!("`{name}` is not a source"))
+    }
+
+    pub(crate) fn is_embedding(&self) -> bool {
+        self.source() == Ok(Source::Field(Field::Embedding))
     }
 
     pub(crate) fn map(&self) -> Option<&IndexMap<String, Value>> {

@@ -79,6 +79,7 @@ pub(crate) struct Target {
     names: BTreeSet<String>,
     search: PageReader,
     search_titles: Option<PageReader>,
+    search_semantic: Option<PageReader>,
 }
 
 /// Where the files that a target names are looked up.
@@ -122,6 +123,7 @@ impl Target {
         }
         let mut file: TargetFile = document.decode()?;
         let names = file.validate().and_then(|()| names::check(&file, &document));
+        let names = names.and_then(|names| file.validate_semantic(&names).map(|()| names));
         let names = names.map_err(|problem| document.blame(problem))?;
         file.operations.share_spellings();
         let reader = |key: &str, search: &Search| {
@@ -130,10 +132,12 @@ impl Target {
             Ok::<_, BadInput>(PageReader::new(search.clone(), schema.map_err(problem)?))
         };
         let search = reader("search", &file.operations.search)?;
-        let search_titles = file.operations.search_titles.as_ref().map(|titles| reader("search_titles", titles));
+        let optional = |key, search: &Option<Search>| search.as_ref().map(|search| reader(key, search)).transpose();
+        let search_titles = optional("search_titles", &file.operations.search_titles)?;
+        let search_semantic = optional("search_semantic", &file.operations.search_semantic)?;
         let folder = if let Home::Folder(folder) = &home { Path::new(".").join(folder) } else { ".".into() };
         let folder = std::path::absolute(folder).map_err(|error| BadInput(format!("cannot find {name}: {error}")))?;
-        Ok(Self { search, search_titles: search_titles.transpose()?, file, document, folder, names })
+        Ok(Self { search, search_titles, search_semantic, file, document, folder, names })
     }
 
     /// Whether the server keeps anything in a folder that the tool gives it.
@@ -146,18 +150,26 @@ impl Target {
         self.names.contains("raised") || self.file.server.as_ref().is_some_and(|server| !server.seeding_env.is_empty())
     }
 
+    /// Whether a template can pass the setting `name` of a semantic phase on.
+    pub(crate) fn takes_setting(&self, name: &str) -> bool {
+        let mut below = self.names.iter().filter_map(|used| used.strip_prefix("query.settings"));
+        below.any(|rest| rest.is_empty() || rest.strip_prefix('.') == Some(name))
+    }
+
     /// Tells the searches which rows of this load the server's ids stand for.
     pub(crate) fn learn_ids(&self, artifacts: &Artifacts, offset: Offset, captures: &Captures) -> Result<()> {
         let (timeline, files) = (artifacts.timeline, &artifacts.corpus.manifest.files);
         let rows = artifacts.parts.iter().map(|part| files[part].rows).sum::<u64>() + files[SCRATCH_MESSAGES].rows;
-        let messages = match self.search.operation.hit_ids {
-            HitIds::Uuid => None,
-            HitIds::Index => Some(Identities::MessageIndexes { timeline, offset, count: rows.try_into()? }),
-            HitIds::Captured => Some(Identities::captured(&captures.messages, |index| {
-                Some(offset.id(timeline.message_id(MessageIndex(index))))
-            })?),
-        };
-        messages.map(|messages| self.search.identities.set(messages));
+        for search in self.search_semantic.iter().chain([&self.search]) {
+            let messages = match search.operation.hit_ids {
+                HitIds::Uuid => continue,
+                HitIds::Index => Identities::MessageIndexes { timeline, offset, count: rows.try_into()? },
+                HitIds::Captured => Identities::captured(&captures.messages, |index| {
+                    Some(offset.id(timeline.message_id(MessageIndex(index))))
+                })?,
+            };
+            search.identities.get_or_init(|| messages);
+        }
         let Some(titles) = self.search_titles.as_ref().filter(|titles| titles.operation.hit_ids != HitIds::Uuid) else {
             return Ok(());
         };
@@ -171,13 +183,16 @@ impl Target {
 
     /// The operation that a phase sends, if the target has it.
     pub(crate) fn search(&self, kind: PhaseKind) -> Option<&PageReader> {
-        if kind == PhaseKind::Prefix { self.search_titles.as_ref() } else { Some(&self.search) }
+        match kind {
+            PhaseKind::Prefix => self.search_titles.as_ref(),
+            PhaseKind::Semantic => self.search_semantic.as_ref(),
+            _ => Some(&self.search),
+        }
     }
 
     /// The operation that asks a class of query, unless the target has none for it.
     pub(crate) fn search_for(&self, class: Class) -> Option<&PageReader> {
-        let kind = if class.is_prefix() { PhaseKind::Prefix } else { PhaseKind::Messages };
-        self.search(kind).filter(|reader| !reader.operation.unsupported.contains(&class))
+        self.search(class.search()).filter(|reader| !reader.operation.unsupported.contains(&class))
     }
 
     /// Whether a hit that does not match its query is a wrong answer.
@@ -207,12 +222,14 @@ impl Target {
     /// The keys that the file leaves out, so that a phase, check or figure is not run.
     pub(crate) fn not_supported(&self) -> Vec<String> {
         let TargetFile { operations, checks, search_index, .. } = &self.file;
-        let titles = operations.search_titles.as_ref();
+        let (titles, semantic) = (operations.search_titles.as_ref(), operations.search_semantic.as_ref());
         let declared = [
             ("operations.search.schema", operations.search.schema.is_some()),
             ("operations.next_page", operations.next_page.is_some()),
             ("operations.search_titles", titles.is_some()),
             ("operations.search_titles.schema", titles.is_none_or(|titles| titles.schema.is_some())),
+            ("operations.search_semantic", semantic.is_some()),
+            ("operations.search_semantic.schema", semantic.is_none_or(|semantic| semantic.schema.is_some())),
             ("operations.read_thread", operations.read_thread.is_some()),
             ("operations.list_messages", operations.list_messages.is_some()),
             ("operations.create_message", operations.create_message.is_some()),

@@ -184,7 +184,9 @@ pub(crate) struct Load {
 pub(crate) struct Copies {
     pub(crate) posts: Option<Copy>,
     pub(crate) messages: Copy,
-    /// Tables that `load.after` fills. Their GIN indexes and foreign keys wait out the load too.
+    /// A further row for each message, in a corpus with embeddings. Only there must its table exist.
+    pub(crate) embeddings: Option<Copy>,
+    /// Tables that `load.after` fills. Their GIN and vector indexes and foreign keys wait out the load too.
     #[serde(default)]
     pub(crate) also_fills: Vec<String>,
 }
@@ -211,6 +213,26 @@ pub(crate) struct Copy {
     pub(crate) table: String,
     /// What goes into each column.
     pub(crate) columns: IndexMap<String, ColumnSpec>,
+}
+
+impl Copy {
+    /// Whether a column takes the message's vector.
+    pub(crate) fn has_embedding(&self) -> bool {
+        self.columns.values().any(ColumnSpec::is_embedding)
+    }
+}
+
+impl Load {
+    /// Whether COPY writes the vectors of a corpus that has them.
+    pub(crate) fn copies_embeddings(&self) -> bool {
+        let mut copies = self.copy.iter().flat_map(|copies| copies.embeddings.iter().chain([&copies.messages]));
+        copies.any(Copy::has_embedding)
+    }
+
+    /// Whether a content table may be missing, as it is for embeddings alone.
+    pub(crate) fn may_lack(&self, table: &str) -> bool {
+        self.copy.iter().flat_map(|copies| &copies.embeddings).any(|copy| copy.table == table)
+    }
 }
 
 /// Questions that check the load.

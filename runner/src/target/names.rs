@@ -13,6 +13,7 @@ use crate::directory::{
 };
 
 const QUERY_MEMBERS: [&str; 4] = ["text", "class", "words", "excluded"];
+const SEMANTIC_MEMBERS: [&str; 2] = ["vector", "settings"];
 const WRITTEN_MEMBERS: [&str; 3] = ["title", "content", "client_msg_id"];
 
 type Check = Result<(), Problem>;
@@ -110,7 +111,8 @@ impl<'a> Walk<'a> {
         if let Some(http) = &load.http {
             let post = self.user(&thread);
             self.rows("load.http.posts", &http.posts, "thread", &post, names)?;
-            self.rows("load.http.messages", &http.messages, "message", &post.with("message", MESSAGE_MEMBERS), names)?;
+            let message = post.with("message", MESSAGE_MEMBERS).and(["embedding"]);
+            self.rows("load.http.messages", &http.messages, "message", &message, names)?;
         }
         self.sql("checks.message_count", checks.message_count.as_ref(), names)?;
         checks.served_count.iter().try_for_each(|step| self.step("checks.served_count", step, names))?;
@@ -148,6 +150,7 @@ impl<'a> Walk<'a> {
         let (query, thread) = (user.with("query", QUERY_MEMBERS), self.thread(user));
         match name {
             "search" | "search_titles" => query,
+            "search_semantic" => user.with("query", SEMANTIC_MEMBERS),
             "next_page" => query.and(["cursor"]),
             "read_thread" => thread,
             "list_messages" => thread.and(["after_seq"]),

@@ -18,6 +18,8 @@ pub(crate) struct Operations {
     pub(crate) next_page: Option<Request>,
     /// Searches the titles of posts for the prefixes in `query`.
     pub(crate) search_titles: Option<Search>,
+    /// Searches messages for those nearest to `query.vector`.
+    pub(crate) search_semantic: Option<Search>,
     pub(crate) read_thread: Option<ReadThread>,
     pub(crate) list_messages: Option<ListMessages>,
     pub(crate) create_message: Option<CreateMessage>,
@@ -41,7 +43,10 @@ pub(crate) struct Operations {
 impl Operations {
     /// The searches that the target has, by key.
     pub(super) fn searches(&self) -> impl Iterator<Item = (&'static str, &Search)> {
-        [("search", &self.search)].into_iter().chain(self.search_titles.iter().map(|titles| ("search_titles", titles)))
+        let others = [("search_titles", &self.search_titles), ("search_semantic", &self.search_semantic)];
+        [("search", &self.search)]
+            .into_iter()
+            .chain(others.into_iter().filter_map(|(key, search)| Some((key, search.as_ref()?))))
     }
 
     /// The requests that the target has, by key.

@@ -1,7 +1,9 @@
 //! The rules that a target file must meet before any work starts.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
+use searchbench_shared::artifacts::Query;
 use searchbench_shared::document::Problem;
 use searchbench_shared::scenario::check_name;
 
@@ -11,7 +13,7 @@ use crate::directory::{CHANNEL_MEMBERS, POST_ID, SPACE_MEMBERS, USER_MEMBERS};
 
 const POST_SOURCES: [&str; 8] =
     ["id", "thread_index", "title", "language", "created_at", "last_message_seq", "message_count", "last_activity_at"];
-const MESSAGE_SOURCES: [&str; 11] = [
+const MESSAGE_SOURCES: [&str; 12] = [
     "id",
     "client_msg_id",
     "message_index",
@@ -23,6 +25,7 @@ const MESSAGE_SOURCES: [&str; 11] = [
     "language",
     "created_at",
     "deleted",
+    "embedding",
 ];
 
 type Check = Result<(), Problem>;
@@ -35,6 +38,21 @@ impl TargetFile {
         self.validate_steps()?;
         self.validate_operations()?;
         self.validate_load()
+    }
+
+    /// The rules of the semantic search. `names` are those that the templates use.
+    pub(super) fn validate_semantic(&self, names: &BTreeSet<String>) -> Check {
+        let Some(search) = &self.operations.search_semantic else { return Ok(()) };
+        let (key, least) = ("operations.search_semantic", Query::NEIGHBOURS);
+        let remedy = format!("recall is measured on {least} hits; have the server give that many or more");
+        require(search.page_size.get() >= least, &format!("{key}.page_size"), &remedy)?;
+        require(names.contains("query.vector"), key, "the request does not send `query.vector`; add it")?;
+        let remedy =
+            "no vector is loaded; give a column of COPY the source `embedding`, or send `embedding` in load.http";
+        require(self.load.copies_embeddings() || names.contains("embedding"), key, remedy)?;
+        let remedy = "a query vector has no words and only one class; remove this";
+        require(search.text.is_empty(), &format!("{key}.text"), remedy)?;
+        require(search.unsupported.is_empty(), &format!("{key}.unsupported"), remedy)
     }
 
     /// The first key that works in the database itself.
@@ -131,8 +149,8 @@ impl TargetFile {
         let per_row = |steps: &[Step], name| steps.iter().all(|step| step.lines.is_empty()) && gives(steps, name);
         for (name, search) in operations.searches() {
             let is_captured = self.load.http.as_ref().is_some_and(|http| match name {
-                "search" => per_row(&http.messages, "id"),
-                _ => per_row(&http.posts, "id") || per_row(&http.messages, POST_ID),
+                "search_titles" => per_row(&http.posts, "id") || per_row(&http.messages, POST_ID),
+                _ => per_row(&http.messages, "id"),
             });
             require(
                 search.hit_ids != HitIds::Captured || is_captured,
@@ -152,6 +170,11 @@ impl TargetFile {
                     self.require_content(&format!("load.copy.also_fills[{at}]"), table)?;
                 }
                 copies.posts.iter().try_for_each(|posts| self.validate_copy("posts", posts, &POST_SOURCES))?;
+                if let Some(embeddings) = &copies.embeddings {
+                    self.validate_copy("embeddings", embeddings, &MESSAGE_SOURCES)?;
+                    let remedy = "give a column the source `embedding`";
+                    require(embeddings.has_embedding(), "load.copy.embeddings.columns", remedy)?;
+                }
                 self.validate_copy("messages", &copies.messages, &MESSAGE_SOURCES)
             }
             (None, Some(http)) => {

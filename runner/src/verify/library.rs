@@ -111,11 +111,14 @@ impl Library {
             let posts = hits.iter().map(|id| self.posts.get(&self.ids.of_artifacts(id)?));
             return Ok(self.standings(searcher, posts, |title| prefixes.must(title), |title| prefixes.may(title)));
         }
-        let pattern = Pattern::new(&self.dictionary, class, query, language)?;
         let messages = hits.iter().map(|id| {
             let index = self.ids.message_index(id)?;
             self.messages.get(self.messages.binary_search_by_key(&index.0, |message| message.index).ok()?)
         });
+        if class == Class::Semantic {
+            return Ok(self.standings(searcher, messages, |_| false, |_| true));
+        }
+        let pattern = Pattern::new(&self.dictionary, class, query, language)?;
         Ok(self.standings(searcher, messages, |terms| pattern.must(terms), |terms| pattern.may(terms)))
     }
 

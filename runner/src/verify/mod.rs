@@ -7,6 +7,7 @@ mod page;
 mod phase;
 mod probe;
 mod ranking;
+mod recall;
 #[cfg(test)]
 mod tests;
 

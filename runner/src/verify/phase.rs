@@ -11,6 +11,7 @@ use super::mixed::Mixed;
 use super::page::Hits;
 use super::probe::{self, Probe};
 use super::ranking::{self, Ranking};
+use super::recall::{self, Recall};
 use super::{PhaseRecord, Verified};
 use crate::findings::{Asked, Example, Findings, Kind};
 use crate::history::{Exchange, Failure};
@@ -37,13 +38,27 @@ pub(super) struct PhaseCheck<'a> {
     matches: usize,
     probe: Probe,
     ranking: Ranking,
+    recall: Recall,
     pub(super) mixed: Option<Mixed<'a>>,
 }
 
 impl<'a> PhaseCheck<'a> {
     pub(super) fn new(record: &'a PhaseRecord, kind: PhaseKind, mixed: Option<Mixed<'a>>) -> Self {
-        let (truths, unsupported, paged, probe, ranking) = Default::default();
-        Self { record, kind, truths, unsupported, paged, answers: 0, hits: 0, matches: 0, probe, ranking, mixed }
+        let (truths, unsupported, paged, probe, ranking, recall) = Default::default();
+        Self {
+            record,
+            kind,
+            truths,
+            unsupported,
+            paged,
+            answers: 0,
+            hits: 0,
+            matches: 0,
+            probe,
+            ranking,
+            recall,
+            mixed,
+        }
     }
 
     pub(super) fn read_truth(&mut self, artifacts: &Artifacts) -> Result<()> {
@@ -53,6 +68,7 @@ impl<'a> PhaseCheck<'a> {
             if !self.record.sends(query.operation, query.class) {
                 self.unsupported.push(query.query_index);
             }
+            self.recall.neighbours.extend((self.kind == PhaseKind::Semantic).then_some(query.must));
         }
         if self.kind == PhaseKind::Relevance {
             self.ranking = Ranking::new(artifacts.corpus.read(GOLD)?);
@@ -85,6 +101,8 @@ impl<'a> PhaseCheck<'a> {
         wrong.extend(match row.error {
             Some(_) => failure(row),
             None if self.kind == PhaseKind::Probe => self.probe.add(row).map(|detail| (Kind::ProbeDiffers, detail)),
+            // An approximate index may miss any neighbour. The recall says how many.
+            None if self.kind == PhaseKind::Semantic => None,
             None if truth.purpose == Some(Purpose::Outsider) && row.hits.is_empty() => {
                 probe::signs_of_matches(row).map(|detail| (Kind::ProbeDiffers, detail))
             }
@@ -99,8 +117,14 @@ impl<'a> PhaseCheck<'a> {
         if row.is_scheduled() && !row.warmup {
             (self.answers, self.hits, self.matches) =
                 (self.answers + 1, self.hits + ids.len(), self.matches + hits.matches());
-            if self.kind == PhaseKind::Relevance {
-                self.ranking.add(row.query_index, &Vec::from_iter(standings.iter().map(|(_, index)| *index)));
+            let indexes = || Vec::from_iter(standings.iter().map(|(_, index)| *index));
+            match self.kind {
+                PhaseKind::Relevance => self.ranking.add(row.query_index, &indexes()),
+                PhaseKind::Semantic => {
+                    let hits = row.error.is_none().then(indexes);
+                    self.recall.add(row.query_index, truth.must_count, declared.page_size, hits.as_deref());
+                }
+                _ => {}
             }
         }
 
@@ -149,6 +173,8 @@ impl<'a> PhaseCheck<'a> {
                 put(name, figures.map(|figures| figures[at]), separation.as_ref().map_or(0, |found| found.samples));
             }
             verified.notes.extend(separation.map(|separation| separation.sentence(phase)));
+        } else if self.kind == PhaseKind::Semantic {
+            recall::METRICS.into_iter().zip(self.recall.means()).for_each(|(name, mean)| put(name, mean, self.answers));
         } else {
             put("precision", (self.hits > 0).then(|| self.matches as f64 / self.hits as f64), self.answers);
             let means = ranking::METRICS.into_iter().zip(self.ranking.means());

@@ -14,5 +14,6 @@ mod reference;
 mod rig;
 mod safety;
 mod targets;
+mod vector;
 mod verdicts;
 mod vocabulary;

@@ -29,6 +29,8 @@ pub const GOLD: &str = "gold.parquet";
 pub const SCRATCH_THREADS: &str = "scratch/threads.parquet";
 /// Their first messages.
 pub const SCRATCH_MESSAGES: &str = "scratch/messages.parquet";
+/// The vectors that searchers ask with, in a corpus with embeddings.
+pub const QUERY_VECTORS: &str = "embeddings/queries.parquet";
 
 /// What decides the contents of a folder.
 #[derive(Clone, Debug)]
@@ -51,7 +53,12 @@ impl Identity {
             "corpus": scenario.corpus,
         });
         let tables = [SPACES, CHANNELS, USERS, GRANTS, THREADS, VOCABULARY, GOLD, SCRATCH_THREADS, SCRATCH_MESSAGES];
-        Self::new(parameters, tables.map(Into::into).into_iter().chain(part_files(scenario)))
+        let mut files = Vec::from_iter(tables.map(String::from).into_iter().chain(part_files(scenario)));
+        if scenario.corpus.embeddings.is_some() {
+            let embeddings = part_files(scenario).into_iter().chain([SCRATCH_MESSAGES.into()]);
+            files.extend(embeddings.map(|messages| embedding_file(&messages)).chain([QUERY_VECTORS.into()]));
+        }
+        Self::new(parameters, files.into_iter())
     }
 
     /// The identity of the scenario's schedules within its corpus.
@@ -66,7 +73,7 @@ impl Identity {
                 "rate": plan.rate,
                 "warmup": plan.warmup,
                 "measured": plan.measured,
-                "mix": mix,
+                "mix": mix.or(phase.readable_spaces.map(|count| json!({ "readable_spaces": count }))),
             })
         });
         let parameters = json!({
@@ -96,6 +103,11 @@ pub fn schedule_folder(corpus: &Path, scenario: &Scenario) -> PathBuf {
 /// The file of a phase's schedule.
 pub fn schedule_file(phase: &str) -> String {
     format!("{phase}.parquet")
+}
+
+/// The file with the vectors of a message file, row for row.
+pub fn embedding_file(messages: &str) -> String {
+    format!("embeddings/{messages}")
 }
 
 /// The files of the message parts, in order.

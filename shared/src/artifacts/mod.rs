@@ -80,6 +80,17 @@ impl Artifacts {
         table::batches::<Message>(self.corpus.open_file(file)?, columns)
     }
 
+    /// Streams one message file of a corpus with embeddings, with each message's as the column `embedding`.
+    pub fn embedded_messages(&self, file: &str) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
+        let embeddings = table::batches::<Embedding>(self.corpus.open_file(&embedding_file(file))?, None)?;
+        Ok(self.messages(file, None)?.zip(embeddings).map(|(messages, embeddings)| {
+            let (messages, embeddings) = (messages?, embeddings?);
+            let names = messages.schema_ref().fields().iter().map(|field| field.name().as_str());
+            let columns = names.chain(["embedding"]).zip(messages.columns().iter().chain([&embeddings["embedding"]]));
+            Ok(RecordBatch::try_from_iter(columns.map(|(name, column)| (name, column.clone())))?)
+        }))
+    }
+
     /// Streams the schedule of a phase.
     pub fn schedule(&self, phase: &str) -> Result<impl Iterator<Item = Result<Query>> + Send + use<>> {
         let file: File = self.schedules.open_file(&schedule_file(phase))?;

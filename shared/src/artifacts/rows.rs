@@ -182,6 +182,16 @@ row! {
 }
 
 row! {
+    /// The vector of a message, or a query vector.
+    Embedding {
+        /// The index of its message, or its place among the query vectors.
+        index: u32,
+        /// It has length 1.
+        embedding: Vec<f32>,
+    }
+}
+
+row! {
     /// A function word or a stem.
     Word {
         /// Its language.

@@ -66,6 +66,8 @@ label! {
         Hidden,
         /// A term that occurs nowhere.
         Absent,
+        /// A query vector.
+        Semantic,
         /// The request is no search.
         NoQuery,
     }
@@ -77,13 +79,22 @@ impl Class {
         matches!(self, Self::OnePrefix | Self::TwoPrefixes)
     }
 
+    /// The kind of phase whose search it is asked of.
+    pub fn search(self) -> PhaseKind {
+        match self {
+            Self::Semantic => PhaseKind::Semantic,
+            _ if self.is_prefix() => PhaseKind::Prefix,
+            _ => PhaseKind::Messages,
+        }
+    }
+
     /// The classes by which a phase's latency is reported.
     pub fn of(kind: PhaseKind) -> &'static [Self] {
         match kind {
             PhaseKind::Messages => &[Self::OneWord, Self::TwoWords, Self::ThreeWords, Self::Phrase, Self::Negation],
             PhaseKind::Prefix => &[Self::OnePrefix, Self::TwoPrefixes],
             PhaseKind::Probe => &[Self::Hidden, Self::Absent],
-            PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed => &[],
+            PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed | PhaseKind::Semantic => &[],
         }
     }
 }
@@ -163,8 +174,10 @@ row! {
         /// For a directed query: what it is there to catch.
         purpose: Option<Purpose>,
         /// How many live messages, or posts, the searcher may read that every server has to find.
+        /// For a query vector: all live messages that they may read.
         must_count: u32,
-        /// Their indexes, newest first, up to [`Query::LISTED`].
+        /// Their indexes, newest first, up to [`Query::LISTED`]. For a query vector: the
+        /// [`Query::NEIGHBOURS`] nearest in order, and then those that tie with the last.
         must: Vec<u32>,
     }
 }
@@ -172,6 +185,8 @@ row! {
 impl Query {
     /// How many members of *must* a schedule lists.
     pub const LISTED: usize = 32;
+    /// How many neighbours of a query vector count towards the recall.
+    pub const NEIGHBOURS: usize = 10;
 
     /// A search for one word that no schedule holds, and so without a truth.
     pub fn of_word(searcher_index: UserIndex, word: &str) -> Self {

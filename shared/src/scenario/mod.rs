@@ -5,10 +5,12 @@ mod course;
 mod mix;
 mod model;
 mod plan;
+mod semantic;
 #[cfg(test)]
 mod tests;
 mod validate;
 mod validate_mix;
+mod world;
 
 use std::path::Path;
 
@@ -19,7 +21,9 @@ pub use course::{Course, Leg};
 pub use mix::*;
 pub use model::*;
 pub use plan::Plan;
+pub use semantic::Embeddings;
 pub use validate::check_name;
+pub use world::{Counts, World};
 
 use crate::document::{Assignment, Document, Problem, suggest};
 use crate::{BadInput, refuse};
@@ -37,8 +41,8 @@ macro_rules! built_in {
 
 const BUILT_IN: &[(&str, &str)] = built_in! {
     "search" "smoke" "relevance"
-    "writes" "stress" "capacity" "recovery" "soak"
-    "writes-smoke" "stress-smoke" "capacity-smoke" "recovery-smoke" "soak-smoke"
+    "writes" "stress" "capacity" "recovery" "soak" "vector"
+    "writes-smoke" "stress-smoke" "capacity-smoke" "recovery-smoke" "soak-smoke" "vector-smoke"
 };
 
 impl Scenario {

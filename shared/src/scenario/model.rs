@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Arrivals, Budget, Event, Soak, Stage, StageBudget, ValidFor, Writes};
+use super::{Arrivals, Budget, Embeddings, Event, Soak, Stage, StageBudget, ValidFor, World, Writes};
 use crate::artifacts::Operation;
 
 /// Every value in effect for a run.
@@ -69,43 +69,6 @@ pub struct Profile {
     pub min_memory_share: f64,
 }
 
-/// Spaces, channels and users, without the scratch space.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct World {
-    /// Spaces. The last is the probe space.
-    pub spaces: u32,
-    /// Channels per space with one main thread each.
-    pub text_channels: u32,
-    /// Channels per space that hold posts.
-    pub forum_channels: u32,
-    /// Posts per forum channel.
-    pub posts_per_forum: u32,
-    /// Users who may write everywhere: the first half in German, the rest in English.
-    pub authors: u32,
-    /// Users who search.
-    pub searchers: u32,
-    /// Spaces that a searcher may read, evenly spread.
-    pub spaces_per_searcher: u32,
-}
-
-impl World {
-    /// The spaces that the searcher number `searcher` may read.
-    pub fn readable_spaces(&self, searcher: u32) -> impl Iterator<Item = u32> {
-        let (spaces, count) = (self.spaces, self.spaces_per_searcher);
-        (0..count).map(move |nth| (searcher + nth * spaces / count) % spaces)
-    }
-
-    /// The space whose messages carry the probe term.
-    pub fn probe_space(&self) -> u32 {
-        self.spaces - 1
-    }
-
-    /// The numbers of the searchers who may not read the probe space.
-    pub fn probers(&self) -> Vec<u32> {
-        (0..self.searchers).filter(|&nth| self.readable_spaces(nth).all(|space| space != self.probe_space())).collect()
-    }
-}
-
 /// The messages and their words.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Corpus {
@@ -135,6 +98,9 @@ pub struct Corpus {
     pub probe_share: f64,
     /// The queries for which graded answers are planted, for a relevance phase.
     pub gold_queries: u32,
+    /// A vector for each message, for a semantic phase.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embeddings: Option<Embeddings>,
 }
 
 /// A range with both ends included.
@@ -224,6 +190,13 @@ pub struct Load {
     pub method: LoadMethod,
     /// COPY streams side by side, with the deferred method.
     pub streams: u32,
+    /// The most memory that the build of a vector index gets.
+    #[serde(default = "default_vector_memory_mib")]
+    pub vector_memory_mib: u32,
+}
+
+fn default_vector_memory_mib() -> u32 {
+    4096
 }
 
 /// What stays live during COPY.
@@ -231,7 +204,7 @@ pub struct Load {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum LoadMethod {
-    /// B-trees stay live. GIN indexes are built and foreign keys validated afterwards.
+    /// B-trees stay live. GIN and vector indexes are built and foreign keys validated afterwards.
     Deferred,
     /// One stream, with every index and key live.
     Plain,
@@ -318,6 +291,12 @@ pub struct Phase {
     /// For a mixed phase: the rules of a soak.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub soak: Option<Soak>,
+    /// For a semantic phase: only the searchers who may read this many spaces ask.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub readable_spaces: Option<u32>,
+    /// For a semantic phase: what the target's request gets as `query.settings`.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub settings: IndexMap<String, serde_json::Value>,
 }
 
 /// What a phase asks.
@@ -336,6 +315,8 @@ pub enum PhaseKind {
     Relevance,
     /// Searches, writes and reads by weight, with stages and events.
     Mixed,
+    /// Query vectors, of the semantic search.
+    Semantic,
 }
 
 impl PhaseKind {

@@ -27,8 +27,8 @@ pub struct Plan {
     pub max_error_share: f64,
     /// The stages of a mixed phase. They take the place of the slots.
     pub course: Option<Course>,
-    /// The slots of one round.
-    searchers: u32,
+    /// The slots of one round, each with the number of its searcher.
+    seats: Vec<u32>,
     /// The slots that are used. The others stay empty.
     senders: Vec<u32>,
 }
@@ -45,13 +45,13 @@ impl Scenario {
             PhaseKind::Messages => self.queries.classes.shares().to_vec(),
             PhaseKind::Prefix => vec![1.0 - self.queries.two_prefix_share, self.queries.two_prefix_share],
             PhaseKind::Probe => vec![0.5, 0.5],
-            PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed => vec![],
+            PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed | PhaseKind::Semantic => vec![],
         };
         Class::of(kind).iter().copied().zip(shares).collect()
     }
 
     fn plan(&self, name: &str, phase: &Phase) -> Plan {
-        let (replay, searchers) = (&self.replay, self.world.searchers);
+        let (replay, searchers, seats) = (&self.replay, self.world.searchers, phase.searchers(&self.world));
         let rate = phase.rate.unwrap_or(replay.rate);
         let window_s = phase.window_s.unwrap_or(replay.window_s);
         let warmup_s = phase.warmup_s.unwrap_or(replay.warmup_s);
@@ -65,8 +65,8 @@ impl Scenario {
             min_samples: phase.min_samples.unwrap_or(replay.min_samples),
             max_error_share: phase.max_error_share.unwrap_or(replay.max_error_share),
             course: None,
-            searchers,
-            senders: (0..searchers).collect(),
+            senders: (0..seats.len() as u32).collect(),
+            seats,
         };
         // A phase that counts its requests has none to spare for errors. In the probe, an error for
         // one term alone would give the term away too.
@@ -79,7 +79,7 @@ impl Scenario {
             ..timed.clone()
         };
         match phase.kind {
-            PhaseKind::Messages | PhaseKind::Prefix => timed,
+            PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Semantic => timed,
             PhaseKind::Mixed => {
                 let course = Course::new(&phase.stages, rate, warmup_s, window_s);
                 let (legs, window) = (course.legs(), course.window_s());
@@ -99,7 +99,7 @@ impl Scenario {
                     // The target may lack some classes.
                     min_samples: 1,
                     // The outsider takes the first slot of each round.
-                    searchers: searchers + 1,
+                    seats: [searchers].into_iter().chain(0..searchers).collect(),
                     senders: (0..=searchers).collect(),
                     ..counted(directed + directed.div_ceil(searchers))
                 }
@@ -142,14 +142,19 @@ impl Plan {
 
     /// The time between two requests of one searcher.
     pub fn interval(&self) -> Duration {
-        Duration::from_secs_f64(f64::from(self.searchers) / self.rate)
+        Duration::from_secs_f64(self.seats.len() as f64 / self.rate)
+    }
+
+    /// The requests a minute of one searcher.
+    pub fn per_minute(&self) -> f64 {
+        60.0 * self.rate / self.seats.len() as f64
     }
 
     /// Requests a second.
     pub fn planned_rate(&self) -> f64 {
         match self.window_s.filter(|_| self.course.is_some()) {
             Some(window_s) => f64::from(self.measured) / window_s,
-            None => self.rate * self.senders.len() as f64 / f64::from(self.searchers),
+            None => self.rate * self.senders.len() as f64 / self.seats.len() as f64,
         }
     }
 
@@ -161,8 +166,7 @@ impl Plan {
 
     /// The number of the searcher who sends a request. The outsider's follows the last searcher's.
     pub fn searcher(&self, request: u32) -> u32 {
-        let before = if self.kind == PhaseKind::Checks { self.searchers - 1 } else { 0 };
-        (self.slot(request) + before) % self.searchers
+        self.seats[self.slot(request) as usize]
     }
 
     fn slot(&self, request: u32) -> u32 {
@@ -176,7 +180,7 @@ impl Plan {
             return leg.time_at(f64::from(request - leg.requests.start) / leg.requests.len().max(1) as f64);
         }
         let round = f64::from(self.turn(request).0);
-        let slot = round * f64::from(self.searchers) + f64::from(self.slot(request));
+        let slot = round * self.seats.len() as f64 + f64::from(self.slot(request));
         Duration::from_micros((slot * 1e6 / self.rate).round() as u64)
     }
 

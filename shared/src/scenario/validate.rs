@@ -31,6 +31,7 @@ impl Scenario {
         check_name("name", &self.name)?;
         self.validate_world()?;
         self.validate_corpus()?;
+        self.validate_embeddings()?;
         self.validate_queries()?;
         self.validate_runner()?;
         self.validate_phases()?;
@@ -60,13 +61,14 @@ impl Scenario {
         within("world.posts_per_forum", world.posts_per_forum, 0..=10_000_000)?;
         within("world.authors", world.authors, 2..=100_000)?;
         within("world.searchers", world.searchers, 1..=100_000)?;
-        within("world.spaces_per_searcher", world.spaces_per_searcher, 1..=world.spaces)?;
+        let counts = world.spaces_per_searcher.all();
+        total("numbers", counts.len() as u64, 1..=100, &["world.spaces_per_searcher"])?;
+        counts.iter().try_for_each(|&count| within("world.spaces_per_searcher", count, 1..=world.spaces))?;
         let spaces = u64::from(world.spaces);
         let channels = spaces * u64::from(world.text_channels + world.forum_channels);
         let keys = ["world.spaces", "world.text_channels", "world.forum_channels"];
         total("channels", channels, 1..=MAX_CHANNELS, &keys)?;
-        let grants =
-            spaces * u64::from(world.authors) + u64::from(world.searchers) * u64::from(world.spaces_per_searcher);
+        let grants = spaces * u64::from(world.authors) + world.searcher_grants();
         total("grants", grants, 1..=MAX_GRANTS, &["world.spaces", "world.authors", "world.searchers"])
     }
 
@@ -101,7 +103,7 @@ impl Scenario {
                 "corpus.messages",
                 format!("the gold queries take {planted} messages beside the posts' first ones; raise corpus.messages"),
             ),
-            _ if world.spaces_per_searcher == world.spaces => (
+            _ if world.spaces_per_searcher.all().contains(&world.spaces) => (
                 "world.spaces_per_searcher",
                 "the decoys need a space that their searcher may not read; lower world.spaces_per_searcher".into(),
             ),
@@ -173,7 +175,7 @@ impl Scenario {
             ] {
                 within(&format!("replay.{key}"), general, range.clone())?;
                 let Some(own) = own else { continue };
-                if !matches!(phase.kind, PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Mixed) && !applies_to_all
+                if matches!(phase.kind, PhaseKind::Probe | PhaseKind::Checks | PhaseKind::Relevance) && !applies_to_all
                 {
                     let message = "this kind of phase counts its requests and allows no error; remove this, and see \
                                    replay.pairs, queries.per_purpose or corpus.gold_queries";
@@ -182,6 +184,7 @@ impl Scenario {
                 within(&format!("{table}.{key}"), own, range)?;
             }
             self.validate_mix(&table, phase)?;
+            self.validate_semantic(&table, phase)?;
         }
         Ok(())
     }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use arrow_array::builder::{ListBuilder, StringBuilder};
+use arrow_array::builder::{ListBuilder, PrimitiveBuilder, StringBuilder};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Int64Type, TimestampMicrosecondType, UInt32Type};
+use arrow_array::types::{Float32Type, Int64Type, TimestampMicrosecondType, UInt32Type};
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, Int64Array, ListArray, StringArray, TimestampMicrosecondArray,
-    UInt32Array,
+    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeBinaryArray, Int64Array, StringArray,
+    TimestampMicrosecondArray, UInt32Array,
 };
 use arrow_schema::{DataType, Field, TimeUnit, extension};
 use uuid::Uuid;
@@ -99,20 +99,31 @@ impl Cell for Vec<String> {
     }
 }
 
-impl Cell for Vec<u32> {
-    fn field(name: &str) -> Field {
-        Field::new_list(name, Field::new_list_field(DataType::UInt32, true), false)
-    }
+macro_rules! number_list {
+    ($type:ty, $arrow:ty) => {
+        impl Cell for Vec<$type> {
+            fn field(name: &str) -> Field {
+                Field::new_list(name, Field::new_list_field(<$arrow>::DATA_TYPE, true), false)
+            }
 
-    fn column(values: &[Option<&Self>]) -> ArrayRef {
-        let lists = values.iter().map(|list| list.map(|list| list.iter().copied().map(Some)));
-        Arc::new(ListArray::from_iter_primitive::<UInt32Type, _, _>(lists))
-    }
+            fn column(values: &[Option<&Self>]) -> ArrayRef {
+                let mut lists = ListBuilder::new(PrimitiveBuilder::<$arrow>::new());
+                for list in values {
+                    lists.values().append_slice(list.map_or(&[], Vec::as_slice));
+                    lists.append(list.is_some());
+                }
+                Arc::new(lists.finish())
+            }
 
-    fn read(column: &dyn Array, row: usize) -> Result<Self> {
-        Ok(column.as_list::<i32>().value(row).as_primitive::<UInt32Type>().values().to_vec())
-    }
+            fn read(column: &dyn Array, row: usize) -> Result<Self> {
+                Ok(column.as_list::<i32>().value(row).as_primitive::<$arrow>().values().to_vec())
+            }
+        }
+    };
 }
+
+number_list!(u32, UInt32Type);
+number_list!(f32, Float32Type);
 
 impl<T: Cell> Cell for Option<T> {
     fn field(name: &str) -> Field {

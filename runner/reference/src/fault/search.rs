@@ -1,4 +1,4 @@
-//! The message search, with a fault in its rights or its page.
+//! The searches, with a fault in their rights or their page.
 
 use deadpool_postgres::Transaction;
 use uuid::Uuid;
@@ -15,7 +15,28 @@ const RARE_LEAK_EVERY: u64 = 200;
 const HIT_COLUMNS: &str =
     "id, channel_id, thread_id, thread_seq, author_id, created_at, 1::float8 AS score, content_md AS headline";
 
+async fn all_channels(transaction: &Transaction<'_>) -> Result<Vec<Uuid>> {
+    Ok(transaction.query_one("SELECT array(SELECT id FROM channels)", &[]).await?.get(0))
+}
+
 impl Faulty {
+    /// The channels that are searched for `user`.
+    pub async fn channels(&self, transaction: &Transaction<'_>, user: &User) -> Result<Vec<Uuid>> {
+        let readable = access::readable_channels(transaction, user).await?;
+        Ok(match self.fault {
+            Fault::Leak => all_channels(transaction).await?,
+            Fault::EmptyGrants if readable.is_empty() => all_channels(transaction).await?,
+            Fault::StaleGrant => self.cached_channels.lock().await.entry(user.id).or_insert(readable).clone(),
+            Fault::AlwaysEmpty => vec![],
+            _ => readable,
+        })
+    }
+
+    /// Whether the semantic search finds deleted messages.
+    pub fn shows_deleted(&self) -> bool {
+        self.fault == Fault::DeletedVisible
+    }
+
     /// Answers in place of the right search.
     pub async fn search(
         &self,
@@ -26,15 +47,9 @@ impl Faulty {
     ) -> Result<SearchPage> {
         let query = filter::misread(self.fault, transaction, user, text).await?;
         let readable = access::readable_channels(transaction, user).await?;
-        let all_channels = async || -> Result<Vec<Uuid>> {
-            Ok(transaction.query_one("SELECT array(SELECT id FROM channels)", &[]).await?.get(0))
-        };
         let channels = match self.fault {
-            Fault::Leak | Fault::PostFilter => all_channels().await?,
-            Fault::EmptyGrants if readable.is_empty() => all_channels().await?,
-            Fault::StaleGrant => self.cached_channels.lock().await.entry(user.id).or_insert(readable.clone()).clone(),
-            Fault::AlwaysEmpty => vec![],
-            _ => readable.clone(),
+            Fault::PostFilter => all_channels(transaction).await?,
+            _ => self.channels(transaction, user).await?,
         };
         let mut page = find(transaction, &query, &channels, cursor).await?;
         match self.fault {
@@ -47,7 +62,7 @@ impl Faulty {
                 page.items.splice(..0, hidden.iter().map(Hit::from));
             }
             Fault::HiddenCount => {
-                let unfiltered = find(transaction, &query, &all_channels().await?, cursor).await?;
+                let unfiltered = find(transaction, &query, &all_channels(transaction).await?, cursor).await?;
                 page.candidates_capped = unfiltered.candidates_capped;
             }
             Fault::PostFilter => page.items.retain(|hit| readable.contains(&hit.message.channel_id)),

@@ -1,10 +1,11 @@
-//! Full-text search over messages and thread titles, and the limits that both run under.
+//! The searches over messages and thread titles, and the limits that all run under.
 
 mod candidates;
 pub mod cursor;
 pub mod lexemes;
 pub mod messages;
 mod segments;
+pub mod semantic;
 pub mod syntax;
 pub mod titles;
 pub mod tsquery;

@@ -32,11 +32,13 @@ impl Terms {
         let mut host = dotted(&json!(profile));
         // What the kernel keeps back varies from boot to boot.
         host.insert("memory_gib".into(), format!("{:.0}", profile.host.memory_gib));
+        let phases = scenario.phases.iter().map(|(name, phase)| (name, json!({ "settings": phase.settings })));
         let setup = json!({
             "searchbench": results.version,
             "target": { "name": target.name, "fault": target.fault },
             "rate_limits": scenario.rate_limits,
             "postgres": scenario.postgres,
+            "phases": IndexMap::<_, _>::from_iter(phases),
             "replay": { "timeout_s": scenario.replay.timeout_s, "max_in_flight": scenario.replay.max_in_flight },
         });
         let mut setup = dotted(&setup);

@@ -14,7 +14,8 @@ const TABLES: &str =
     "SELECT relid::regclass::text, coalesce(idx_scan, 0), seq_scan FROM pg_stat_user_tables ORDER BY 1";
 const TEXT_INDEXES: &str = "
     SELECT indexrelid::regclass::text, relid::regclass::text, greatest(heap.reltuples, 0)::bigint,
-           coalesce(pg_partition_root(relid), relid::regclass) = to_regclass($1), idx_scan
+           coalesce(pg_partition_root(relid), relid::regclass) = to_regclass($1), idx_scan,
+           amname IN ('hnsw', 'ivfflat')
     FROM pg_stat_user_indexes
     JOIN pg_class heap ON heap.oid = relid
     JOIN pg_class index ON index.oid = indexrelid
@@ -74,6 +75,7 @@ impl Counters {
                 table_rows: row.get(2),
                 on_messages: row.get(3),
                 scans: row.get(4),
+                is_vector: row.get(5),
                 pending_pages: pending.get(row.get::<_, &str>(0)).copied(),
             };
             (row.get(0), index)

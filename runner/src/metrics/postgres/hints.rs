@@ -1,8 +1,8 @@
 //! Likely causes of slowness, in plain words.
 
-use searchbench_shared::scenario::PhaseKind;
+use searchbench_shared::scenario::{PhaseKind, Plan};
 
-use super::{Activity, TextIndex};
+use super::{Activity, MOSTLY, TextIndex};
 
 /// On fewer rows, the planner may be right to pass an index by.
 const MIN_ROWS: i64 = 10_000;
@@ -13,9 +13,15 @@ const LONG_PENDING_LIST: i64 = 64;
 
 impl Activity {
     /// Each says what was seen, what it likely means and what to try.
-    pub(crate) fn hints(&self, kind: PhaseKind) -> Vec<String> {
+    pub(crate) fn hints(&self, plan: &Plan) -> Vec<String> {
+        let kind = plan.kind;
+        if kind == PhaseKind::Semantic {
+            return self.unused_vector_index(plan).into_iter().chain(self.temporary_files()).collect();
+        }
         let wants_messages = kind != PhaseKind::Prefix;
-        let serves = |index: &&TextIndex| index.on_messages.is_none_or(|on_messages| on_messages == wants_messages);
+        let serves = |index: &&TextIndex| {
+            !index.is_vector && index.on_messages.is_none_or(|on_messages| on_messages == wants_messages)
+        };
         let indexes = Vec::from_iter(self.text_indexes.iter().filter(serves));
         let unused = self.unused(&indexes).filter(|_| kind != PhaseKind::Probe);
         let pending = indexes.iter().filter_map(|index| self.pending_list(index));
@@ -33,6 +39,15 @@ impl Activity {
                 self.phase, scans.sequential_scans, scans.index_scans
             )
         })
+    }
+
+    fn unused_vector_index(&self, plan: &Plan) -> Option<String> {
+        self.vector_index_share(plan).filter(|share| *share < MOSTLY)?;
+        Some(format!(
+            "In the phase {}, the planner did not use a vector index for most searches, so its recall and latency \
+             are those of an exact scan. It does that where few rows pass the filter, or where no index fits the order.",
+            self.phase
+        ))
     }
 
     fn pending_list(&self, index: &TextIndex) -> Option<String> {

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use schemars::JsonSchema;
+use searchbench_shared::scenario::{PhaseKind, Plan};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use counters::with_extension;
@@ -25,6 +26,10 @@ const FILE: &str = "postgres.json";
 const FORMAT: u32 = 1;
 const TOP_STATEMENTS: usize = 5;
 const STATEMENT_LETTERS: usize = 400;
+/// The counts of one second may belong to another phase. From this length on, they cannot tip the balance.
+const MIN_VECTOR_SECONDS: f64 = 3.0;
+/// A phase in which a smaller share of the searches used a vector index counts as one without.
+pub(crate) const MOSTLY: f64 = 0.5;
 
 /// What PostgreSQL counted during one phase. A connection hands in its counts once a second, so
 /// those of a phase's last second may show in the next.
@@ -54,7 +59,7 @@ pub(crate) struct TableScans {
     pub(crate) sequential_scans: i64,
 }
 
-/// An index of a kind that can search text: any but B-tree, hash and BRIN.
+/// An index of a kind that can search text or vectors: any but B-tree, hash and BRIN.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct TextIndex {
     pub(crate) name: String,
@@ -63,6 +68,9 @@ pub(crate) struct TextIndex {
     pub(crate) table_rows: i64,
     /// Whether that is the table of the target's `search_index`. Null if it names none.
     pub(crate) on_messages: Option<bool>,
+    /// Whether it is one of pgvector's.
+    #[serde(default)]
+    pub(crate) is_vector: bool,
     pub(crate) scans: i64,
     /// GIN's pending list before or after the phase, whichever was longer. Null for another kind
     /// of index, or if the role may not use `pgstattuple`.
@@ -91,12 +99,12 @@ impl Activity {
     }
 
     /// Adds the totals as metrics. Without any scan nothing was counted, so they have no value.
-    pub(crate) fn measure(&self, metrics: &mut Metrics) {
+    pub(crate) fn measure(&self, plan: &Plan, metrics: &mut Metrics) {
         let counted = |count: i64| if self.tables.is_empty() { f64::NAN } else { count as f64 };
         let pending = self.text_indexes.iter().filter_map(|index| index.pending_pages).max();
         for (name, value) in [
             ("index_scans", counted(self.tables.iter().map(|table| table.index_scans).sum())),
-            ("text_index_scans", counted(self.text_indexes.iter().map(|index| index.scans).sum())),
+            ("text_index_scans", counted(self.scans_of(false))),
             ("sequential_scans", counted(self.tables.iter().map(|table| table.sequential_scans).sum())),
             ("buffer_hit_share", counted(self.buffer_hits) / counted(self.buffer_hits + self.buffer_reads)),
             ("temp_files", counted(self.temp_files)),
@@ -105,6 +113,20 @@ impl Activity {
         ] {
             metrics.plain(&format!("{}.postgres.{name}", self.phase), value);
         }
+        if plan.kind == PhaseKind::Semantic {
+            let share = self.vector_index_share(plan).unwrap_or(f64::NAN);
+            metrics.plain(&format!("{}.postgres.vector_index_share", self.phase), share);
+        }
+    }
+
+    fn scans_of(&self, vector_indexes: bool) -> i64 {
+        self.text_indexes.iter().filter(|index| index.is_vector == vector_indexes).map(|index| index.scans).sum()
+    }
+
+    /// About which share of a semantic phase's searches went through a vector index.
+    fn vector_index_share(&self, plan: &Plan) -> Option<f64> {
+        let is_known = self.seconds >= MIN_VECTOR_SECONDS && !self.tables.is_empty();
+        is_known.then(|| (self.scans_of(true) as f64 / f64::from(plan.requests())).clamp(0.0, 1.0))
     }
 }
 

@@ -9,7 +9,12 @@ const MILLIONS: [f64; 3] = [1.0, 10.0, 100.0];
 
 /// `before` gives the baselines' value of a metric.
 pub(in crate::report) fn sizes(results: &Results, before: impl Fn(&str) -> Option<f64>) -> Grid {
-    let parts = [("table", "message table"), ("search_index", "search indexes"), ("database", "whole database")];
+    let parts = [
+        ("table", "message table"),
+        ("search_index", "search indexes"),
+        ("vector_index", "vector indexes"),
+        ("database", "whole database"),
+    ];
     let rows = parts.into_iter().filter_map(|(part, label)| {
         let name = format!("sizes.{part}_bytes");
         let (size, per_million) = (results.metrics.get(&name)?, results.metrics.get(&format!("{name}_per_million"))?);

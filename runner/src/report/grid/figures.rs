@@ -7,6 +7,7 @@ use crate::judge::Results;
 use crate::metrics::Slow;
 use crate::metrics::postgres::Activity;
 use crate::record::Command;
+use crate::report::cells;
 use crate::report::words::{bytes, count, number, percent};
 
 /// Each phase, and below it its classes and bands.
@@ -28,14 +29,26 @@ pub(in crate::report) fn phases(results: &Results) -> Grid {
 pub(in crate::report) fn headlines(results: &Results) -> Grid {
     let is_headline = |name: &str| {
         let totals = ["load.seconds", "sizes.table_bytes", "sizes.search_index_bytes", "sizes.database_bytes"];
-        let endings = ["_difference_ms", ".auc", "_seconds_per_million", ".search_index_share"];
+        let endings = [
+            "_difference_ms",
+            ".auc",
+            "_seconds_per_million",
+            ".search_index_share",
+            ".vector_index_seconds",
+            ".vector_index_bytes",
+        ];
         let of_mix = [".held_rate", ".missed_rate", ".health_notice_s", ".recovered_s", ".searchable_p95_ms"];
         totals.contains(&name)
             || endings.iter().chain(&of_mix).any(|ending| name.ends_with(ending))
-            || Measure::of(name) == Measure::Quality
+            || is_ranking(results, name)
             || (results.command == Command::Load && name.starts_with("load."))
     };
     metrics(results, is_headline)
+}
+
+/// Whether a metric says how good the hits are, and is not in the table of cells.
+pub(in crate::report) fn is_ranking(results: &Results, metric: &str) -> bool {
+    Measure::of(metric) == Measure::Quality && !cells::Cell::owns(results, metric)
 }
 
 /// The metrics that are `wanted`.

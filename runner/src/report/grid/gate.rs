@@ -5,6 +5,7 @@ use searchbench_shared::scenario::{Budget, Comparison, FailOn, Scenario};
 
 use super::{Cell, Grid, Tone, code, plain};
 use crate::judge::{BudgetRow, Change, Outcome, Results, Standing};
+use crate::report::cells;
 use crate::report::words::{clipped, moment, number, percent, signed_percent};
 
 /// How much of its first reason a run has in a trend.
@@ -99,11 +100,13 @@ pub(in crate::report) fn changes(results: &Results) -> Grid {
     Grid::new(&["metric", "baseline", "spread", "this run", "change", "95% interval"], 1, rows).trimmed()
 }
 
-/// The metrics that a trend follows: those of the newest run's budgets, and each phase's p95.
+/// The metrics that a trend follows: those of the newest run's budgets, and the p95 of each phase but a semantic one.
 pub(in crate::report) fn followed(newest: &Results) -> IndexSet<String> {
     let p95 = newest.scenario.phases.keys().map(|phase| format!("{phase}.p95_ms"));
     let budgeted = newest.scenario.budgets.values().map(|budget| budget.metric.clone());
-    budgeted.chain(p95.filter(|metric| newest.metrics.contains_key(metric))).collect()
+    budgeted
+        .chain(p95.filter(|metric| newest.metrics.contains_key(metric) && !cells::Cell::owns(newest, metric)))
+        .collect()
 }
 
 /// One row per run, the oldest first. A single run has no trend.

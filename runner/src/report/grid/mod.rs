@@ -4,6 +4,7 @@ pub(super) mod costs;
 pub(super) mod figures;
 pub(super) mod gate;
 pub(super) mod mixed;
+pub(super) mod semantic;
 
 use serde::Serialize;
 

@@ -3,12 +3,13 @@
 mod latency;
 mod mixed;
 mod plot;
+mod recall;
 mod trend;
 
 use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value};
-use searchbench_shared::scenario::Measure;
+use searchbench_shared::scenario::PhaseKind;
 use serde_json::json;
 
 use self::latency::PhaseCharts;
@@ -28,7 +29,7 @@ const TEMPLATES: [(&str, &str); 3] = [
 
 pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
     let results = report.results;
-    let timed = phases.iter().filter(|phase| phase.plan.kind.is_timed());
+    let timed = phases.iter().filter(|phase| phase.plan.kind.is_timed() && phase.plan.kind != PhaseKind::Semantic);
     let settings = json!({
         "searchbench": results.version,
         "corpus_key": results.corpus_key,
@@ -55,7 +56,9 @@ pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
         "changes": gate::changes(results),
         "trend": gate::trend(report.earlier, results),
         "trend_plots": trend::plots(report),
-        "quality": figures::metrics(results, |name| Measure::of(name) == Measure::Quality),
+        "quality": figures::metrics(results, |name| figures::is_ranking(results, name)),
+        "cells": grid::semantic::cells(results),
+        "recall_plots": recall::plots(report),
         "latency": figures::phases(results),
         "phases": Vec::from_iter(timed.filter_map(|phase| PhaseCharts::new(report, phase))),
         "sixths": grid::mixed::sixths(results),

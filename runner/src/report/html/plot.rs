@@ -5,6 +5,8 @@ use serde::Serialize;
 
 use crate::report::grid::Tone;
 
+/// How many colours the page has for lines.
+pub(super) const COLOURS: usize = 3;
 /// More labels would run into each other on a phone.
 const MAX_TICKS: usize = 6;
 /// With more, only the powers of ten are labelled.
@@ -86,7 +88,7 @@ impl Axis {
 /// A line before it is laid out.
 pub(super) struct Curve {
     pub(super) name: String,
-    /// Which of the page's two colours it has.
+    /// Which of the page's colours it has.
     pub(super) colour: u8,
     pub(super) is_baseline: bool,
     pub(super) points: Vec<(f64, f64)>,
@@ -99,6 +101,7 @@ pub(super) struct Plot {
     y: Axis,
     lines: Vec<Line>,
     dots: Vec<Dot>,
+    marks: Vec<Mark>,
     /// Levels that are marked across the chart.
     rules: Vec<Label>,
 }
@@ -122,6 +125,18 @@ struct Dot {
     text: String,
 }
 
+/// A point of a line.
+#[derive(Serialize)]
+struct Mark {
+    x: f64,
+    y: f64,
+    colour: u8,
+    is_hollow: bool,
+    /// It stands beside the point.
+    label: String,
+    text: String,
+}
+
 impl Plot {
     pub(super) fn new(title: &str, x: Axis, y: Axis, curves: Vec<Curve>) -> Self {
         let line = |Curve { name, colour, is_baseline, points }| {
@@ -129,11 +144,15 @@ impl Plot {
             Line { name, colour, is_baseline, points: Vec::from_iter(points).join(" ") }
         };
         let lines = curves.into_iter().filter(|curve| !curve.points.is_empty()).map(line).collect();
-        Self { title: title.into(), x, y, lines, dots: vec![], rules: vec![] }
+        Self { title: title.into(), x, y, lines, dots: vec![], marks: vec![], rules: vec![] }
     }
 
     pub(super) fn dot(&mut self, x: f64, y: Option<f64>, tone: Tone, text: String) {
         self.dots.push(Dot { x: self.x.at(x), y: y.map_or(0.0, |y| self.y.at(y)), tone, is_hollow: y.is_none(), text });
+    }
+
+    pub(super) fn mark(&mut self, (x, y): (f64, f64), colour: u8, is_hollow: bool, label: String, text: String) {
+        self.marks.push(Mark { x: self.x.at(x), y: self.y.at(y), colour, is_hollow, label, text });
     }
 
     pub(super) fn rule(&mut self, y: f64, text: String) {

@@ -1,0 +1,71 @@
+//! What a load of embeddings needs of PostgreSQL, and what their indexes cost.
+
+use anyhow::Result;
+use searchbench_shared::refuse;
+use searchbench_shared::scenario::Scenario;
+use serde::{Deserialize, Serialize};
+use tokio_postgres::Client;
+
+use super::maintain;
+use crate::postgres::Database;
+use crate::postgres::set_aside::{self, Kind};
+
+/// What an HNSW graph in memory holds for a row beside its vector, with room to spare at the default `m`.
+const NODE_BYTES: u64 = 1536;
+
+/// What the vectors of a load cost.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct VectorCosts {
+    /// The seconds of COPY, if they have a table of their own.
+    pub(crate) copy: Option<f64>,
+    /// The seconds of building their indexes, if those waited out the load.
+    pub(crate) index: Option<f64>,
+    /// The size of those indexes.
+    pub(crate) index_bytes: Option<i64>,
+}
+
+/// Refuses a PostgreSQL on which pgvector is not installed.
+pub(crate) async fn require_installed(database: &Database) -> Result<()> {
+    let available = "SELECT FROM pg_available_extensions WHERE name = 'vector'";
+    if database.connect().await?.query_opt(available, &[]).await?.is_none() {
+        refuse!(
+            "the corpus has embeddings, and this PostgreSQL lacks the extension pgvector. Install it, name another in \
+             SEARCHBENCH_POSTGRES_BIN or --postgres-image, or let `make bench-search` set one up"
+        );
+    }
+    Ok(())
+}
+
+/// Refuses a database in which nobody has created the extension.
+pub(super) async fn require_created(client: &Client) -> Result<()> {
+    if client.query_opt("SELECT FROM pg_extension WHERE extname = 'vector'", &[]).await?.is_none() {
+        refuse!(
+            "the corpus has embeddings, and the server has not created the extension pgvector in its database; run \
+             `CREATE EXTENSION vector` there as a superuser, and start the server again"
+        );
+    }
+    Ok(())
+}
+
+/// Builds the indexes that were set aside, with memory for their whole graph: once that spills to disk,
+/// a build is many times slower. Returns the seconds it took.
+pub(super) async fn build_indexes(database: &Database, client: &mut Client, scenario: &Scenario) -> Result<f64> {
+    let dimensions = scenario.corpus.embeddings.map_or(0, |embeddings| u64::from(embeddings.dimensions));
+    let graph = u64::from(scenario.corpus.messages) * (4 * dimensions + NODE_BYTES);
+    let kib = i64::try_from((graph >> 10).min(u64::from(scenario.load.vector_memory_mib) << 10))?;
+    let raise = "SELECT set_config(name, greatest(setting::bigint, $1)::text, false) FROM pg_settings
+                 WHERE name = 'maintenance_work_mem'";
+    client.execute(raise, &[&kib]).await?;
+    let seconds = maintain(database, "building vector indexes", set_aside::restore(client, Kind::VectorIndex)).await?;
+    client.batch_execute("RESET maintenance_work_mem").await?;
+    Ok(seconds)
+}
+
+/// The size of the vector indexes on `tables` and their partitions, if they have any.
+pub(super) async fn index_bytes(client: &Client, tables: &[String]) -> Result<Option<i64>> {
+    let sql = "SELECT sum(pg_relation_size(indexrelid))::bigint
+               FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
+               WHERE amname IN ('hnsw', 'ivfflat') AND coalesce(pg_partition_root(indrelid), indrelid::regclass)
+                   IN (SELECT to_regclass(name) FROM unnest($1::text[]) AS name)";
+    Ok(client.query_one(sql, &[&tables]).await?.get(0))
+}

@@ -1,0 +1,25 @@
+//! The table of recall and latency.
+
+use super::{Grid, Tone, plain};
+use crate::judge::Results;
+use crate::report::cells::{Cell, spelled};
+use crate::report::words::{number, percent};
+
+/// One row per semantic phase.
+pub(in crate::report) fn cells(results: &Results) -> Grid {
+    let row = |cell: Cell| {
+        let index = cell.used_index().map(|used| if used { plain("used") } else { Tone::Doubtful.cell("not used") });
+        vec![
+            plain(cell.name),
+            plain(spelled(cell.settings(true).chain(cell.settings(false))).unwrap_or("the server's own".into())),
+            plain(cell.visible()),
+            plain(cell.metric("recall_at_10").map(|recall| format!("{recall:.3}")).unwrap_or_default()),
+            plain(cell.metric("short_page_share").map(percent).unwrap_or_default()),
+            plain(number(cell.metric("p50_ms"))),
+            plain(number(cell.metric("p95_ms"))),
+            index.unwrap_or(plain("")),
+        ]
+    };
+    let header = ["cell", "settings", "visible", "recall@10", "short pages", "p50_ms", "p95_ms", "index"];
+    Grid::new(&header, 2, Cell::all(results).map(row)).trimmed()
+}

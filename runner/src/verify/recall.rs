@@ -1,0 +1,65 @@
+//! How many of their exact neighbours the query vectors got.
+
+use searchbench_shared::artifacts::Query;
+
+/// The names of the metrics, in the order of [`Recall::means`].
+pub(super) const METRICS: [&str; 2] = ["recall_at_10", "short_page_share"];
+
+/// The neighbours of each request of a phase, and the scores of the answers so far.
+#[derive(Default)]
+pub(super) struct Recall {
+    /// With those that tie with the last.
+    pub(super) neighbours: Vec<Vec<u32>>,
+    sums: [f64; METRICS.len()],
+    answers: u32,
+}
+
+impl Recall {
+    /// Scores the answer for a searcher who sees `visible` vectors. It is given as the message index of each
+    /// hit that has one, and is absent if the request failed.
+    pub(super) fn add(&mut self, request: u32, visible: u32, page_size: usize, hits: Option<&[Option<u32>]>) {
+        let (first, wanted) =
+            (hits.map(|hits| &hits[..hits.len().min(Query::NEIGHBOURS)]), Query::NEIGHBOURS.min(visible as usize));
+        let found = |first: &[_]| {
+            self.neighbours[request as usize].iter().filter(|&&index| first.contains(&Some(index))).count()
+        };
+        self.sums[0] += first.map_or(0.0, |first| if wanted == 0 { 1.0 } else { found(first) as f64 / wanted as f64 });
+        self.sums[1] += f64::from(hits.is_none_or(|hits| hits.len() < page_size.min(visible as usize)));
+        self.answers += 1;
+    }
+
+    /// The mean of each metric.
+    pub(super) fn means(&self) -> [Option<f64>; METRICS.len()] {
+        self.sums.map(|sum| (self.answers > 0).then(|| sum / f64::from(self.answers)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scores(neighbours: std::ops::Range<u32>, visible: u32, hits: Option<&[u32]>) -> [f64; 2] {
+        let mut recall = Recall { neighbours: vec![neighbours.collect()], ..Recall::default() };
+        recall.add(0, visible, 12, hits.map(|hits| Vec::from_iter(hits.iter().copied().map(Some))).as_deref());
+        recall.means().map(Option::unwrap)
+    }
+
+    #[test]
+    fn a_tie_counts_either_way_and_a_repeat_or_an_eleventh_hit_does_not() {
+        assert_eq!(scores(0..11, 99, Some(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 9, 50])), [1.0, 0.0]);
+        assert_eq!(scores(0..10, 99, Some(&[0, 0, 2, 3, 4, 5, 6, 7, 8, 10, 9, 1])), [0.8, 0.0]);
+        assert_eq!(scores(0..10, 99, Some(&[3, 4])), [0.2, 1.0]);
+    }
+
+    #[test]
+    fn a_searcher_who_sees_few_vectors_needs_only_those() {
+        assert_eq!(scores(0..3, 3, Some(&[2, 0, 1])), [1.0, 0.0]);
+        assert_eq!(scores(0..4, 4, Some(&[2])), [0.25, 1.0]);
+        assert_eq!(scores(0..0, 0, Some(&[])), [1.0, 0.0]);
+    }
+
+    #[test]
+    fn a_failed_request_earns_nothing() {
+        assert_eq!(scores(0..0, 0, None), [0.0, 1.0]);
+    }
+}
