@@ -98,6 +98,7 @@ fn corpus_messages_follow_those_that_the_server_put_into_a_main_thread() {
         SHORT,
         "target.operations.search.schema=schema.json",
         "target.operations.search_titles=false",
+        "target.operations.search_semantic=false",
         "target.checks.message_count.sql=SELECT count(*) FROM messages WHERE channel_id <> $1 AND content_md <> 'x'",
     ];
     std::fs::write(sandbox.path("schema.json"), r#"{ "additionalProperties": true }"#).unwrap();
