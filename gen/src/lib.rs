@@ -5,6 +5,7 @@
 mod corpus;
 mod embedding;
 mod gold;
+mod matcher;
 mod parts;
 mod placement;
 mod random;
@@ -27,6 +28,7 @@ pub use corpus::Corpus;
 pub use embedding::{Source, nearest};
 pub use random::Stream;
 
+use crate::matcher::{Matcher, Members};
 use crate::threads::Tally;
 
 /// Starts the names of folders that are still being written.
@@ -55,13 +57,16 @@ pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Re
     let rows = u64::from(scenario.corpus.messages) * (1 + u64::from(scenario.corpus.embeddings.is_some()));
     observer.start(requests + if has_corpus { 0 } else { rows });
     let corpus = Corpus::new(scenario)?;
-    // Schedules come first: a corpus that is too small for them is refused before it is written.
     let schedules = LockedFolder::create(root, PARTIAL)?;
-    let files = schedule::write(&corpus, &Output { folder: schedules.path(), observer })?;
+    let partial = (!has_corpus).then(|| LockedFolder::create(root, PARTIAL)).transpose()?;
+    let (output, mut unwritten) = (Output { folder: schedules.path(), observer }, partial.as_ref());
+    // The first pass that counts matches also writes the corpus, so its words are drawn once.
+    let files = schedule::write(&corpus, &output, |matcher: &Matcher| match unwritten.take() {
+        Some(partial) => write_corpus(&corpus, matcher, &Output { folder: partial.path(), observer }),
+        None => matcher.scan(&corpus, &output),
+    })?;
     Manifest::write(schedules.path(), Identity::workload(scenario), files)?;
-    if !has_corpus {
-        let partial = LockedFolder::create(root, PARTIAL)?;
-        write_corpus(&corpus, &Output { folder: partial.path(), observer })?;
+    if let Some(partial) = partial {
         write_views(scenario, partial.path(), &corpus_folder)?;
         partial.publish(&corpus_folder)?;
     }
@@ -86,10 +91,11 @@ fn is_finished(path: &Path, identity: &Identity) -> Result<bool> {
     Ok(true)
 }
 
-fn write_corpus(corpus: &Corpus, output: &Output) -> Result<()> {
+/// Returns the matches that it met on the way.
+fn write_corpus(corpus: &Corpus, matcher: &Matcher, output: &Output) -> Result<Vec<Members>> {
     let world = &corpus.world;
     let mut tally = Tally::new(corpus);
-    let mut files = parts::write(corpus, &mut tally, output)?;
+    let (mut files, found) = parts::write(corpus, &mut tally, matcher, output)?;
     let (corpus_threads, scratch_threads) = corpus.placer.thread_ranges();
     let thread = |index| threads::row(corpus, &tally, index);
     let (threads, vocabulary) = rayon::join(
@@ -109,7 +115,8 @@ fn write_corpus(corpus: &Corpus, output: &Output) -> Result<()> {
     if let Some(vectors) = &corpus.vectors {
         files.extend(vectors.write(corpus, output)?);
     }
-    Manifest::write(output.folder, Identity::corpus(corpus.scenario), files)
+    Manifest::write(output.folder, Identity::corpus(corpus.scenario), files)?;
+    Ok(found)
 }
 
 fn write_views(scenario: &Scenario, folder: &Path, final_folder: &Path) -> Result<()> {

@@ -13,6 +13,7 @@ use searchbench_shared::artifacts::{FileEntry, Message, SCRATCH_MESSAGES, part_f
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::table::{BATCH_ROWS, Row};
 
+use crate::matcher::{Count, Matcher, Members};
 use crate::placement::Placement;
 use crate::text::Sentence;
 use crate::threads::Tally;
@@ -20,6 +21,8 @@ use crate::{Corpus, Output};
 
 /// Room for the text of a default message, so that a batch's buffer rarely grows.
 const TYPICAL_TEXT_BYTES: usize = 160;
+
+type Files = Vec<(String, FileEntry)>;
 
 struct Placed {
     index: MessageIndex,
@@ -36,31 +39,37 @@ pub(crate) fn files(corpus: &Corpus) -> impl Iterator<Item = (String, Range<u32>
     part_files(corpus.scenario).into_iter().zip(ranges).chain([scratch])
 }
 
-/// Writes every message file, and counts the messages in `tally`.
+/// Writes every message file, counts the messages in `tally`, and returns the matches too.
 ///
 /// `thread_seq` depends on all earlier messages, so parts are placed one after the other, as
 /// workers ask for them. That is a small share of the work, and memory holds one part per worker.
-pub(crate) fn write(corpus: &Corpus, tally: &mut Tally, output: &Output) -> Result<Vec<(String, FileEntry)>> {
-    files(corpus)
-        .map(|(name, range)| {
-            let place = |index| {
-                let placement = corpus.placer.place(index);
-                Placed { index, placement, thread_seq: tally.count(index, &placement) }
-            };
-            (name, Vec::from_iter(range.map(MessageIndex).map(place)))
-        })
-        .par_bridge()
-        .map(|(name, messages)| {
-            let batches = messages.chunks(BATCH_ROWS).map(|messages| {
-                output.advance(messages.len())?;
-                batch(corpus, messages)
-            });
-            FileEntry::write::<Message>(output.folder, &name, batches)
-        })
-        .collect()
+pub(crate) fn write(
+    corpus: &Corpus,
+    tally: &mut Tally,
+    matcher: &Matcher,
+    output: &Output,
+) -> Result<(Files, Vec<Members>)> {
+    let placed = files(corpus).map(|(name, range)| {
+        let place = |index| {
+            let placement = corpus.placer.place(index);
+            Placed { index, placement, thread_seq: tally.count(index, &placement) }
+        };
+        (name, Vec::from_iter(range.map(MessageIndex).map(place)))
+    });
+    let spell = |(mut files, mut count): (Files, _), (name, messages): (String, Vec<Placed>)| {
+        let batches = messages.chunks(BATCH_ROWS).map(|messages| {
+            output.advance(messages.len())?;
+            batch(corpus, messages, &mut count)
+        });
+        files.push(FileEntry::write::<Message>(output.folder, &name, batches)?);
+        Ok((files, count))
+    };
+    let shares = placed.par_bridge().try_fold(|| (vec![], matcher.count()), spell).collect::<Result<Vec<_>>>()?;
+    let (files, found): (Vec<_>, Vec<_>) = shares.into_iter().map(|(files, count)| (files, count.found)).unzip();
+    Ok((files.into_iter().flatten().collect(), found.into_iter().fold(matcher.nothing(), Members::join)))
 }
 
-fn batch(corpus: &Corpus, messages: &[Placed]) -> Result<RecordBatch> {
+fn batch(corpus: &Corpus, messages: &[Placed], count: &mut Count) -> Result<RecordBatch> {
     let each = || messages.iter();
     let numbers =
         |number: fn(&Placed) -> u32| -> ArrayRef { Arc::new(UInt32Array::from_iter_values(each().map(number))) };
@@ -76,18 +85,19 @@ fn batch(corpus: &Corpus, messages: &[Placed]) -> Result<RecordBatch> {
         Arc::new(StringArray::from_iter_values(each().map(|message| message.placement.language.label()))),
         Arc::new(TimestampMicrosecondArray::from_iter_values(times).with_timezone("UTC")),
         Arc::new(BooleanArray::new(each().map(|message| message.placement.deleted).collect(), None)),
-        Arc::new(contents(corpus, messages)?),
+        Arc::new(contents(corpus, messages, count)?),
     ];
     Ok(RecordBatch::try_new(Message::schema(), columns)?)
 }
 
-fn contents(corpus: &Corpus, messages: &[Placed]) -> Result<StringArray> {
+fn contents(corpus: &Corpus, messages: &[Placed], count: &mut Count) -> Result<StringArray> {
     let mut text = Vec::with_capacity(messages.len() * TYPICAL_TEXT_BYTES);
     let mut offsets = OffsetBufferBuilder::new(messages.len());
     let mut sentence = Sentence::default();
     for Placed { index, placement, .. } in messages {
         let start = text.len();
         corpus.compose(*index, placement, &mut sentence);
+        count.add(corpus, *index, placement, &sentence);
         corpus.vocabulary.of(placement.language).write_sentence(&sentence, &mut text);
         offsets.push_length(text.len() - start);
     }

@@ -20,14 +20,20 @@ use searchbench_shared::table::{BATCH_ROWS, Row};
 use searchbench_shared::truth::{ABSENT_TERM, PROBE_TERM};
 
 use self::question::Question;
+use crate::matcher::{Matcher, Members};
 use crate::random::Stream;
 use crate::{Corpus, Output, gold};
 
 /// The queries that are in memory at a time, and share one pass over the corpus.
 const PASS_QUERIES: usize = 16 * BATCH_ROWS;
 
-/// Writes the schedule of every phase.
-pub(crate) fn write(corpus: &Corpus, output: &Output) -> Result<Vec<(String, FileEntry)>> {
+/// Goes through all messages, and returns each query's matches.
+pub(crate) trait Pass: FnMut(&Matcher) -> Result<Vec<Members>> {}
+
+impl<F: FnMut(&Matcher) -> Result<Vec<Members>>> Pass for F {}
+
+/// Writes the schedule of every phase. It makes one `pass` or more.
+pub(crate) fn write(corpus: &Corpus, output: &Output, mut pass: impl Pass) -> Result<Vec<(String, FileEntry)>> {
     let (mix, titles) = (messages::Mix::new(corpus), prefix::Titles::new(corpus));
     let (counter, directed) =
         rayon::join(|| truth::Counter::new(corpus, output), || directed::Directed::new(corpus, &titles));
@@ -80,11 +86,11 @@ pub(crate) fn write(corpus: &Corpus, output: &Output) -> Result<Vec<(String, Fil
     let mut ready = Vec::new().into_iter();
     let mut next_query = || {
         if ready.len() == 0 {
-            let pass = Vec::from_iter(requests.by_ref().take(PASS_QUERIES));
-            let mut queries = pass.into_par_iter().map(query).collect::<Result<Vec<_>>>()?;
+            let due = Vec::from_iter(requests.by_ref().take(PASS_QUERIES));
+            let mut queries = due.into_par_iter().map(query).collect::<Result<Vec<_>>>()?;
             let (semantic, of_words) = queries.iter_mut().partition(|query| query.class == Class::Semantic);
             neighbours::fill(corpus, output, semantic)?;
-            counter.fill(of_words)?;
+            counter.fill(of_words, &mut pass)?;
             ready = queries.into_iter();
         }
         Ok(ready.next().expect("there is a query for each request"))

@@ -1,4 +1,4 @@
-//! Counts the certain matches of many queries in one pass over the corpus.
+//! Gives queries of words their certain matches.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -10,98 +10,61 @@ use searchbench_shared::artifacts::{Class, Query, Rights};
 use searchbench_shared::index::{MessageIndex, ThreadIndex, UserIndex};
 use searchbench_shared::truth::{Dictionary, Pattern, Prefixes, Title};
 
-use crate::text::Sentence;
+use super::Pass;
+use crate::matcher::{Matcher, Members, blocks};
 use crate::{Corpus, Output};
-
-/// The messages or posts that one task reads.
-const BLOCK: u32 = 1 << 15;
 
 pub(super) struct Counter<'a> {
     corpus: &'a Corpus<'a>,
     output: &'a Output<'a>,
     dictionary: Dictionary,
     rights: Rights,
+    /// Per user: the first who has the same rights.
+    peers: Vec<UserIndex>,
 }
 
-/// The members of one *must*, added newest first.
-#[derive(Clone, Default)]
-struct Members {
-    count: u32,
-    listed: Vec<u32>,
-    last: Option<u32>,
-}
-
-impl Members {
-    /// A message comes once for each use of the query's anchor.
-    fn add(&mut self, index: u32) {
-        if self.last.replace(index) != Some(index) {
-            self.extend(1, &[index]);
-        }
-    }
-
-    fn extend(&mut self, count: u32, older: &[u32]) {
-        self.count += count;
-        self.listed.extend(older.iter().take(Query::LISTED - self.listed.len()));
-    }
-}
-
-/// Who asks what. Equal queries of one searcher are counted once.
+/// Who asks what. Equal queries of searchers with the same rights are counted once.
 type Asked<P> = IndexSet<(UserIndex, P)>;
 
 impl<'a> Counter<'a> {
     pub(super) fn new(corpus: &'a Corpus, output: &'a Output) -> Self {
-        Self { corpus, output, dictionary: Dictionary::new(corpus.vocabulary.rows()), rights: corpus.world.rights() }
+        let rights = corpus.world.rights();
+        Self { corpus, output, dictionary: Dictionary::new(corpus.vocabulary.rows()), peers: rights.peers(), rights }
     }
 
-    /// Gives each query its truth.
-    pub(super) fn fill(&self, queries: Vec<&mut Query>) -> Result<()> {
+    /// Gives each query its truth, with one `pass` over the messages.
+    pub(super) fn fill(&self, queries: Vec<&mut Query>, pass: &mut impl Pass) -> Result<()> {
         let (of_titles, of_messages) = queries
             .into_iter()
             .filter(|query| query.class != Class::NoQuery)
             .partition(|query| query.class.is_prefix());
         let pattern = |query: &Query| Pattern::new(&self.dictionary, query.class, &query.query, query.language);
-        fill(of_messages, pattern, |asked| self.messages(asked))?;
-        fill(of_titles, |query| Ok(Prefixes::new(&query.query)), |asked| self.titles(asked))
+        self.fill_with(of_messages, pattern, |asked| pass(&Matcher::new(asked.iter().collect(), &self.rights)))?;
+        self.fill_with(of_titles, |query| Ok(Prefixes::new(&query.query)), |asked| self.titles(asked))
     }
 
-    fn messages(&self, asked: &Asked<Pattern>) -> Result<Vec<Members>> {
-        // Per term: 0, or the position of its group of queries.
-        let terms = asked.iter().map(|(_, pattern)| pattern.anchor().at() + 1).max().unwrap_or(0);
-        let (mut group_of, mut groups) = (vec![0u32; terms], vec![vec![]]);
-        for (at, (_, pattern)) in asked.iter().enumerate() {
-            let group = &mut group_of[pattern.anchor().at()];
-            if *group == 0 {
-                *group = groups.len() as u32;
-                groups.push(vec![]);
-            }
-            groups[*group as usize].push(at);
-        }
-        let corpus = self.corpus;
-        self.scan(corpus.scenario.corpus.messages, asked.len(), |block, found| {
-            let (mut sentence, mut terms) = (Sentence::default(), Vec::new());
-            for message in block.map(MessageIndex) {
-                let placement = corpus.placer.place(message);
-                corpus.compose(message, &placement, &mut sentence);
-                let lexicon = corpus.vocabulary.of(placement.language);
-                terms.clear();
-                terms.extend(sentence.tokens.iter().map(|&token| lexicon.term(token)));
-                for term in &terms {
-                    for &at in group_of.get(term.at()).map_or(&[][..], |&group| &groups[group as usize]) {
-                        let (searcher, pattern) = &asked[at];
-                        if self.rights.may_read(*searcher, placement.space) && pattern.must(&terms) {
-                            found[at].add(message.0);
-                        }
-                    }
-                }
-            }
-        })
+    fn fill_with<P: Hash + Eq + Send>(
+        &self,
+        queries: Vec<&mut Query>,
+        read: impl Fn(&Query) -> Result<P> + Sync,
+        count: impl FnOnce(&Asked<P>) -> Result<Vec<Members>>,
+    ) -> Result<()> {
+        let keys = queries.par_iter().map(|query| Ok((self.peers[query.searcher_index.at()], read(query)?)));
+        let mut asked = Asked::new();
+        let places = Vec::from_iter(keys.collect::<Result<Vec<_>>>()?.into_iter().map(|key| asked.insert_full(key).0));
+        let found = count(&asked)?;
+        let fill =
+            |(query, at): (&mut Query, usize)| (query.must_count, query.must) = (found[at].count, found[at].newest());
+        queries.into_par_iter().zip(places).for_each(fill);
+        Ok(())
     }
 
     fn titles(&self, asked: &Asked<Prefixes>) -> Result<Vec<Members>> {
         let mut groups: HashMap<_, Vec<_>> = HashMap::new();
         asked.iter().enumerate().for_each(|(at, (_, prefixes))| groups.entry(prefixes.anchor()).or_default().push(at));
-        let corpus = self.corpus;
-        self.scan(corpus.scenario.posts().try_into()?, asked.len(), |block, found| {
+        let (corpus, nothing) = (self.corpus, || vec![Members::default(); asked.len()]);
+        let read = |mut found: Vec<Members>, block: std::ops::Range<u32>| {
+            self.output.advance(0)?;
             for post in block {
                 let placement = corpus.placer.place(MessageIndex(post));
                 let title = Title::new(&corpus.title_text(ThreadIndex(post), placement.language), placement.language);
@@ -113,41 +76,9 @@ impl<'a> Counter<'a> {
                     }
                 }
             }
-        })
-    }
-
-    /// Has `read` go through the indexes below `count`, block by block and newest first.
-    fn scan(
-        &self,
-        count: u32,
-        queries: usize,
-        read: impl Fn(&mut dyn Iterator<Item = u32>, &mut [Members]) + Sync,
-    ) -> Result<Vec<Members>> {
-        let empty = || vec![Members::default(); queries];
-        let blocks = (0..if queries == 0 { 0 } else { count.div_ceil(BLOCK) }).into_par_iter().rev();
-        let read_block = |mut found: Vec<Members>, block: u32| {
-            self.output.advance(0)?;
-            read(&mut (block * BLOCK..count.min((block + 1) * BLOCK)).rev(), &mut found);
             Ok(found)
         };
-        blocks.try_fold(empty, read_block).try_reduce(empty, |mut newer, older| {
-            newer.iter_mut().zip(older).for_each(|(newer, older)| newer.extend(older.count, &older.listed));
-            Ok(newer)
-        })
+        let posts = if asked.is_empty() { 0 } else { corpus.scenario.posts().try_into()? };
+        blocks(posts).try_fold(nothing, read).try_reduce(nothing, |all, others| Ok(Members::join(all, others)))
     }
-}
-
-fn fill<P: Hash + Eq>(
-    queries: Vec<&mut Query>,
-    read: impl Fn(&Query) -> Result<P>,
-    count: impl FnOnce(&Asked<P>) -> Result<Vec<Members>>,
-) -> Result<()> {
-    let mut asked = Asked::new();
-    let places = queries.iter().map(|query| Ok(asked.insert_full((query.searcher_index, read(query)?)).0));
-    let places = places.collect::<Result<Vec<_>>>()?;
-    let found = count(&asked)?;
-    for (query, at) in queries.into_iter().zip(places) {
-        (query.must_count, query.must) = (found[at].count, found[at].listed.clone());
-    }
-    Ok(())
 }

@@ -38,7 +38,9 @@ fn the_published_schema_is_that_of_the_results() {
 
 #[test]
 fn every_scenario_key_is_documented() {
-    let page = ["scenario.md", "budgets.md", "mixed.md", "vector.md"].map(|name| fs::read_to_string(doc(name)).unwrap()).concat();
+    let page = ["scenario.md", "budgets.md", "mixed.md", "vector.md"]
+        .map(|name| fs::read_to_string(doc(name)).unwrap())
+        .concat();
     let schema = schemars::schema_for!(searchbench_shared::scenario::Scenario).to_value();
     for table in schema["$defs"].as_object().unwrap().values().chain([&schema]) {
         for key in table["properties"].as_object().into_iter().flat_map(|keys| keys.keys()) {

@@ -1,5 +1,7 @@
 //! The entities that are seeded through a server's API.
 
+use std::collections::HashMap;
+
 use super::{Channel, Grant, Role, Space, User};
 use crate::index::{SpaceIndex, UserIndex};
 
@@ -42,6 +44,12 @@ impl World {
 pub struct Rights(Vec<Vec<SpaceIndex>>);
 
 impl Rights {
+    /// Per user: the first user who may read the very same spaces.
+    pub fn peers(&self) -> Vec<UserIndex> {
+        let mut first = HashMap::new();
+        self.0.iter().zip(0..).map(|(spaces, user)| *first.entry(spaces).or_insert(UserIndex(user))).collect()
+    }
+
     /// Whether `user` has a grant on `space`.
     pub fn may_read(&self, user: UserIndex, space: SpaceIndex) -> bool {
         self.0.get(user.at()).is_some_and(|spaces| spaces.binary_search(&space).is_ok())

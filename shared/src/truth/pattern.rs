@@ -62,14 +62,15 @@ impl Pattern {
         }))
     }
 
-    /// The rarest of the terms that every member of *must* holds.
-    pub fn anchor(&self) -> Term {
+    /// The two rarest of the terms that every member of *must* holds, or the only one twice.
+    pub fn anchors(&self) -> [Term; 2] {
         let wanted = match &self.0 {
             Shape::Words(terms) => terms.as_slice(),
             Shape::Phrase(pair) | Shape::ShortPhrase { pair, .. } => pair,
             Shape::Negation { wanted, .. } => std::slice::from_ref(wanted),
         };
-        *wanted.iter().max().expect("a query has a word")
+        let rarest = *wanted.iter().max().expect("a query has a word");
+        [rarest, wanted.iter().copied().filter(|term| *term < rarest).max().unwrap_or(rarest)]
     }
 
     /// Whether every server has to find a message of these terms.
