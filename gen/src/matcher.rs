@@ -1,9 +1,11 @@
 //! Holds each message against many queries at once, and counts their certain matches.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use rayon::prelude::*;
 use searchbench_shared::artifacts::{Query, Rights};
-use searchbench_shared::index::{MessageIndex, UserIndex};
+use searchbench_shared::index::{MessageIndex, SpaceIndex, UserIndex};
 use searchbench_shared::truth::{Pattern, Term};
 
 use crate::placement::Placement;
@@ -12,6 +14,7 @@ use crate::{Corpus, Output};
 
 /// The messages or posts that one task reads.
 const BLOCK: u32 = 1 << 12;
+const SLOTS_PER_QUERY: usize = 4;
 
 /// The members of one *must*.
 #[derive(Clone, Default)]
@@ -56,37 +59,56 @@ pub(crate) fn blocks(count: u32) -> impl ParallelIterator<Item = std::ops::Range
     (0..count).step_by(BLOCK as usize).map(move |start| start..count.min(start + BLOCK)).par_bridge()
 }
 
-/// Queries, by the rarest word of each.
+/// Queries, by the rarest word of each. Nearly all are ruled out without a branch, which could not be predicted.
 pub(crate) struct Matcher<'a> {
     queries: Vec<&'a (UserIndex, Pattern)>,
     rights: &'a Rights,
-    /// Per term: its slot, or 0 if it is no query's anchor.
-    slots: Vec<u32>,
-    /// Per slot: the queries whose rarest term it is, each with the slot of its next rarest.
-    candidates: Vec<Vec<(u32, u32)>>,
+    /// Per slot: the queries whose rarest term has it, and all their spaces.
+    candidates: Vec<Vec<Candidate>>,
+    spaces: Vec<Spaces>,
+}
+
+/// Terms share slots, so that the tables stay in the processor's cache. `slots` is a power of two.
+fn slot(term: Term, slots: usize) -> usize {
+    term.at() & (slots - 1)
+}
+
+/// A set of spaces, in which those that are 64 apart count as one.
+type Spaces = u64;
+
+fn bit(space: SpaceIndex) -> Spaces {
+    1 << (space.0 % Spaces::BITS)
+}
+
+#[derive(Clone)]
+struct Candidate {
+    query: u32,
+    /// The slot of its next rarest term.
+    next: u32,
+    spaces: Spaces,
 }
 
 impl<'a> Matcher<'a> {
     pub(crate) fn new(queries: Vec<&'a (UserIndex, Pattern)>, rights: &'a Rights) -> Self {
-        let terms = queries.iter().map(|(_, pattern)| pattern.anchors()[0].at() + 1).max().unwrap_or(0);
-        let (mut slots, mut candidates) = (vec![0; terms], vec![vec![]]);
-        for ((_, pattern), query) in queries.iter().zip(0..) {
-            let [rarest, next] = pattern.anchors().map(|term| {
-                if slots[term.at()] == 0 {
-                    slots[term.at()] = candidates.len() as u32;
-                    candidates.push(vec![]);
-                }
-                slots[term.at()]
+        let slots = (SLOTS_PER_QUERY * queries.len()).next_power_of_two();
+        let (mut candidates, mut known) = (vec![vec![]; slots], HashMap::new());
+        for ((searcher, pattern), query) in queries.iter().zip(0..) {
+            let [rarest, next] = pattern.anchors().map(|term| slot(term, slots) as u32);
+            let readable = || rights.spaces(*searcher).iter().fold(0, |all, space| all | bit(*space));
+            candidates[rarest as usize].push(Candidate {
+                query,
+                next,
+                spaces: *known.entry(searcher).or_insert_with(readable),
             });
-            candidates[rarest as usize].push((next, query));
         }
-        Self { queries, rights, slots, candidates }
+        let spaces = candidates.iter().map(|of_slot| of_slot.iter().fold(0, |all, one| all | one.spaces)).collect();
+        Self { queries, rights, candidates, spaces }
     }
 
     /// A count of no message yet, for one thread.
     pub(crate) fn count(&self) -> Count<'_> {
         let (found, last_in) = (self.nothing(), vec![u32::MAX; self.candidates.len()]);
-        Count { matcher: self, found, last_in, terms: vec![], slots: vec![] }
+        Count { matcher: self, found, last_in, terms: vec![], slots: vec![], left: vec![0; self.queries.len()] }
     }
 
     /// No member for any query.
@@ -117,34 +139,36 @@ impl<'a> Matcher<'a> {
 pub(crate) struct Count<'a> {
     matcher: &'a Matcher<'a>,
     pub(crate) found: Vec<Members>,
-    /// Per slot: the last message that had its term.
+    /// Per slot: the last message that had one of its terms.
     last_in: Vec<u32>,
     terms: Vec<Term>,
-    slots: Vec<u32>,
+    slots: Vec<usize>,
+    /// The queries of one slot that are not ruled out.
+    left: Vec<u32>,
 }
 
 impl Count<'_> {
     /// Takes a message that is newer than those before.
     pub(crate) fn add(&mut self, corpus: &Corpus, message: MessageIndex, placement: &Placement, sentence: &Sentence) {
-        let (Self { matcher, found, last_in, terms, slots }, lexicon) =
-            (self, corpus.vocabulary.of(placement.language));
+        let (Self { matcher, found, last_in, terms, slots, left }, space) = (self, bit(placement.space));
+        let (lexicon, mut anchors) = (corpus.vocabulary.of(placement.language), 0);
         terms.clear();
         terms.extend(sentence.tokens.iter().map(|&token| lexicon.term(token)));
         slots.resize(terms.len(), 0);
-        // Which words are anchors cannot be predicted, so they are picked out without a branch.
-        let mut anchors = 0;
         for term in terms.iter() {
-            let slot = matcher.slots.get(term.at()).copied().unwrap_or(0);
-            (slots[anchors], last_in[slot as usize]) = (slot, message.0);
-            anchors += usize::from(slot > 0);
+            let slot = slot(*term, last_in.len());
+            (slots[anchors], last_in[slot]) = (slot, message.0);
+            anchors += usize::from(matcher.spaces[slot] & space != 0);
         }
         for &slot in &slots[..anchors] {
-            for &(next, query) in &matcher.candidates[slot as usize] {
+            let mut count = 0;
+            for candidate in &matcher.candidates[slot] {
+                left[count] = candidate.query;
+                count += usize::from((last_in[candidate.next as usize] == message.0) & (candidate.spaces & space != 0));
+            }
+            for &query in &left[..count] {
                 let (searcher, pattern) = matcher.queries[query as usize];
-                if last_in[next as usize] == message.0
-                    && matcher.rights.may_read(*searcher, placement.space)
-                    && pattern.must(terms)
-                {
+                if matcher.rights.may_read(*searcher, placement.space) && pattern.must(terms) {
                     found[query as usize].add(message.0);
                 }
             }

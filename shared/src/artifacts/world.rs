@@ -50,8 +50,13 @@ impl Rights {
         self.0.iter().zip(0..).map(|(spaces, user)| *first.entry(spaces).or_insert(UserIndex(user))).collect()
     }
 
+    /// The spaces that `user` may read, in order.
+    pub fn spaces(&self, user: UserIndex) -> &[SpaceIndex] {
+        self.0.get(user.at()).map_or(&[], Vec::as_slice)
+    }
+
     /// Whether `user` has a grant on `space`.
     pub fn may_read(&self, user: UserIndex, space: SpaceIndex) -> bool {
-        self.0.get(user.at()).is_some_and(|spaces| spaces.binary_search(&space).is_ok())
+        self.spaces(user).binary_search(&space).is_ok()
     }
 }
