@@ -2,6 +2,7 @@
 //! answer but the ids that are looked up.
 
 use std::collections::HashMap;
+use std::num::NonZeroU32;
 
 use anyhow::Result;
 use arrow_array::cast::AsArray;
@@ -32,6 +33,9 @@ pub(super) enum Standing {
     May,
     Must,
 }
+
+/// Per hit: its standing, and its index if it has one.
+pub(super) type Standings = Vec<(Standing, Option<u32>)>;
 
 /// Leads from the ids that a server has to the indexes of the artifacts, and back.
 #[derive(Clone, Copy)]
@@ -64,8 +68,9 @@ pub(super) struct Library {
     world: World,
     rights: Rights,
     dictionary: Dictionary,
-    /// In the order of their index.
     messages: Vec<Entry<Box<[Term]>>>,
+    /// Per message of the corpus: its place in `messages`, if it is there.
+    places: Vec<Option<NonZeroU32>>,
     posts: HashMap<Uuid, Entry<Title>>,
 }
 
@@ -95,25 +100,26 @@ impl Library {
             let (text, space) = (Title::new(&thread.title?, thread.language?), space_of(thread.channel_index.0));
             Some((thread.id?, Entry { index: thread.thread_index.0, space, deleted: false, text }))
         });
-        let (messages, posts) = (messages.into_iter().flatten().collect(), posts.collect());
-        Ok(Self { ids, rights: world.rights(), world, dictionary, messages, posts })
+        let (messages, posts) = (Vec::from_iter(messages.into_iter().flatten()), posts.collect());
+        let mut places = vec![None; is_named.len()];
+        messages.iter().zip(1..).for_each(|(message, nth)| places[message.index as usize] = NonZeroU32::new(nth));
+        Ok(Self { ids, rights: world.rights(), world, dictionary, messages, places, posts })
     }
 
-    /// Each hit's standing, with its index if it has one.
     pub(super) fn judge(
         &self,
         searcher: UserIndex,
         (class, query, language): (Class, &str, Option<Language>),
         hits: &[String],
-    ) -> Result<Vec<(Standing, Option<u32>)>> {
+    ) -> Result<Standings> {
         if class.is_prefix() {
             let prefixes = Prefixes::new(query);
             let posts = hits.iter().map(|id| self.posts.get(&self.ids.of_artifacts(id)?));
             return Ok(self.standings(searcher, posts, |title| prefixes.must(title), |title| prefixes.may(title)));
         }
         let messages = hits.iter().map(|id| {
-            let index = self.ids.message_index(id)?;
-            self.messages.get(self.messages.binary_search_by_key(&index.0, |message| message.index).ok()?)
+            let nth = (*self.places.get(self.ids.message_index(id)?.at())?)?;
+            Some(&self.messages[nth.get() as usize - 1])
         });
         if class == Class::Semantic {
             return Ok(self.standings(searcher, messages, |_| false, |_| true));
@@ -132,7 +138,7 @@ impl Library {
         entries: impl Iterator<Item = Option<&'a Entry<T>>>,
         must: impl Fn(&T) -> bool,
         may: impl Fn(&T) -> bool,
-    ) -> Vec<(Standing, Option<u32>)> {
+    ) -> Standings {
         let standing = |entry: Option<&Entry<T>>| match entry {
             None => Standing::Unknown,
             Some(entry) if !self.rights.may_read(searcher, entry.space) => Standing::Hidden,

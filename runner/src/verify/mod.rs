@@ -13,14 +13,17 @@ mod tests;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use searchbench_shared::artifacts::Artifacts;
 use searchbench_shared::scenario::Plan;
 
 pub(crate) use declared::PhaseRecord;
 
-use self::library::{Ids, Library};
+use self::library::{Ids, Library, Standings};
 use self::mixed::Mixed;
 use self::phase::PhaseCheck;
 use crate::findings::Findings;
@@ -62,15 +65,16 @@ impl Verified {
         let ids = Ids { timeline: artifacts.timeline, offset: loaded.offset_ms };
         let library = Library::read(&artifacts, ids, &named_messages(&parts, &artifacts, ids)?)?;
         phases.iter_mut().try_for_each(|phase| phase.read_truth(&artifacts))?;
-        for part in parts {
-            for row in history::read(&part)? {
+        for parts in parts.chunks(rayon::current_num_threads()) {
+            let judged = parts.par_iter().map(|part| judge(part, &phases, &library)).collect::<Result<Vec<_>>>()?;
+            for (row, phase, standings) in judged.iter().flatten() {
                 if row.is_scheduled() {
-                    each(&row)?;
+                    each(row)?;
                 }
-                let phase = phases.iter_mut().find(|phase| phase.record.name == row.phase);
-                let phase = phase.with_context(|| format!("the history holds the unplanned phase `{}`", row.phase))?;
-                phase.check(&row, &library, &mut findings)?;
+                phases[*phase].check(row, standings, &library, &mut findings)?;
             }
+            // Freeing so many ids takes long enough to share.
+            judged.into_par_iter().for_each(drop);
         }
         phases.iter().try_for_each(|phase| phase.name_expected(&artifacts, ids, &mut findings))?;
         curl::attach(run, &mut findings)?;
@@ -98,13 +102,24 @@ fn phases(record: &Record) -> Vec<PhaseCheck<'_>> {
 /// Per message, whether any answer names it.
 fn named_messages(parts: &[PathBuf], artifacts: &Artifacts, ids: Ids) -> Result<Vec<bool>> {
     let messages: u64 = artifacts.message_files().iter().map(|file| artifacts.corpus.manifest.files[*file].rows).sum();
-    let mut is_named = vec![false; messages.try_into()?];
-    for part in parts {
+    let is_named = Vec::from_iter((0..messages).map(|_| AtomicBool::new(false)));
+    parts.par_iter().try_for_each(|part| {
         history::each_hit(part, |id| {
-            if let Some(is_named) = ids.message_index(id).and_then(|index| is_named.get_mut(index.at())) {
-                *is_named = true;
-            }
-        })?;
-    }
-    Ok(is_named)
+            // A write to what another thread has cached would cost far more than this read.
+            let named = ids.message_index(id).and_then(|index| is_named.get(index.at()));
+            named.filter(|named| !named.load(Relaxed)).inspect(|named| named.store(true, Relaxed));
+        })
+    })?;
+    Ok(is_named.into_iter().map(AtomicBool::into_inner).collect())
+}
+
+/// The rows of one part, each with the position of its phase and the standings of its hits.
+fn judge(part: &Path, phases: &[PhaseCheck], library: &Library) -> Result<Vec<(Exchange, usize, Standings)>> {
+    let judged = history::read(part)?.into_iter().map(|row| {
+        let phase = phases.iter().position(|phase| phase.record.name == row.phase);
+        let phase = phase.with_context(|| format!("the history holds the unplanned phase `{}`", row.phase))?;
+        let standings = phases[phase].judge(&row, library)?;
+        Ok((row, phase, standings))
+    });
+    judged.collect()
 }

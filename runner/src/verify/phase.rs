@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use searchbench_shared::artifacts::{Artifacts, Class, GOLD, Language, Purpose};
 use searchbench_shared::scenario::PhaseKind;
 
-use super::library::{Ids, Library};
+use super::declared::Declared;
+use super::library::{Ids, Library, Standings};
 use super::mixed::Mixed;
 use super::page::Hits;
 use super::probe::{self, Probe};
@@ -31,7 +32,7 @@ pub(super) struct PhaseCheck<'a> {
     truths: Vec<Truth>,
     unsupported: Vec<u32>,
     /// Per query that is being paged through: the hits so far.
-    paged: HashMap<u32, Vec<String>>,
+    paged: HashMap<u32, (Vec<String>, Standings)>,
     /// Over the window: the answers, their hits, and those of them that match.
     answers: u64,
     hits: usize,
@@ -76,8 +77,28 @@ impl<'a> PhaseCheck<'a> {
         Ok(())
     }
 
-    /// Adds what is wrong with one answer to `findings`, each kind once.
-    pub(super) fn check(&mut self, row: &Exchange, library: &Library, findings: &mut Findings) -> Result<()> {
+    /// What the hits of one answer are to its query. Answers can be judged side by side, and in any order.
+    pub(super) fn judge(&self, row: &Exchange, library: &Library) -> Result<Standings> {
+        if row.class == Class::NoQuery {
+            return Ok(vec![]);
+        }
+        library.judge(row.searcher_index, (row.class, &row.query, self.planned(row)?.0.language), &row.hits)
+    }
+
+    fn planned(&self, row: &Exchange) -> Result<(Truth, Declared)> {
+        let planned =
+            self.truths.get(row.query_index as usize).copied().zip(self.record.classes.get(&row.class).copied());
+        planned.with_context(|| format!("request {} of `{}` was not planned", row.query_index, row.phase))
+    }
+
+    /// Adds what is wrong with the next answer to `findings`, each kind once.
+    pub(super) fn check(
+        &mut self,
+        row: &Exchange,
+        standings: &Standings,
+        library: &Library,
+        findings: &mut Findings,
+    ) -> Result<()> {
         let unfound = self.mixed.as_mut().and_then(|mixed| mixed.add(row));
         if row.class == Class::NoQuery {
             if let Some((kind, detail)) = failure(row).or(unfound) {
@@ -86,16 +107,14 @@ impl<'a> PhaseCheck<'a> {
             }
             return Ok(());
         }
-        let planned = self.truths.get(row.query_index as usize).zip(self.record.classes.get(&row.class));
-        let (&truth, &declared) =
-            planned.with_context(|| format!("request {} of `{}` was not planned", row.query_index, row.phase))?;
+        let (truth, declared) = self.planned(row)?;
         let so_far = (!row.is_scheduled()).then(|| self.paged.entry(row.query_index).or_default());
-        let ids = so_far.map_or(&row.hits, |so_far| {
-            so_far.extend_from_slice(&row.hits);
-            so_far
+        let (ids, standings) = so_far.map_or((&row.hits, standings), |(ids, so_far)| {
+            ids.extend_from_slice(&row.hits);
+            so_far.extend(standings);
+            (ids, so_far)
         });
-        let standings = library.judge(row.searcher_index, (row.class, &row.query, truth.language), ids)?;
-        let hits = Hits { ids, standings: &standings, earlier: ids.len() - row.hits.len(), declared };
+        let hits = Hits { ids, standings, earlier: ids.len() - row.hits.len(), declared };
 
         let mut wrong = hits.wrong();
         wrong.extend(match row.error {

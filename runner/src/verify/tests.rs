@@ -76,7 +76,9 @@ impl Fixture {
         );
         let (mut phase, mut findings) = (PhaseCheck::new(&record, kind, None), Findings::default());
         phase.read_truth(&self.artifacts).unwrap();
-        rows.iter().for_each(|row| phase.check(row, &self.library, &mut findings).unwrap());
+        for row in rows {
+            phase.check(row, &phase.judge(row, &self.library).unwrap(), &self.library, &mut findings).unwrap();
+        }
         phase.name_expected(&self.artifacts, self.library.ids, &mut findings).unwrap();
         Verified::new(findings, vec![phase])
     }
