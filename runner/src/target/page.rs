@@ -4,11 +4,13 @@ use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use jsonschema::Validator;
+use jsonschema::json::JsonText;
 use minijinja::value::Serde;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::identity::Identities;
+use super::selector::{InPlace, number_of};
 use super::{Scope, Search, Selector, text_of};
 
 /// What the checks need of a search answer. It holds no message content.
@@ -27,13 +29,13 @@ pub(crate) struct Page {
 /// A search operation with its compiled schema.
 pub(crate) struct PageReader {
     pub(crate) operation: Search,
-    schema: Option<Validator>,
+    schema: Option<Validator<JsonText>>,
     /// Known once the corpus is loaded, and never needed if the hits are UUIDs.
     pub(super) identities: OnceLock<Identities>,
 }
 
 impl PageReader {
-    pub(super) fn new(operation: Search, schema: Option<Validator>) -> Self {
+    pub(super) fn new(operation: Search, schema: Option<Validator<JsonText>>) -> Self {
         Self { operation, schema, identities: OnceLock::new() }
     }
 
@@ -45,34 +47,40 @@ impl PageReader {
     /// Reads what can be read: a body that breaks the schema may leak as well.
     pub(crate) fn read(&self, body: &[u8]) -> Page {
         let Search { hits, page_size, capped, cursor, total, volatile, expect, .. } = &self.operation;
-        let mut json: Value = match serde_json::from_slice(body) {
-            Ok(json) => json,
+        let text = match JsonText::parse(body) {
+            Ok(text) => text,
             Err(error) => return Page { defect: Some(format!("the body is not JSON: {error}")), ..Page::default() },
         };
-        let found = hits.all(&json);
-        let hits = found.iter().take(page_size.get()).filter_map(|hit| text_of(hit));
+        let (root, json) = (text.root(), InPlace::new(text.root()));
+        let found = hits.all_in(&json);
+        let count = found.len();
+        let hits = found.into_iter().take(page_size.get()).filter_map(|hit| match hit {
+            Value::String(id) => Some(id),
+            other => text_of(&other),
+        });
         let hits: Vec<_> = hits.map(|hit| self.identify(hit)).collect();
         // The deepest error is the cause; those above it only follow from it.
         let errors =
-            self.schema.iter().filter(|schema| !schema.is_valid(&json)).flat_map(|schema| schema.iter_errors(&json));
+            self.schema.iter().filter(|schema| !schema.is_valid(root)).flat_map(|schema| schema.iter_errors(root));
         let defect = match errors.min_by_key(|error| Reverse(error.instance_path().as_str().matches('/').count())) {
             Some(error) => {
                 Some(format!("the body breaks the schema at `{}`: {}", error.instance_path(), error.masked()))
             }
-            _ if found.len() > page_size.get() => Some(format!("{} hits on a page of {page_size}", found.len())),
-            _ if hits.len() < found.len() => Some("a hit's id is neither a string nor a number".into()),
+            _ if count > page_size.get() => Some(format!("{count} hits on a page of {page_size}")),
+            _ if hits.len() < count => Some("a hit's id is neither a string nor a number".into()),
             _ => (expect.as_ref())
-                .filter(|expect| !expect.holds(&Scope::default().with("answer", Serde(&json))).unwrap_or(false))
+                .filter(|expect| !expect.holds(&Scope::default().with("answer", Serde(json.tree()))).unwrap_or(false))
                 .map(|expect| format!("`{expect}` does not hold")),
         };
-        let if_set = |selector: &Option<Selector>| {
-            let value = selector.as_ref().and_then(|selector| selector.first(&json));
-            value.filter(|value| !(value.is_null() || **value == false || **value == 0 || **value == ""))
+        let first = |selector: &Option<Selector>| selector.as_ref()?.all_in(&json).into_iter().next();
+        let if_set = |selector| {
+            first(selector).filter(|value| !(value.is_null() || *value == false || *value == 0 || *value == ""))
         };
         let capped = if_set(capped).is_some();
-        let cursor = if_set(cursor).map(|cursor| text_of(cursor).unwrap_or_else(|| cursor.to_string()));
-        let total = total.as_ref().and_then(|total| total.number(&json));
+        let cursor = if_set(cursor).map(|cursor| text_of(&cursor).unwrap_or_else(|| cursor.to_string()));
+        let total = first(total).as_ref().and_then(number_of);
         let digest = hits.is_empty().then(|| {
+            let mut json = json.tree().clone();
             volatile.iter().for_each(|selector| selector.blank(&mut json));
             json.sort_all_objects();
             hex::encode(&Sha256::digest(json.to_string())[..8])

@@ -1,6 +1,7 @@
 //! Response schemas, closed so that an unknown member is an error.
 
-use jsonschema::Validator;
+use jsonschema::json::JsonText;
+use jsonschema::{Draft, Validator};
 use serde_json::{Map, Value, json};
 
 use super::Home;
@@ -9,9 +10,12 @@ use super::Home;
 const NAMING: [&str; 6] = ["properties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"];
 /// The keywords that decide about members which a schema does not name.
 const OPEN: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
+/// The keywords that apply further schemas to the same object.
+const COMPOSING: [&str; 8] =
+    ["$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "dependencies"];
 
 /// Compiles `file#/pointer`. The file may be a JSON Schema or an OpenAPI 3.1 description.
-pub(super) fn compile(reference: &str, home: &Home) -> Result<Validator, String> {
+pub(super) fn compile(reference: &str, home: &Home) -> Result<Validator<JsonText>, String> {
     let (name, pointer) = reference.split_once('#').unwrap_or((reference, ""));
     let text = home.read(name).map_err(|error| format!("cannot read {name}: {error}"))?;
     let mut file: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
@@ -26,7 +30,8 @@ pub(super) fn compile(reference: &str, home: &Home) -> Result<Validator, String>
     file.as_object_mut().map(|file| file.remove("$schema"));
     let mut root = json!({ "$defs": { "file": file }, "$ref": format!("{FILE}#{pointer}") });
     close(&mut root);
-    jsonschema::draft202012::new(&root).map_err(|error| format!("{name} is not a valid JSON Schema: {error}"))
+    let options = jsonschema::options_for::<JsonText>().with_draft(Draft::Draft202012);
+    options.build(&root).map_err(|error| format!("{name} is not a valid JSON Schema: {error}"))
 }
 
 /// Closes every schema that stands for a member or an item. Closing there, and not where members
@@ -59,6 +64,8 @@ fn close_nested(value: &mut Value) {
 fn close(schema: &mut Value) {
     let has = |schema: &Map<_, _>, keywords: &[&str]| keywords.iter().any(|keyword| schema.contains_key(*keyword));
     if let Some(schema) = schema.as_object_mut().filter(|schema| has(schema, &NAMING) && !has(schema, &OPEN)) {
-        schema.insert("unevaluatedProperties".into(), false.into());
+        // The two mean the same where no other schema names members, and the second takes one pass less.
+        let keyword = if has(schema, &COMPOSING) { "unevaluatedProperties" } else { "additionalProperties" };
+        schema.insert(keyword.into(), false.into());
     }
 }
