@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use searchbench_shared::artifacts::{Band, Class, Operation, Query};
 use searchbench_shared::index::UserIndex;
@@ -18,6 +19,8 @@ const FOLDER: &str = "history";
 const PART_TIME: Duration = Duration::from_secs(10);
 /// A part is also closed at this size, so that memory is flat at any rate.
 const PART_ROWS: usize = 4 * BATCH_ROWS;
+/// Rows become columns this many at a time, while they are still in the processor's cache.
+const LOOSE_ROWS: usize = 256;
 
 label! {
     /// Why a request has no valid answer.
@@ -137,6 +140,8 @@ pub(crate) struct Writer {
     /// A part's path, up to its number.
     stem: PathBuf,
     parts: u32,
+    /// The open part: batches of [`LOOSE_ROWS`], and the rows since.
+    batches: Vec<RecordBatch>,
     rows: Vec<Exchange>,
     opened: Instant,
 }
@@ -146,7 +151,7 @@ impl Writer {
     pub(crate) fn new(run: &Path, stem: &str) -> Result<Self> {
         let folder = run.join(FOLDER);
         fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        Ok(Self { stem: folder.join(stem), parts: 0, rows: Vec::new(), opened: Instant::now() })
+        Ok(Self { stem: folder.join(stem), parts: 0, batches: Vec::new(), rows: Vec::new(), opened: Instant::now() })
     }
 
     /// How long the open part may still wait for rows.
@@ -157,19 +162,31 @@ impl Writer {
     /// Adds a row, if one came, and closes the part when it is old or full.
     pub(crate) fn push(&mut self, row: Option<Exchange>) -> Result<()> {
         self.rows.extend(row);
-        if self.time_left().is_zero() || self.rows.len() >= PART_ROWS { self.close_part() } else { Ok(()) }
+        if self.rows.len() == LOOSE_ROWS {
+            self.close_batch()?;
+        }
+        let is_full = self.batches.len() * LOOSE_ROWS >= PART_ROWS;
+        if is_full || self.time_left().is_zero() { self.close_part() } else { Ok(()) }
+    }
+
+    fn close_batch(&mut self) -> Result<()> {
+        if !self.rows.is_empty() {
+            self.batches.push(Exchange::to_batch(&self.rows)?);
+            self.rows.clear();
+        }
+        Ok(())
     }
 
     pub(crate) fn close_part(&mut self) -> Result<()> {
         self.opened = Instant::now();
-        if self.rows.is_empty() {
+        self.close_batch()?;
+        if self.batches.is_empty() {
             return Ok(());
         }
         let path = PathBuf::from(format!("{}.{:05}.parquet", self.stem.display(), self.parts));
-        let batches = self.rows.chunks(BATCH_ROWS).map(Exchange::to_batch);
+        let batches = self.batches.drain(..).map(Ok);
         files::replace(&path, Readers::Anyone, |file| table::write::<Exchange>(file, batches).map(drop))?;
         self.parts += 1;
-        self.rows.clear();
         Ok(())
     }
 }
@@ -228,6 +245,7 @@ pub(crate) mod tests {
             writer.push(Some(row)).unwrap();
         }
         assert_eq!((parts(run.path()).unwrap().len(), writer.rows.len()), (1, 1));
+        assert_eq!(read(&parts(run.path()).unwrap()[0]).unwrap().len(), PART_ROWS);
         writer.opened -= PART_TIME;
         writer.push(None).unwrap();
         assert_eq!(read(&parts(run.path()).unwrap()[1]).unwrap(), [last]);

@@ -21,12 +21,12 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(functions::environment
 
 /// The names that a template may use.
 #[derive(Clone, Default)]
-pub(crate) struct Scope(BTreeMap<&'static str, Value>);
+pub(crate) struct Scope(Arc<BTreeMap<&'static str, Value>>);
 
 impl Scope {
     /// This scope and one more name.
     pub(crate) fn with(mut self, name: &'static str, value: impl Into<Value>) -> Self {
-        self.0.insert(name, value.into());
+        Arc::make_mut(&mut self.0).insert(name, value.into());
         self
     }
 
@@ -35,7 +35,7 @@ impl Scope {
     }
 
     fn value(&self) -> Value {
-        self.0.clone().into()
+        Value::from_dyn_object(self.0.clone())
     }
 }
 
