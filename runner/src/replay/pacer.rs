@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use searchbench_shared::artifacts::Query;
+use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
@@ -17,6 +18,8 @@ use crate::report::Progress;
 const MAX_BACKLOG: usize = 256 << 20;
 /// The longest sleep, and so the longest wait for an interrupt to be noticed.
 const NAP: Duration = Duration::from_millis(100);
+/// The most requests that go out at once when the pacer is behind.
+const BURST: u32 = 16;
 
 /// A row of the schedule, with its request if it is a plain search.
 pub(super) type Rendered = (Query, Option<reqwest::Request>);
@@ -34,11 +37,16 @@ impl Pacer<'_> {
     /// Gives open requests `drain` after the last one has gone. Returns the first request that was
     /// not sent, if a staircase had enough.
     pub(super) fn pace(self, rendered: impl Iterator<Item = Result<Rendered>>, drain: Duration) -> Result<Option<u32>> {
-        let (flight, mut stopped_at) = (self.flight, None);
+        let (flight, mut stopped_at, mut overdue) = (self.flight, None, 0);
         for item in rendered {
             let (query, request) = item?;
             while flight.backlog.load(Ordering::Relaxed) > MAX_BACKLOG && !self.enough.is_cancelled() {
                 std::thread::sleep(Duration::from_millis(1));
+            }
+            overdue = if flight.start.elapsed() < query.due_us { 0 } else { overdue + 1 };
+            if overdue == BURST {
+                let_runtime_catch_up()?;
+                overdue = 0;
             }
             if !sleep_until(flight.start + query.due_us, self.enough) {
                 stopped_at = Some(query.query_index);
@@ -58,6 +66,12 @@ impl Pacer<'_> {
         });
         Ok(stopped_at)
     }
+}
+
+/// Waits until the runtime has looked at its sockets. A pacer that outran it would fill the queue at
+/// `max_in_flight` without bound, and the server would get the blame for the wait.
+fn let_runtime_catch_up() -> Result<()> {
+    Ok(Handle::current().block_on(tokio::spawn(tokio::task::yield_now()))?)
 }
 
 /// Sleeps on the operating system's timer, since tokio's ticks in milliseconds. Returns whether it
