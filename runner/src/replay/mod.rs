@@ -37,7 +37,7 @@ pub(crate) use journal::{Entries, Journal, Outage};
 pub(crate) use operations::Operator;
 pub(crate) use queries::query_value;
 
-use self::pacer::{Pacer, Rendered, sleep_until};
+use self::pacer::{MAX_QUEUE, Pacer, Rendered, sleep_until};
 use self::queries::Queries;
 use self::recorder::Recorder;
 use self::scribe::Scribe;
@@ -120,16 +120,20 @@ impl Replayer<'_> {
             let recording = threads.spawn(|| recorder.record(landed).inspect_err(|_| stop.cancel()));
             let mut rendered = rendered.into_iter().peekable();
             rendered.peek();
+            let max_in_flight = self.scenario.replay.max_in_flight as usize;
             let flight = Arc::new(Flight {
                 transport: self.api.transport.clone(),
                 start: Instant::now(),
-                permits: Semaphore::new(self.scenario.replay.max_in_flight as usize),
+                permits: Semaphore::new(max_in_flight),
+                searches: AtomicUsize::new(0),
                 drained: CancellationToken::new(),
                 stop: stop.clone(),
                 backlog: backlog.clone(),
                 to_recorder,
             });
-            let pacer = Pacer { flight: flight.clone(), to_operator, enough: &enough, progress: &progress };
+            let max_searches = max_in_flight + MAX_QUEUE;
+            let pacer =
+                Pacer { flight: flight.clone(), max_searches, to_operator, enough: &enough, progress: &progress };
             let pacing = threads.spawn(|| {
                 let (_runtime, _enough_when_done) = (runtime.enter(), enough.clone().drop_guard());
                 pacer

@@ -16,6 +16,8 @@ use crate::report::Progress;
 /// Bytes of answers that may wait for the recorder. Beyond that the generator falls behind, which
 /// counts as its own lateness.
 const MAX_BACKLOG: usize = 256 << 20;
+/// Searches that wait in memory at `max_in_flight`. Further ones wait in the schedule, on the same terms.
+pub(super) const MAX_QUEUE: usize = 8192;
 /// The longest sleep, and so the longest wait for an interrupt to be noticed.
 const NAP: Duration = Duration::from_millis(100);
 /// The most requests that go out at once when the pacer is behind.
@@ -26,6 +28,8 @@ pub(super) type Rendered = (Query, Option<reqwest::Request>);
 
 pub(super) struct Pacer<'a> {
     pub(super) flight: Arc<Flight>,
+    /// How many searches may be open or queued.
+    pub(super) max_searches: usize,
     /// Takes the other operations when they are due.
     pub(super) to_operator: UnboundedSender<Query>,
     /// Ends the pacing early.
@@ -37,23 +41,27 @@ impl Pacer<'_> {
     /// Gives open requests `drain` after the last one has gone. Returns the first request that was
     /// not sent, if a staircase had enough.
     pub(super) fn pace(self, rendered: impl Iterator<Item = Result<Rendered>>, drain: Duration) -> Result<Option<u32>> {
-        let (flight, mut stopped_at, mut overdue) = (self.flight, None, 0);
+        let (flight, mut stopped_at, mut overdue) = (&self.flight, None, 0);
+        // The part of the pacer's delay that a full queue caused, and that is therefore no lateness.
+        let mut queued = Duration::ZERO;
         for item in rendered {
             let (query, request) = item?;
-            while flight.backlog.load(Ordering::Relaxed) > MAX_BACKLOG && !self.enough.is_cancelled() {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-            overdue = if flight.start.elapsed() < query.due_us { 0 } else { overdue + 1 };
+            self.wait_while(|| flight.backlog.load(Ordering::Relaxed) > MAX_BACKLOG);
+            let delay = flight.start.elapsed().saturating_sub(query.due_us);
+            overdue = if delay.is_zero() { 0 } else { overdue + 1 };
             if overdue == BURST {
                 let_runtime_catch_up()?;
                 overdue = 0;
             }
-            if !sleep_until(flight.start + query.due_us, self.enough) {
+            let is_due = sleep_until(flight.start + query.due_us, self.enough);
+            queued =
+                queued.min(delay) + self.wait_while(|| flight.searches.load(Ordering::Relaxed) >= self.max_searches);
+            if !is_due {
                 stopped_at = Some(query.query_index);
                 break;
             }
             match request {
-                Some(request) => drop(tokio::spawn(flight.clone().search(query, request))),
+                Some(request) => flight.clone().search(query, request, queued),
                 None => self.to_operator.send(query)?,
             }
             self.progress.advance(1);
@@ -61,15 +69,25 @@ impl Pacer<'_> {
         ensure!(!flight.stop.is_cancelled(), "interrupted");
         let drained = flight.drained.clone();
         tokio::spawn(async move {
-            tokio::time::sleep(drain).await;
+            tokio::time::sleep(drain.saturating_sub(queued)).await;
             drained.cancel();
         });
         Ok(stopped_at)
     }
+
+    /// Returns how long it waited.
+    fn wait_while(&self, is_full: impl Fn() -> bool) -> Duration {
+        let mut since = None;
+        while is_full() && !self.enough.is_cancelled() {
+            since.get_or_insert_with(Instant::now);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
 }
 
 /// Waits until the runtime has looked at its sockets. A pacer that outran it would fill the queue at
-/// `max_in_flight` without bound, and the server would get the blame for the wait.
+/// `max_in_flight`, and the server would get the blame for the wait.
 fn let_runtime_catch_up() -> Result<()> {
     Ok(Handle::current().block_on(tokio::spawn(tokio::task::yield_now()))?)
 }
@@ -84,4 +102,45 @@ pub(super) fn sleep_until(time: Instant, stop: &CancellationToken) -> bool {
         }
     }
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use searchbench_shared::index::UserIndex;
+    use searchbench_shared::scenario::Scenario;
+    use tokio::sync::Semaphore;
+
+    use super::super::send::Landed;
+    use super::*;
+    use crate::api::Transport;
+    use crate::tls::Trust;
+
+    #[test]
+    fn a_full_queue_holds_searches_back_and_their_wait_is_no_lateness() {
+        let (runtime, timeout) = (tokio::runtime::Runtime::new().unwrap(), Duration::from_secs(2));
+        let (limits, (to_recorder, landed)) = (Scenario::open("smoke", &[]).unwrap().0.replay, mpsc::channel());
+        let mut transport = Transport::new(&limits, Trust::default().client(false).unwrap()).unwrap();
+        transport.timeout = timeout;
+        // Without a permit nothing is sent, as if a server held every connection.
+        let (permits, start) = (Semaphore::new(0), Instant::now());
+        let (searches, drained, stop, backlog) = Default::default();
+        let flight = Arc::new(Flight { transport, start, permits, searches, drained, stop, backlog, to_recorder });
+        let search = |_| {
+            assert!(flight.searches.load(Ordering::Relaxed) <= 4);
+            let request = reqwest::Request::new(reqwest::Method::GET, "http://127.0.0.1/".parse()?);
+            Ok((Query::of_word(UserIndex(0), "word"), Some(request)))
+        };
+        let (enough, progress) = (&CancellationToken::new(), &Progress::start("pacing", None));
+        let (to_operator, _due) = tokio::sync::mpsc::unbounded_channel();
+        let (pacer, _runtime) =
+            (Pacer { flight: flight.clone(), max_searches: 4, to_operator, enough, progress }, runtime.enter());
+        assert_eq!(pacer.pace((0..40).map(search), 10 * timeout).unwrap(), None);
+        for landed in landed.iter().take(40) {
+            let Landed::Search(_, trip) = landed else { panic!("only searches were paced") };
+            assert!(trip.sent.is_none() && trip.outcome.is_none());
+            assert!(trip.woke < timeout && (timeout..2 * timeout).contains(&(trip.finished - trip.woke)));
+        }
+    }
 }

@@ -44,6 +44,8 @@ pub(super) struct Flight {
     pub(super) start: Instant,
     /// One per request that may be open.
     pub(super) permits: Semaphore,
+    /// The searches that the pacer has let go, and that have not ended.
+    pub(super) searches: AtomicUsize,
     /// Ends the open requests as unanswered.
     pub(super) drained: CancellationToken,
     /// Ends the open requests without a row, since the server is not to blame.
@@ -53,15 +55,24 @@ pub(super) struct Flight {
 }
 
 impl Flight {
-    pub(super) async fn search(self: Arc<Self>, query: Query, request: reqwest::Request) {
-        if let Some(trip) = self.clone().send(request).await {
-            self.land(Landed::Search(query, trip));
-        }
+    /// Starts a search that has already waited for `queued` behind others.
+    pub(super) fn search(self: Arc<Self>, query: Query, request: reqwest::Request, queued: Duration) {
+        self.searches.fetch_add(1, Ordering::Relaxed);
+        tokio::spawn(async move {
+            if let Some(trip) = self.send_after(queued, request).await {
+                self.land(Landed::Search(query, trip));
+            }
+            self.searches.fetch_sub(1, Ordering::Relaxed);
+        });
     }
 
     /// Returns nothing if the phase is stopped first.
     pub(super) async fn send(self: Arc<Self>, request: reqwest::Request) -> Option<Trip> {
-        let (woke, mut sent) = (self.start.elapsed(), None);
+        self.send_after(Duration::ZERO, request).await
+    }
+
+    async fn send_after(&self, queued: Duration, request: reqwest::Request) -> Option<Trip> {
+        let (woke, mut sent) = (self.start.elapsed().saturating_sub(queued), None);
         let exchange = async {
             let _permit = self.permits.acquire().await;
             sent = Some(self.start.elapsed());
@@ -72,7 +83,7 @@ impl Flight {
             biased;
             outcome = exchange => Some(outcome),
             () = self.stop.cancelled() => return None,
-            () = tokio::time::sleep(self.transport.timeout) => None,
+            () = tokio::time::sleep(self.transport.timeout.saturating_sub(queued)) => None,
             () = self.drained.cancelled() => None,
         };
         Some(Trip { finished: self.start.elapsed(), woke, sent, outcome })
