@@ -6,7 +6,9 @@ MESSAGES :=
 ARTIFACTS := artifacts
 ARGS :=
 SERVERS := synapse opensearch meilisearch
-unexport SCENARIO TARGET SEED MESSAGES ARTIFACTS ARGS SERVERS
+ROWS :=
+ROUNDS :=
+unexport SCENARIO TARGET SEED MESSAGES ARTIFACTS ARGS SERVERS ROWS ROUNDS
 
 # These take a variable's name, since expanding its value would swallow a dollar sign in a path.
 quoted = '$(subst ','\'',$(value $1))'
@@ -29,7 +31,7 @@ cargo_test := cargo test --workspace --locked
 chosen :=
 
 # Recipes end in exec, so that make waits for the program itself while it cleans up after Ctrl-C.
-.PHONY: help build corpus bench-search doctor inspect dist test test-scenarios test-vector test-docker test-servers
+.PHONY: help build corpus bench-search bench doctor inspect dist test test-scenarios test-vector test-docker test-servers
 
 help:
 	@echo 'make corpus         generate a corpus and print its folder'
@@ -41,10 +43,11 @@ help:
 	@echo 'make test-vector    run vector-smoke and the other tests that need pgvector; sets that up'
 	@echo 'make test-docker    run the tests that need a Docker engine'
 	@echo 'make test-servers   run the tests against Synapse, OpenSearch and Meilisearch; sets them up'
+	@echo 'make bench          measure searchbench itself beside its peers; sets them up'
 	@echo 'make build          build the release binary'
 	@echo 'make dist           pack it into an archive, and print where that is'
 	@echo
-	@echo 'Variables: SCENARIO= TARGET= SEED= MESSAGES= ARTIFACTS= ARGS= SERVERS=   (see docs/setup.md)'
+	@echo 'Variables: SCENARIO= TARGET= SEED= MESSAGES= ARTIFACTS= ARGS= SERVERS= ROWS= ROUNDS=   (see docs/setup.md)'
 
 build:
 	@exec scripts/build.sh $(release)
@@ -55,6 +58,11 @@ corpus:
 
 bench-search: build
 	@exec $(provided) run $(call option,--target,TARGET) $(arguments)
+
+bench: build
+	@exec cargo build --release --locked --workspace
+	@exec scripts/with-postgres.sh $(release) $(release)-bench --searchbench $(release) \
+		$(call option,--rounds,ROUNDS) $(call option,--messages,MESSAGES) $(value ARGS) $(value ROWS)
 
 doctor: build
 	@exec $(provided) doctor $(call option,--target,TARGET) $(call option,--artifacts,ARTIFACTS) $(value ARGS)

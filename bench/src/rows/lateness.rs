@@ -22,7 +22,7 @@ fn measure(bench: &Bench) -> Result<Vec<Comparison>> {
     let duration = format!("{SECONDS}s");
     let scenario = json!({ "executor": "constant-arrival-rate", "rate": RATE, "duration": duration, "preAllocatedVUs": CONNECTIONS });
     let k6 = K6::new(bench, &stub, scenario)?;
-    let p99_ms = |mut command| stub.serve(&mut command)?.lateness_p99_ms(RATE, WARMUP);
+    let p99_ms = |mut command| stub.serve_unconfined(&mut command)?.lateness_p99_ms(RATE, WARMUP);
     let series = bench.alternate([
         ("searchbench", &|| p99_ms(stub.replay(RATE, RATE * SECONDS))),
         ("k6", &|| p99_ms(k6.command(Reading::Ids))),

@@ -25,7 +25,7 @@ fn measure(bench: &Bench) -> Result<Vec<Comparison>> {
         };
         bench.clear()?;
         let results = program::results(searchbench("load").arg(format!("--set=load.method={method}")))?;
-        version.replace(results["profile"]["postgres"]["postgres_version"].as_str().context("no version")?.into());
+        version.replace(results["profile"]["postgres_version"].as_str().context("no version")?.into());
         program::output(searchbench("replay").args(plans::LOGGING))?;
         let log = fs::read_to_string(bench.newest_run()?.join("postgres.log"))?;
         plans.borrow_mut().entry(method).or_default().extend(plans::of_searches(&log));

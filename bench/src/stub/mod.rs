@@ -73,6 +73,11 @@ impl<'a> Stub<'a> {
         self.server.observe(|| self.tool_core.confine(|| program::output(tool).map(drop)))
     }
 
+    /// The same for a tool that may use every core.
+    pub(crate) fn serve_unconfined(&self, tool: &mut Command) -> Result<Arrivals> {
+        self.server.observe(|| program::output(tool).map(drop))
+    }
+
     /// Replays `requests` as fast as searchbench can.
     pub(crate) fn flood(&self, requests: u32) -> Result<Flooded> {
         let (mut command, mut samples) = (self.replay(FLOOD_RATE, requests), vec![]);
