@@ -8,7 +8,9 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::Verifier;
-use searchbench_shared::{BadInput, refuse};
+use searchbench_shared::{BadInput, refuse, whole_file};
+
+const MAX_PEM_MIB: u64 = 16;
 
 /// The certificate authorities that count beside the system's.
 #[derive(Clone, Default)]
@@ -18,9 +20,12 @@ impl Trust {
     /// These authorities and those in a PEM file.
     pub(crate) fn and(mut self, file: Option<&Path>) -> Result<Self, BadInput> {
         let Some(file) = file else { return Ok(self) };
-        let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        let mut certificates =
-            read.map_err(|error| BadInput(format!("cannot read certificates from {}: {error}", file.display())))?;
+        let unreadable = |error: &dyn std::error::Error| {
+            BadInput(format!("cannot read certificates from {}: {error}", file.display()))
+        };
+        let text = whole_file::text(file, MAX_PEM_MIB).map_err(|error| unreadable(&error))?;
+        let read = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
+        let mut certificates = read.map_err(|error| unreadable(&error))?;
         let (valid, invalid) = RootCertStore::empty().add_parsable_certificates(certificates.clone());
         if valid == 0 || invalid > 0 {
             refuse!("{} is not a PEM file of certificates; name that of your certificate authority", file.display());

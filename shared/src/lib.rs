@@ -9,5 +9,6 @@ pub mod scenario;
 pub mod table;
 pub mod timeline;
 pub mod truth;
+pub mod whole_file;
 
 pub use bad_input::BadInput;

@@ -1,13 +1,17 @@
 //! Files that are whole or absent, whenever the process ends.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{File, Permissions};
 use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use searchbench_shared::whole_file;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+/// The largest such file is a record, with an id for each message that was loaded through an API.
+const MAX_JSON_MIB: u64 = 4096;
 
 /// Who may read a file.
 #[derive(Clone, Copy)]
@@ -40,7 +44,8 @@ pub(crate) fn write_json(path: &Path, readers: Readers, value: &impl Serialize) 
 /// Reads a JSON file whose member `format` must be `format`.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path, format: u32) -> Result<T> {
     let attempt = || {
-        let value: serde_json::Value = serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
+        let text = whole_file::text(path, MAX_JSON_MIB)?;
+        let value: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
         ensure!(value["format"] == format, "its format is {}, and this searchbench reads {format}", value["format"]);
         Ok(serde_json::from_value(value)?)
     };

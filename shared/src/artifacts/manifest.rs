@@ -12,12 +12,13 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::Identity;
-use crate::BadInput;
 use crate::table::{self, Row};
+use crate::{BadInput, whole_file};
 
 /// The version of the artifact format.
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "manifest.json";
+const MAX_MANIFEST_MIB: u64 = 64;
 
 /// The contents of a folder.
 #[derive(Debug, Serialize, Deserialize)]
@@ -85,8 +86,8 @@ impl Folder {
     /// Opens a folder whose manifest must describe `identity`.
     pub fn open(path: PathBuf, identity: &Identity) -> Result<Self, BadInput> {
         let damaged = |cause: &dyn std::fmt::Display| damaged(&path, MANIFEST, cause);
-        let bytes = fs::read(path.join(MANIFEST)).map_err(|error| damaged(&error))?;
-        let manifest: Manifest = serde_json::from_slice(&bytes).map_err(|error| damaged(&error))?;
+        let text = whole_file::text(&path.join(MANIFEST), MAX_MANIFEST_MIB).map_err(|error| damaged(&error))?;
+        let manifest: Manifest = serde_json::from_str(&text).map_err(|error| damaged(&error))?;
         if manifest.format != FORMAT {
             return Err(damaged(&format_args!("its format is {}, not {FORMAT}", manifest.format)));
         }
@@ -103,15 +104,17 @@ impl Folder {
     pub fn open_file(&self, name: &str) -> Result<File, BadInput> {
         let damaged = |cause: &dyn std::fmt::Display| damaged(&self.path, name, cause);
         let expected = self.manifest.files.get(name).ok_or_else(|| damaged(&"it is not in the manifest"))?;
+        let bytes = whole_file::size(&self.path.join(name)).map_err(|error| damaged(&error))?;
+        if bytes != expected.bytes {
+            return Err(damaged(&format_args!("it has {bytes} bytes instead of {}", expected.bytes)));
+        }
         let file = File::open(self.path.join(name)).map_err(|error| damaged(&error))?;
         let mut sink = Hashing::new(io::sink());
         io::copy(&mut io::BufReader::with_capacity(1 << 18, &file), &mut sink).map_err(|error| damaged(&error))?;
-        match sink.entry(expected.rows) {
-            found if found == *expected => Ok(file),
-            FileEntry { bytes, .. } if bytes != expected.bytes => {
-                Err(damaged(&format_args!("it has {bytes} bytes instead of {}", expected.bytes)))
-            }
-            _ => Err(damaged(&"its SHA-256 differs from the manifest's")),
+        if sink.entry(expected.rows) == *expected {
+            Ok(file)
+        } else {
+            Err(damaged(&"its SHA-256 differs from the manifest's"))
         }
     }
 

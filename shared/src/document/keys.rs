@@ -3,11 +3,17 @@
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
+use super::limits::MAX_NAME_BYTES;
 use super::{Problem, join};
+
+const MAX_CHOICES: usize = 10_000;
 
 /// The remedy for a `wrong` name: the nearest of the `valid` ones, or all of them.
 pub fn suggest<N: AsRef<str>>(wrong: &str, valid: impl IntoIterator<Item = N>) -> String {
-    let valid: Vec<String> = valid.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    // Comparing two names takes the product of their lengths, and a server may choose either.
+    let valid = valid.into_iter().filter(|name| name.as_ref().len() <= MAX_NAME_BYTES);
+    let valid: Vec<String> = valid.take(MAX_CHOICES).map(|name| name.as_ref().to_owned()).collect();
+    let wrong = &String::from_iter(wrong.chars().take(MAX_NAME_BYTES));
     let likeness = |name: &String| strsim::normalized_damerau_levenshtein(wrong, name);
     match valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(nearest) if likeness(nearest) >= 0.5 || valid.len() > 30 => {
@@ -16,6 +22,12 @@ pub fn suggest<N: AsRef<str>>(wrong: &str, valid: impl IntoIterator<Item = N>) -
         Some(_) => format!("use one of: {}", valid.join(", ")),
         None => "there is none to choose from".into(),
     }
+}
+
+/// Whether two names differ in no more than their case, their word breaks and one slip of the hand.
+pub fn is_slip(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|name| name.to_lowercase().replace(['_', '-'], ""));
+    one.len().abs_diff(other.len()) <= 1 && strsim::osa_distance(&one, &other) <= 1
 }
 
 /// Rejects the first unknown key, and drops the tables that are switched off with `false`.

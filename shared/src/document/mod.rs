@@ -3,6 +3,8 @@
 
 mod assignment;
 mod keys;
+mod limits;
+mod rule;
 mod schema;
 
 use std::collections::HashMap;
@@ -14,10 +16,11 @@ use serde_json::{Map, Value};
 use toml::de::{DeTable, DeValue};
 
 pub use assignment::Assignment;
-pub use keys::suggest;
+pub use keys::{is_slip, suggest};
+pub use rule::{Check, require, total, within};
 pub use schema::{Keys, editor_schema};
 
-use crate::{BadInput, refuse};
+use crate::{BadInput, refuse, whole_file};
 
 /// What is wrong with a value, before it is known where the value was written.
 #[derive(Debug)]
@@ -53,27 +56,27 @@ pub struct Document {
 impl Document {
     /// Reads a file of the format version `format`.
     pub fn read(path: &Path, format: u32) -> Result<Self, BadInput> {
-        match std::fs::read_to_string(path) {
+        match whole_file::text(path, limits::MAX_FILE_MIB) {
             Ok(text) => Self::parse(&path.display().to_string(), &text, format),
-            Err(error) => refuse!("cannot read {} as UTF-8 text: {error}", path.display()),
+            Err(error) => refuse!("cannot read {}: {error}", path.display()),
         }
     }
 
     /// Parses `text` of the format version `format`. Errors call it `name`.
     pub fn parse(name: &str, text: &str, format: u32) -> Result<Self, BadInput> {
-        let place = |byte: usize| {
-            let line = text.bytes().take(byte).filter(|&byte| byte == b'\n').count() + 1;
-            format!("{name}:{line}")
-        };
+        let line_ends = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at));
+        let place = |byte: usize| format!("{name}:{}", line_ends.partition_point(|end| *end < byte) + 1);
         let syntax = |error: toml::de::Error| {
             let place = place(error.span().map_or(0, |span| span.start));
             BadInput(format!("{place}: this is not valid TOML: {}", error.message()))
         };
+        let root = toml::from_str(text).map_err(syntax)?;
+        let mut document = Self { name: name.into(), root, origins: vec![] };
+        limits::check(&document.root).map_err(|problem| document.blame(problem))?;
         let spanned = DeValue::Table(DeTable::parse(text).map_err(syntax)?.into_inner());
         let mut origins = HashMap::new();
         visit_keys("", &spanned, &mut |key, byte| drop(origins.insert(key.into(), place(byte))));
-        let root = toml::from_str(text).map_err(syntax)?;
-        let document = Self { name: name.into(), root, origins: vec![origins] };
+        document.origins.push(origins);
         let message = match document.root.get("format") {
             Some(found) if *found == format => return Ok(document),
             Some(Value::String(_)) => format!("is text; write `format = {format}`, without quotes"),
@@ -130,7 +133,12 @@ impl Document {
         note_keys(&key, &assignment.value, &mut |key| drop(origins.insert(key, origin.clone())));
         merge(slot, assignment.value.clone());
         self.origins.push(origins);
-        Ok(())
+        limits::check(&self.root).map_err(|problem| self.blame(problem))
+    }
+
+    /// The text at a dotted key, as it is written.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        key.split('.').try_fold(&self.root, |table, name| table.get(name))?.as_str()
     }
 
     /// The settings as a `T`. Unknown keys are errors, and `false` in place of a table removes it.
