@@ -5,6 +5,7 @@ mod counts;
 mod first_search;
 mod read_back;
 mod scratch_threads;
+mod sighting;
 mod visitor;
 mod writes;
 
@@ -13,5 +14,6 @@ pub(crate) use counts::counts;
 pub(crate) use first_search::first_search;
 pub(crate) use read_back::{read_back, thread_difference};
 pub(crate) use scratch_threads::ScratchThreads;
+pub(crate) use sighting::Sighting;
 pub(crate) use visitor::{Visitor, mismatch, require};
 pub(crate) use writes::writes;

@@ -17,10 +17,10 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::scribe::Scribe;
 use super::send::{Flight, Landed, Trip};
 use super::{Replayer, query_value};
-use crate::checks::{ScratchThreads, thread_difference};
+use crate::checks::{ScratchThreads, Sighting, thread_difference};
 use crate::directory::Members;
 use crate::history::{Exchange, Failure};
-use crate::marks::{Marks, is_id_of};
+use crate::marks::Marks;
 use crate::target::{Actor, Request, Scope};
 
 /// The confirmed messages that wait for a follow-up. Older ones are forgotten.
@@ -146,17 +146,24 @@ impl Task<'_> {
         let (query, confirmed) = (Query::of_word(new.author, &marks.word(new.request)), self.row.finished_us);
         while let Some(trip) = self.search(&query).await? {
             let (found, _) = scribe.search(query.clone(), trip);
-            let own = found.hits.iter().filter(|hit| is_id_of(&new.message, hit)).count();
-            if found.error.is_some() {
-                (self.row.error, self.row.detail, self.row.finished_us) =
-                    (found.error, found.detail, found.finished_us);
-            } else if own > 1 || (own < found.hits.len() && replayer.target.matches_exactly()) {
-                scribe.fail(&mut self.row, Failure::BadBody, "a word of one new message finds another, or it twice");
-            } else if own == 1 {
-                self.row.searchable_us = Some(found.finished_us.saturating_sub(confirmed));
-            } else if found.woke_us < confirmed + delay {
-                tokio::time::sleep(POLL).await;
-                continue;
+            match Sighting::of(&new.message, &found.hits, replayer.target) {
+                _ if found.error.is_some() => {
+                    (self.row.error, self.row.detail, self.row.finished_us) =
+                        (found.error, found.detail, found.finished_us);
+                }
+                Sighting::Stranger | Sighting::Repeated => {
+                    scribe.fail(
+                        &mut self.row,
+                        Failure::BadBody,
+                        "a word of one new message finds another, or it twice",
+                    );
+                }
+                Sighting::Once => self.row.searchable_us = Some(found.finished_us.saturating_sub(confirmed)),
+                Sighting::Absent if found.woke_us < confirmed + delay => {
+                    tokio::time::sleep(POLL).await;
+                    continue;
+                }
+                Sighting::Absent => {}
             }
             break;
         }

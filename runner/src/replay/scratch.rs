@@ -9,10 +9,10 @@ use searchbench_shared::scenario::Plan;
 
 use super::Replayer;
 use crate::api::Reply;
-use crate::checks::{Visitor, mismatch, require};
+use crate::checks::{Sighting, Visitor, mismatch, require};
 use crate::directory::Members;
 use crate::findings::{Asked, Example, Findings, Kind};
-use crate::marks::{Marks, is_id_of};
+use crate::marks::Marks;
 use crate::report::Progress;
 use crate::seed::change_grant;
 use crate::target::{CreateMessage, Request, Scope};
@@ -75,16 +75,9 @@ struct Steps<'a, 'b> {
     changed: Instant,
 }
 
-/// What a search must give.
-#[derive(Clone, Copy, PartialEq)]
-enum Outcome {
-    Found,
-    Gone,
-}
-
 impl Steps<'_, '_> {
     async fn run(&mut self, create: &CreateMessage, text: &str) -> Result<()> {
-        use Outcome::{Found, Gone};
+        use Sighting::{Absent, Once};
 
         let Replayer { api, target, directory, secrets, .. } = self.replayer;
         let (operations, grant) = (&target.file.operations, self.replayer.reader_grant());
@@ -95,15 +88,15 @@ impl Steps<'_, '_> {
         self.message.extend(create.members(&answer, &self.message["client_msg_id"]));
         require!(self.message.contains_key("id"), "the answer for a new message has no id");
         // A message that is never found would pass every later step that expects nothing.
-        if !self.expect(reader, &old, Found, Kind::MissingHit, "a new message is not found").await? {
+        if !self.expect(reader, &old, Once, Kind::MissingHit, "a new message is not found").await? {
             return Ok(());
         }
 
         if let Some(edit) = &operations.edit_message {
             self.message.insert("content".into(), format!("{text} {kept} {new}"));
             self.write(edit, reader).await?;
-            self.expect(reader, &old, Gone, Kind::Stale, "a word that an edit took out is still found").await?;
-            self.expect(self.writer, &new, Found, Kind::Stale, "a word that an edit put in is not found").await?;
+            self.expect(reader, &old, Absent, Kind::Stale, "a word that an edit took out is still found").await?;
+            self.expect(self.writer, &new, Once, Kind::Stale, "a word that an edit put in is not found").await?;
         }
 
         if !operations.revoke.is_empty() {
@@ -111,7 +104,7 @@ impl Steps<'_, '_> {
             let revoked = async {
                 change_grant(api, &operations.revoke, grant, directory, secrets).await.context("operations.revoke")?;
                 self.changed = Instant::now();
-                self.expect(reader, &kept, Gone, Kind::Stale, "a message is still found after its space was revoked")
+                self.expect(reader, &kept, Absent, Kind::Stale, "a message is still found after its space was revoked")
                     .await
             };
             let revoked = revoked.await;
@@ -119,13 +112,13 @@ impl Steps<'_, '_> {
             let restored = change_grant(api, &target.file.seed.grant, grant, directory, secrets).await;
             revoked.and(restored)?;
             self.changed = Instant::now();
-            self.expect(reader, &kept, Found, Kind::Stale, "a message is not found after its space was given back")
+            self.expect(reader, &kept, Once, Kind::Stale, "a message is not found after its space was given back")
                 .await?;
         }
 
         if let Some(delete) = &operations.delete_message {
             self.write(delete, self.writer).await?;
-            self.expect(self.writer, &kept, Gone, Kind::DeletedHit, "a deleted message is still found").await?;
+            self.expect(self.writer, &kept, Absent, Kind::DeletedHit, "a deleted message is still found").await?;
         }
         Ok(())
     }
@@ -141,24 +134,23 @@ impl Steps<'_, '_> {
 
     /// Searches for `word` until the answer is right, or wrong although the indexing delay has
     /// passed. That is a finding of `kind`. Returns whether it came right.
-    async fn expect(&mut self, user: UserIndex, word: &str, outcome: Outcome, kind: Kind, what: &str) -> Result<bool> {
+    async fn expect(&mut self, user: UserIndex, word: &str, wanted: Sighting, kind: Kind, what: &str) -> Result<bool> {
         let delay = Duration::from_secs_f64(self.replayer.target.file.operations.search.indexing_delay_s);
         loop {
             self.visitor.wait_for(user).await;
             let waited = self.changed.elapsed();
             let (row, _) = self.replayer.ask(self.plan, self.visitor, Query::of_word(user, word), None).await?;
-            let own = row.hits.iter().filter(|hit| is_id_of(&self.message, hit)).count();
-            let (kind, detail) = match (row.detail, own, outcome) {
-                (Some(defect), ..) => (Kind::BadBody, defect),
-                _ if own < row.hits.len() && self.replayer.target.matches_exactly() => {
-                    (Kind::FalseHit, "a word of one new message finds another".into())
-                }
-                (_, 0, Outcome::Gone) | (_, 1, Outcome::Found) => return Ok(true),
+            let (kind, detail) = match (row.detail, Sighting::of(&self.message, &row.hits, self.replayer.target)) {
+                (Some(defect), _) => (Kind::BadBody, defect),
+                (_, Sighting::Stranger) => (Kind::FalseHit, "a word of one new message finds another".into()),
+                (_, sighting) if sighting == wanted => return Ok(true),
                 _ if waited < delay => {
                     tokio::time::sleep(POLL).await;
                     continue;
                 }
-                (_, 2.., Outcome::Found) => (Kind::DuplicateHit, "a new message is found twice".into()),
+                (_, Sighting::Repeated) if wanted == Sighting::Once => {
+                    (Kind::DuplicateHit, "a new message is found twice".into())
+                }
                 _ => (
                     kind,
                     format!("{what}, {:.2} s later; indexing_delay_s is {}", waited.as_secs_f64(), delay.as_secs_f64()),
@@ -170,7 +162,7 @@ impl Steps<'_, '_> {
                 searcher: self.replayer.directory.world.users[user.at()].name.clone(),
                 class: row.class.to_string(),
                 query: row.query,
-                expected: Vec::from_iter((outcome == Outcome::Found).then_some(id)),
+                expected: Vec::from_iter((wanted == Sighting::Once).then_some(id)),
                 returned: row.hits,
                 curl: None,
             };
