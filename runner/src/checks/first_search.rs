@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use searchbench_shared::artifacts::{Artifacts, Class, Message, SCRATCH_MESSAGES};
-use searchbench_shared::document::Problem;
+use searchbench_shared::document::{Problem, is_slip};
 use searchbench_shared::scenario::PhaseKind;
 use searchbench_shared::timeline::Offset;
 use serde_json::Value;
@@ -15,7 +15,8 @@ use super::{mismatch, require};
 use crate::api::Api;
 use crate::directory::Directory;
 use crate::replay::query_value;
-use crate::target::{Actor, Target, paths_of, text_of};
+use crate::report::note;
+use crate::target::{Actor, Search, Target, paths_of, text_of};
 
 const PAUSE: Duration = Duration::from_millis(500);
 
@@ -60,7 +61,7 @@ pub(crate) async fn first_search(
             Some(total) if page.total.is_none() => {
                 Err(refusal("total", total.instead(paths_of(&json, &Value::is_number))).into())
             }
-            _ => Ok(()),
+            _ => check_optional_paths(target, &json, api.trace.is_some()),
         }
     };
     let deadline = Instant::now() + patience;
@@ -71,4 +72,27 @@ pub(crate) async fn first_search(
         }
         tokio::time::sleep(PAUSE).await;
     }
+}
+
+/// A server may leave out its cap flag and its cursor, so that their absence proves nothing and is only
+/// worth a note to somebody who `examines` the target. But a path is wrong if the answer has a member
+/// that is spelled almost alike.
+fn check_optional_paths(target: &Target, json: &Value, examines: bool) -> Result<()> {
+    let Search { capped, cursor, .. } = &target.file.operations.search;
+    for (name, selector) in [("capped", capped), ("cursor", cursor)] {
+        let Some(selector) = selector.as_ref().filter(|selector| selector.first(json).is_none()) else { continue };
+        let key = format!("operations.search.{name}");
+        let written = target.document.text(&key).unwrap_or_default();
+        let mut paths = paths_of(json, &|_| true);
+        // A path through a list finds nothing when the list is short.
+        paths.retain(|path| !path.contains("[*]") && is_slip(path, written));
+        anyhow::ensure!(paths.is_empty(), target.document.blame(Problem::new(&key, selector.instead(paths))));
+        if examines {
+            let place = target.document.locate(&key);
+            note(&format!(
+                "{place}: this answer has nothing at `{written}`; check the path, unless the server leaves it out"
+            ));
+        }
+    }
+    Ok(())
 }
