@@ -1,12 +1,9 @@
 //! Keeps tokens, passwords and message content out of everything that is shown or saved.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use anyhow::Result;
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use indexmap::IndexSet;
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
@@ -21,6 +18,8 @@ const MIN_BYTES: usize = 6;
 const CREDENTIALS: [&str; 7] = ["token", "secret", "password", "key", "session", "jwt", "credential"];
 /// A template may sign every request anew, so only the latest of its tokens are remembered.
 const MAX_DERIVED: usize = 8192;
+/// How much of a log is masked at a time.
+const BLOCK_BYTES: u64 = 1 << 20;
 
 /// A new password or token.
 pub(crate) fn random() -> String {
@@ -69,7 +68,11 @@ impl Secrets {
     /// A mask for the secrets known now.
     pub(crate) fn mask(&self) -> Mask {
         let Known { given, derived } = &*self.known();
-        let matcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(given.iter().chain(derived));
+        // A DFA would take hundreds of bytes for each byte of a secret, whose length a server chooses.
+        let matcher = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(given.iter().chain(derived));
         Mask(matcher.expect("secrets are short and few"))
     }
 
@@ -107,17 +110,22 @@ impl Mask {
         self.text(text).chars().take(LETTERS).collect()
     }
 
-    /// Rewrites a log without the secrets.
-    pub(crate) fn file(&self, path: &Path) -> Result<()> {
-        let mut masked = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-        let mut writer = BufWriter::new(masked.as_file_mut());
-        for line in std::io::BufRead::split(std::io::BufReader::new(File::open(path)?), b'\n') {
-            writer.write_all(&self.bytes(&line?))?;
-            writer.write_all(b"\n")?;
+    /// Copies a log without the secrets, block by block, since a line may have any length. It stops
+    /// after `max_blocks`, and then leaves no half secret at the end.
+    pub(crate) fn copy(&self, mut log: impl Read, mut masked: impl Write, max_blocks: u64) -> io::Result<()> {
+        let mut open = Vec::new();
+        for _ in 0..max_blocks {
+            if log.by_ref().take(BLOCK_BYTES).read_to_end(&mut open)? == 0 {
+                return masked.write_all(&self.bytes(&open));
+            }
+            // A secret that starts before this place ends within what has been read.
+            let safe = open.len().saturating_sub(self.0.max_pattern_len());
+            let last = self.0.find_iter(&open).take_while(|secret| secret.start() < safe).last();
+            let done = last.map_or(safe, |secret| secret.end().max(safe));
+            masked.write_all(&self.bytes(&open[..done]))?;
+            open.drain(..done);
         }
-        writer.flush()?;
-        drop(writer);
-        Ok(masked.persist(path).map(drop)?)
+        Ok(())
     }
 
     fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
@@ -127,5 +135,25 @@ impl Mask {
             true
         });
         masked
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_across_lines_and_blocks_and_never_cut_in_half() {
+        let (secrets, secret) = (Secrets::default(), "two\nlines");
+        secrets.add(secret);
+        for before_the_end in [4, 20] {
+            let start = ".".repeat(BLOCK_BYTES as usize - before_the_end);
+            let [whole, cut] = [u64::MAX, 1].map(|max_blocks| {
+                let mut masked = Vec::new();
+                secrets.mask().copy(format!("{start}{secret}!").as_bytes(), &mut masked, max_blocks).unwrap();
+                String::from_utf8(masked).unwrap()
+            });
+            assert!(whole == format!("{start}{MASK}!") && whole.starts_with(&cut), "{before_the_end}");
+        }
     }
 }

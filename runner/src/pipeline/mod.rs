@@ -6,11 +6,13 @@ mod generate;
 mod job;
 mod kept;
 mod loading;
+mod log_file;
 mod mixed;
 mod phases;
 mod services;
 mod stages;
 mod storage;
+mod watchdog;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,6 +28,7 @@ pub(crate) use job::Job;
 pub(crate) use services::{Log, Services};
 
 use self::stages::Stages;
+use self::watchdog::Watchdog;
 use crate::judge::{self, Results};
 use crate::record::{Command, Ending, Record};
 use crate::system::files::{self, Readers};
@@ -45,18 +48,12 @@ pub(crate) async fn execute(
     folder: PathBuf,
     interrupt: CancellationToken,
 ) -> Result<Outcome> {
-    let mut services = Services::new(&job, &folder);
-    let mut stages =
-        Stages { job: &job, folder: &folder, record: &mut record, services: &mut services, interrupt: &interrupt };
-    let outcome = tokio::select! {
-        biased;
-        outcome = stages.run() => outcome,
-        () = interrupt.cancelled() => Ok(Ending::Interrupted),
-    };
+    let watchdog = Watchdog::new(&interrupt);
+    let (mut services, interrupt) = (Services::new(&job, &folder, &watchdog), &watchdog.stop);
+    let mut stages = Stages { job: &job, folder: &folder, record: &mut record, services: &mut services, interrupt };
     let mut refusal = None;
-    record.ending = match outcome {
-        Ok(ending) => ending,
-        Err(_) if interrupt.is_cancelled() => Ending::Interrupted,
+    record.ending = match watchdog.guard(stages.run()).await {
+        Ok(ending) => ending.unwrap_or(Ending::Interrupted),
         Err(error) => {
             let cause = job.secrets.describe(&error);
             refusal = error.is::<BadInput>().then(|| cause.clone());
@@ -66,7 +63,9 @@ pub(crate) async fn execute(
     // The results are saved before the clearing up too, since a second interrupt cuts that short.
     let results = conclude(&mut record, &folder, &job);
     let results = match services.stop().await {
-        Ok(()) => results,
+        Ok(()) if results.is_ok() => results,
+        // On a full disk, the clearing up may have made room.
+        Ok(()) => conclude(&mut record, &folder, &job),
         Err(error) => {
             fail(&mut record, format!("clearing up failed: {}", job.secrets.describe(&error)));
             conclude(&mut record, &folder, &job)

@@ -1,23 +1,24 @@
 //! The database and the server of a run. They outlive the stages, so that they can be stopped in
 //! order after an error or an interrupt.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use searchbench_shared::locked_folder::LockedFolder;
 use searchbench_shared::scenario::RateLimits;
 
-use super::Job;
+use super::log_file::LogFile;
 use super::storage::{self, Postgres, Storage};
+use super::{Job, Watchdog};
 use crate::api::{Api, Transport};
 use crate::postgres::{Database, Settings, ownership};
 use crate::report::Progress;
 use crate::server::Server;
 use crate::system::workspace::{Purpose, Workspace};
 use crate::target::Scope;
+
+const LOGS: [&str; 2] = ["server.log", "postgres.log"];
 
 /// One of the logs of a run.
 #[derive(Clone, Copy)]
@@ -42,12 +43,16 @@ pub(crate) struct Services<'a> {
     pub(super) loading: bool,
     /// Whether an event has stopped the database.
     pub(super) has_crashed: bool,
-    server_log: PathBuf,
-    postgres_log: PathBuf,
+    server_log: LogFile,
+    postgres_log: LogFile,
+    watchdog: Watchdog,
 }
 
 impl<'a> Services<'a> {
-    pub(super) fn new(job: &'a Job, run: &Path) -> Self {
+    pub(super) fn new(job: &'a Job, run: &Path, watchdog: &Watchdog) -> Self {
+        let logs = LOGS.map(|name| LogFile(run.join(name)));
+        logs.iter().for_each(|log| watchdog.watch(log.clone().overflow()));
+        let [server_log, postgres_log] = logs;
         Self {
             job,
             server: None,
@@ -58,14 +63,15 @@ impl<'a> Services<'a> {
             is_prepared: job.kept.is_some(),
             loading: false,
             has_crashed: false,
-            server_log: run.join("server.log"),
-            postgres_log: run.join("postgres.log"),
+            server_log,
+            postgres_log,
+            watchdog: watchdog.clone(),
         }
     }
 
     /// Removes the logs of an earlier command in the same folder.
-    pub(super) fn forget_logs(&self) {
-        let _ = [&self.server_log, &self.postgres_log].map(std::fs::remove_file);
+    pub(super) fn forget_logs(run: &Path) {
+        let _ = LOGS.map(|name| std::fs::remove_file(run.join(name)));
     }
 
     /// Provides what the server keeps its data in. Returns the database and its settings, unless the
@@ -84,8 +90,9 @@ impl<'a> Services<'a> {
         if !job.has_database {
             return Ok(None);
         }
-        let (url, container) = self.postgres.start(job, &self.postgres_log).await?;
+        let (url, container) = self.postgres.start(job, &self.postgres_log.0).await?;
         let database = self.database.insert(Database::open(&url, &job.secrets, &job.trust).await?.into()).clone();
+        self.watchdog.watch(database.silence());
         let settings = Settings { container, ..database.settings().await? };
         Ok(Some((database, settings)))
     }
@@ -125,10 +132,10 @@ impl<'a> Services<'a> {
                 let progress = Progress::start(format!("starting the server, limits {rate_limits}"), None);
                 let start = job.launcher.configure(description, self.scope()?, rate_limits, self.data.as_ref())?;
                 if !self.is_prepared {
-                    start.prepare(&self.server_log).await?;
+                    start.prepare(&self.server_log.0).await?;
                     self.is_prepared = true;
                 }
-                let server = self.server.insert(start.spawn(&self.server_log, job.cpus)?);
+                let server = self.server.insert(start.spawn(&self.server_log.0, job.cpus)?);
                 server.wait_until_ready(description, &transport).await?;
                 progress.finish();
                 server.url.clone()
@@ -157,7 +164,7 @@ impl<'a> Services<'a> {
 
     /// Starts it again, and waits until it has recovered.
     pub(super) async fn revive_database(&mut self) -> Result<()> {
-        self.postgres.revive(self.job, &self.postgres_log).await?;
+        self.postgres.revive(self.job, &self.postgres_log.0).await?;
         self.database.as_ref().context("there is no database")?.reopen().await?;
         self.has_crashed = false;
         Ok(())
@@ -178,18 +185,16 @@ impl<'a> Services<'a> {
         self.server.as_ref().map(Server::group)
     }
 
-    /// A log from the byte `from` on. That of something which the tool does not run is empty.
-    pub(crate) async fn log(&self, log: Log, from: u64) -> Result<Vec<u8>> {
-        let (path, mut bytes) =
-            (if matches!(log, Log::Server) { &self.server_log } else { &self.postgres_log }, Vec::new());
-        if let Some(container) = self.postgres.container().filter(|_| matches!(log, Log::Postgres)) {
-            bytes = container.log().await?.get(from.try_into()?..).unwrap_or_default().into();
-        } else if path.exists() {
-            let mut file = File::open(path)?;
-            file.seek(SeekFrom::Start(from))?;
-            file.read_to_end(&mut bytes)?;
+    /// At most `max_bytes` of a log, from the byte `from` on. That of something which the tool does
+    /// not run is empty.
+    pub(crate) async fn log(&self, log: Log, from: u64, max_bytes: usize) -> Result<Vec<u8>> {
+        match (log, self.postgres.container()) {
+            (Log::Server, _) => self.server_log.read(from, max_bytes),
+            (Log::Postgres, None) => self.postgres_log.read(from, max_bytes),
+            (Log::Postgres, Some(container)) => {
+                Ok(container.log().await?.into_iter().skip(from.try_into()?).take(max_bytes).collect())
+            }
         }
-        Ok(bytes)
     }
 
     /// Where the database and the server's own files are.
@@ -212,17 +217,14 @@ impl<'a> Services<'a> {
         let mut outcome = self.stop_server().await;
         if let Some(database) = self.database.take().filter(|_| self.postgres.throwaway.is_none() && !self.has_crashed)
         {
-            outcome = outcome.and(database.end_work().await);
+            outcome = outcome.and(database.unless_silent(database.end_work()).await);
             if self.loading {
-                outcome =
-                    outcome.and(async { ownership::release(&mut database.connect().await?).await.map(drop) }.await);
+                let release = async { ownership::release(&mut database.connect().await?).await.map(drop) };
+                outcome = outcome.and(database.unless_silent(release).await);
             }
         }
-        outcome = outcome.and(self.postgres.stop(&self.postgres_log).await);
+        outcome = outcome.and(self.postgres.stop(&self.postgres_log.0).await);
         let mask = self.job.secrets.mask();
-        for log in [&self.server_log, &self.postgres_log].into_iter().filter(|log| log.exists()) {
-            outcome = outcome.and(mask.file(log).with_context(|| format!("cannot mask {}", log.display())));
-        }
-        outcome
+        outcome.and(self.server_log.mask(&mask)).and(self.postgres_log.mask(&mask))
     }
 }

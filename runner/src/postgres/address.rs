@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use percent_encoding::percent_decode_str;
 use searchbench_shared::{BadInput, refuse};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
@@ -62,9 +62,13 @@ impl Address {
 
     /// A connection, and the notifications that reach it.
     pub(super) async fn listen(&self) -> Result<(Client, UnboundedReceiver<Notification>)> {
-        let connecting = tokio::time::timeout(CONNECT_TIMEOUT, self.config.connect(self.tls.clone()));
-        let connected = async { anyhow::Ok(connecting.await??) }.await.map_err(tls::explain);
-        let (client, mut connection) = connected.context("cannot connect to the database")?;
+        let connected = tokio::time::timeout(CONNECT_TIMEOUT, self.open()).await;
+        let connected = connected.unwrap_or_else(|_| bail!("it has not answered for {CONNECT_TIMEOUT:?}"));
+        connected.map_err(tls::explain).context("cannot connect to the database")
+    }
+
+    async fn open(&self) -> Result<(Client, UnboundedReceiver<Notification>)> {
+        let (client, mut connection) = self.config.connect(self.tls.clone()).await?;
         let (sender, notifications) = unbounded_channel();
         tokio::spawn(async move {
             while let Some(Ok(message)) = std::future::poll_fn(|context| connection.poll_message(context)).await {

@@ -1,16 +1,18 @@
 //! Connections to the target's database.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use futures_util::FutureExt;
 use schemars::JsonSchema;
 use searchbench_shared::refuse;
 use searchbench_shared::timeline::Micros;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_postgres::{Client, Notification};
+use tokio_util::sync::CancellationToken;
 
 use super::Address;
 use super::docker::Limits;
@@ -21,6 +23,10 @@ use crate::tls::Trust;
 /// The advisory lock that a run holds: "searchbe" as a number.
 const LOCK: i64 = i64::from_be_bytes(*b"searchbe");
 const POLL: Duration = Duration::from_secs(1);
+/// A statement may take hours, so only an idle connection can tell a busy database from a lost one.
+/// It is asked this often, and must answer within `SILENCE`.
+const PULSE: Duration = Duration::from_secs(5);
+const SILENCE: Duration = Duration::from_secs(60);
 
 /// The settings that bear on the figures.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -46,7 +52,9 @@ pub(crate) struct Database {
     pub(crate) url: String,
     address: Address,
     /// Holds the lock, and stays free for short questions while other connections work.
-    control: RefCell<Rc<Client>>,
+    control: RefCell<Arc<Client>>,
+    /// Cancelled once that connection is open and does not answer.
+    silent: CancellationToken,
 }
 
 impl Database {
@@ -55,17 +63,32 @@ impl Database {
         secrets.add(url);
         secrets.add(address.config.get_password().unwrap_or_default());
         address.config.application_name(format!("searchbench-{:016x}", rand::random::<u64>()));
-        let control = RefCell::new(lock(&address).await?);
-        Ok(Self { url: url.into(), address, control })
+        let silent = CancellationToken::new();
+        let control = RefCell::new(lock(&address, &silent).await?);
+        Ok(Self { url: url.into(), address, control, silent })
     }
 
     /// Takes the lock again, after a restart.
     pub(crate) async fn reopen(&self) -> Result<()> {
-        self.control.replace(lock(&self.address).await?);
+        self.control.replace(lock(&self.address, &self.silent).await?);
         Ok(())
     }
 
-    fn control(&self) -> Rc<Client> {
+    /// Ends when the database has stopped answering without closing its connections, and says so.
+    pub(crate) fn silence(&self) -> impl Future<Output = String> + use<> {
+        self.silent.clone().cancelled_owned().map(|()| format!("the database has not answered for {SILENCE:?}"))
+    }
+
+    /// The outcome of `work`, which would wait for ever on such a database.
+    pub(crate) async fn unless_silent<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            cause = self.silence() => bail!(cause),
+            outcome = work => outcome,
+        }
+    }
+
+    fn control(&self) -> Arc<Client> {
         self.control.borrow().clone()
     }
 
@@ -140,10 +163,23 @@ impl Database {
 }
 
 /// A new connection that holds the lock.
-async fn lock(address: &Address) -> Result<Rc<Client>> {
-    let control = address.connect().await?;
+async fn lock(address: &Address, silent: &CancellationToken) -> Result<Arc<Client>> {
+    let control = Arc::new(address.connect().await?);
     if !control.query_one("SELECT pg_try_advisory_lock($1)", &[&LOCK]).await?.get::<_, bool>(0) {
         refuse!("another searchbench is using this database; wait for it to end");
     }
-    Ok(control.into())
+    tokio::spawn(take_pulse(Arc::downgrade(&control), silent.clone()));
+    Ok(control)
+}
+
+/// A connection that breaks is no silence: whatever uses the database fails by itself. The question
+/// is no statement, so it shows in none of PostgreSQL's statistics.
+async fn take_pulse(control: Weak<Client>, silent: CancellationToken) {
+    loop {
+        tokio::time::sleep(PULSE).await;
+        let Some(control) = control.upgrade() else { return };
+        if tokio::time::timeout(SILENCE, control.check_connection()).await.is_err() {
+            return silent.cancel();
+        }
+    }
 }

@@ -64,7 +64,7 @@ fn generate(args: &ScenarioArgs, threads: Option<u16>, interrupt: &CancellationT
     let (scenario, _) = args.open()?;
     rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, Into::into)).build_global()?;
     match pipeline::generate(&scenario, &args.folder.artifacts, interrupt) {
-        Ok(artifacts) => print(&artifacts.corpus.path.to_string_lossy()),
+        Ok(artifacts) => print_whole(&artifacts.corpus.path.to_string_lossy())?,
         Err(_) if interrupt.is_cancelled() => {
             note("interrupted; the unfinished files are removed");
             return Ok(Verdict::NotProven.exit_code());

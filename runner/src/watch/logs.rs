@@ -29,6 +29,9 @@ const SERVER_ERRORS: [&str; 9] = [
     "OutOfMemoryError",
 ];
 
+/// How much of a log is in memory at a time. A longer line is read as several.
+const PART_BYTES: usize = 4 << 20;
+
 /// How far each log has been read.
 pub(super) struct Logs {
     server: u64,
@@ -38,22 +41,34 @@ pub(super) struct Logs {
 impl Logs {
     pub(super) async fn from_now(services: &Services<'_>) -> Result<Self> {
         let mut logs = Self { server: 0, postgres: 0 };
-        logs.read(services, &HashSet::new()).await?;
+        logs.read(services, &HashSet::new(), drop).await?;
         Ok(logs)
     }
 
-    /// The totals of memory contexts in the new lines, and the errors that they tell of. Those are
-    /// not quoted, as a line may hold content. What the backends `own` log is the tool's doing.
+    /// Returns the totals of memory contexts in the new lines, and calls `failed` for each error that they
+    /// tell of. Those are not quoted, as a line may hold content. What the backends `own` log is the tool's doing.
     pub(super) async fn read(
         &mut self,
         services: &Services<'_>,
         own: &HashSet<i32>,
-    ) -> Result<(Vec<Reading>, Vec<String>)> {
-        let server = whole_lines(services.log(Log::Server, self.server).await?, &mut self.server);
-        let postgres = whole_lines(services.log(Log::Postgres, self.postgres).await?, &mut self.postgres);
-        let of_server = server.lines().filter_map(|line| error_in(line, "server.log", &SERVER_ERRORS));
-        let (readings, of_postgres) = read_postgres(&postgres, own);
-        Ok((readings, of_server.chain(of_postgres).collect()))
+        mut failed: impl FnMut(String),
+    ) -> Result<Vec<Reading>> {
+        let mut readings = Vec::new();
+        loop {
+            let server = services.log(Log::Server, self.server, PART_BYTES).await?;
+            let postgres = services.log(Log::Postgres, self.postgres, PART_BYTES).await?;
+            let is_all = server.len().max(postgres.len()) < PART_BYTES;
+            let (server, postgres) = (whole_lines(server, &mut self.server), whole_lines(postgres, &mut self.postgres));
+            let of_server = server.lines().filter_map(|line| error_in(line, "server.log", &SERVER_ERRORS));
+            let (contexts, of_postgres) = read_postgres(&postgres, own);
+            of_server.chain(of_postgres).for_each(&mut failed);
+            readings.extend(contexts);
+            if is_all {
+                return Ok(readings);
+            }
+            // A server may print faster than this reads, and the run must be able to stop.
+            tokio::task::yield_now().await;
+        }
     }
 }
 
@@ -63,7 +78,8 @@ fn error_in(line: &str, log: &str, signs: &[&str]) -> Option<String> {
 
 /// The last line may still be being written.
 fn whole_lines(bytes: Vec<u8>, position: &mut u64) -> String {
-    let end = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
+    let without_break = if bytes.len() == PART_BYTES { PART_BYTES } else { 0 };
+    let end = bytes.iter().rposition(|byte| *byte == b'\n').map_or(without_break, |at| at + 1);
     *position += end as u64;
     String::from_utf8_lossy(&bytes[..end]).into_owned()
 }

@@ -19,6 +19,7 @@ pub(crate) use trends::{Trend, lasting_backends, memory_growth};
 
 use self::gauges::{Reading, Writer};
 use self::logs::Logs;
+use self::prometheus::Scrapes;
 use crate::api::Api;
 use crate::findings::{Findings, Kind};
 use crate::pipeline::Services;
@@ -42,6 +43,7 @@ pub(crate) struct Watcher<'a> {
     scene: Scene<'a>,
     writer: Writer,
     logs: Logs,
+    scrapes: Scrapes,
     /// One connection for all samples, so that they add no backend that comes and goes.
     client: Option<Client>,
     /// The backends that such connections had.
@@ -53,7 +55,8 @@ pub(crate) struct Watcher<'a> {
 impl<'a> Watcher<'a> {
     pub(crate) async fn new(scene: Scene<'a>, run: &Path, services: &Services<'_>) -> Result<Self> {
         let (writer, logs) = (Writer::new(run, scene.phase)?, Logs::from_now(services).await?);
-        Ok(Self { scene, writer, logs, client: None, own_pids: HashSet::new(), errors: Findings::default() })
+        let (scrapes, own_pids, errors) = Default::default();
+        Ok(Self { scene, writer, logs, scrapes, client: None, own_pids, errors })
     }
 
     /// Takes one sample. What cannot be had is noted in the journal, and stops nothing.
@@ -103,12 +106,14 @@ impl<'a> Watcher<'a> {
         Ok(())
     }
 
-    async fn scrape(&self) -> Result<Vec<Reading>> {
-        let Scene { target, api, scope, secrets, .. } = &self.scene;
+    async fn scrape(&mut self) -> Result<Vec<Reading>> {
+        let Scene { target, api, scope, secrets, journal, .. } = &self.scene;
         let Some(request) = &target.file.operations.metrics else { bail!("the target has no operations.metrics") };
         let reply = api.call(request, Actor::Anonymous, scope).await?;
         ensure!(reply.status.is_success(), "{} answered {}", reply.line, reply.status);
-        Ok(prometheus::readings(&secrets.mask().text(&String::from_utf8_lossy(&reply.body))))
+        let (readings, omission) = self.scrapes.read(&secrets.mask().text(&String::from_utf8_lossy(&reply.body)));
+        omission.iter().try_for_each(|sentence| journal.omit(sentence))?;
+        Ok(readings)
     }
 
     async fn sample_postgres(&mut self, services: &Services<'_>) -> Vec<(&'static str, Result<Vec<Reading>>)> {
@@ -131,8 +136,7 @@ impl<'a> Watcher<'a> {
 
     /// Returns the memory contexts that backends have logged.
     async fn read_logs(&mut self, services: &Services<'_>) -> Result<Vec<Reading>> {
-        let (readings, errors) = self.logs.read(services, &self.own_pids).await?;
-        errors.into_iter().for_each(|error| self.errors.failed(Kind::LoggedError, self.scene.phase, error));
-        Ok(readings)
+        let failed = |error| self.errors.failed(Kind::LoggedError, self.scene.phase, error);
+        self.logs.read(services, &self.own_pids, failed).await
     }
 }

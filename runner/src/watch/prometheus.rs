@@ -1,19 +1,48 @@
 //! Prometheus's text format.
 
+use std::collections::HashSet;
+
 use super::gauges::Reading;
 
 /// More would swamp the report.
 const MAX_SERIES: usize = 2000;
+/// Of a series' name and labels together.
+const MAX_NAME_BYTES: usize = 1024;
+
+/// The series that a phase follows. The labels that a server gives may change with each scrape.
+#[derive(Default)]
+pub(super) struct Scrapes(HashSet<(String, String)>);
+
+impl Scrapes {
+    /// The samples of one scrape that are within the limits, and a sentence if there are others.
+    pub(super) fn read(&mut self, text: &str) -> (Vec<Reading>, Option<String>) {
+        let (mut taken, mut is_whole) = (Vec::new(), true);
+        for reading in readings(text) {
+            let series = (reading.name.clone(), reading.of.clone());
+            let has_room = taken.len() < MAX_SERIES && (self.0.len() < MAX_SERIES || self.0.contains(&series));
+            if has_room && series.0.len() + series.1.len() <= MAX_NAME_BYTES {
+                self.0.insert(series);
+                taken.push(reading);
+            } else {
+                is_whole = false;
+            }
+        }
+        let omission = format!(
+            "Not sampled: the server's series after the first {MAX_SERIES}, or with a name above {MAX_NAME_BYTES} bytes."
+        );
+        (taken, (!is_whole).then_some(omission))
+    }
+}
 
 /// The samples of a scrape, each with its labels as what it is of. A histogram's buckets are left out.
-pub(super) fn readings(text: &str) -> Vec<Reading> {
+fn readings(text: &str) -> impl Iterator<Item = Reading> {
     let reading = |line: &str| {
         let (name, rest) = line.split_at(line.find(['{', ' ', '\t'])?);
         let (labels, rest) = rest.strip_prefix('{').map_or(Some(("", rest)), |rest| rest.rsplit_once('}'))?;
         let value = rest.split_whitespace().next()?.parse().ok()?;
         (!name.ends_with("_bucket")).then(|| Reading::new(&format!("prometheus.{name}"), labels, value))
     };
-    text.lines().map(str::trim).filter(|line| !line.starts_with('#')).filter_map(reading).take(MAX_SERIES).collect()
+    text.lines().map(str::trim).filter(|line| !line.starts_with('#')).filter_map(reading)
 }
 
 #[cfg(test)]
@@ -25,8 +54,22 @@ mod tests {
         let text = "# HELP up 1\nup 1\n\nhits_total{route=\"/a/{id} x\",code=\"200\"} 1.5e3 1700000000\nt_bucket{le=\"1\"} 4\n";
         let labels = "route=\"/a/{id} x\",code=\"200\"";
         assert_eq!(
-            readings(text),
+            Vec::from_iter(readings(text)),
             [Reading::new("prometheus.up", "", 1.0), Reading::new("prometheus.hits_total", labels, 1500.0)]
         );
+    }
+
+    #[test]
+    fn a_phase_follows_only_so_many_series_and_says_so() {
+        let scrape =
+            |numbers: std::ops::Range<usize>| String::from_iter(numbers.map(|n| format!("hits{{id=\"{n}\"}} 1\n")));
+        let mut scrapes = Scrapes::default();
+        let mut read = |text: String| {
+            let (readings, omission) = scrapes.read(&text);
+            (readings.len(), omission.is_some())
+        };
+        assert_eq!(read(format!("{} 1", "a".repeat(MAX_NAME_BYTES))), (0, true));
+        assert_eq!(read(scrape(0..MAX_SERIES)), (MAX_SERIES, false));
+        assert_eq!(read(scrape(MAX_SERIES - 5..2 * MAX_SERIES)), (5, true));
     }
 }

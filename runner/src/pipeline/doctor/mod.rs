@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::loading::Fresh;
 use super::stages::{Opened, Stages};
-use super::{Job, Services};
+use super::{Job, Services, Watchdog};
 use crate::api::{Exchanged, Mismatch, Trace};
 use crate::checks::{self, Visitor};
 use crate::cli::{self, DoctorArgs};
@@ -52,17 +52,13 @@ pub(crate) async fn doctor(args: &DoctorArgs, interrupt: &CancellationToken) -> 
     let (mut job, mut record) = Job::of(Command::Run, scenario, &document, target, &args.server, &folder)?;
     job.trace = Some(Trace::default());
     std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    let mut services = Services::new(&job, &folder);
-    services.forget_logs();
+    Services::forget_logs(&folder);
+    let watchdog = Watchdog::new(interrupt);
+    let (mut services, interrupt) = (Services::new(&job, &folder, &watchdog), &watchdog.stop);
     let mut stages = Stages { job: &job, folder: &folder, record: &mut record, services: &mut services, interrupt };
-    let outcome = tokio::select! {
-        biased;
-        outcome = stages.examine(interval) => outcome,
-        () = interrupt.cancelled() => Ok(()),
-    };
-    let code = match outcome {
-        _ if interrupt.is_cancelled() => Verdict::NotProven.exit_code(),
-        Ok(()) => 0,
+    let code = match watchdog.guard(stages.examine(interval)).await {
+        Ok(None) => Verdict::NotProven.exit_code(),
+        Ok(Some(())) => 0,
         Err(error) => show(&error, &job),
     };
     // The tiny world is of no further use, so it leaves a user's database like a half-made load.
