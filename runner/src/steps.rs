@@ -17,6 +17,8 @@ use crate::target::{Scope, Step, paths_of, text_of};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A member is kept for the whole run, and goes into many requests.
+const MAX_MEMBER_KIB: usize = 16;
 
 /// An answer that is not the one that a step asks for.
 #[derive(Debug)]
@@ -93,7 +95,7 @@ impl Stepper<'_> {
             if let Some(expect) = step.expect.as_ref().filter(|expect| !expect.holds(scope).unwrap_or(false)) {
                 bail!(Unexpected(format!("`{expect}` does not hold")));
             }
-            return set(step, scope).collect();
+            return members(set(step, scope));
         }
         let limit = Duration::from_secs(step.timeout_s.get().into());
         let (deadline, mut pause) = (Instant::now() + limit, FIRST_PAUSE);
@@ -121,7 +123,7 @@ impl Stepper<'_> {
                     Some(until) if !until.holds(&scope).with_context(blame)? => {
                         (pause, format!("`{until}` does not come true"))
                     }
-                    _ => return captures(step, &reply)?.into_iter().map(Ok).chain(set(step, &scope)).collect(),
+                    _ => return given(step, &scope, &reply),
                 }
             } else {
                 bail!(unexpected(""));
@@ -166,7 +168,20 @@ pub(crate) fn take(step: &Step, scope: &Scope, reply: &Reply) -> Result<Members>
     if let Some(expect) = &step.expect {
         ensure!(expect.holds(&scope)?, "`{expect}` does not hold");
     }
-    captures(step, reply)?.into_iter().map(Ok).chain(set(step, &scope)).collect()
+    given(step, &scope, reply)
+}
+
+/// The members that a step takes from an answer, and those that it sets.
+fn given(step: &Step, scope: &Scope, reply: &Reply) -> Result<Members> {
+    members(captures(step, reply)?.into_iter().map(Ok).chain(set(step, scope)))
+}
+
+fn members(values: impl Iterator<Item = Result<(String, String)>>) -> Result<Members> {
+    let members: Members = values.collect::<Result<_>>()?;
+    match members.iter().find(|(_, value)| value.len() > MAX_MEMBER_KIB << 10) {
+        Some((name, value)) => bail!("`{name}` has {} bytes, above the limit of {MAX_MEMBER_KIB} KiB", value.len()),
+        None => Ok(members),
+    }
 }
 
 fn retry_after(reply: &Reply) -> Option<Duration> {

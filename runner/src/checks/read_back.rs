@@ -121,7 +121,7 @@ async fn compare_messages(
     messages: &[Message],
 ) -> Result<()> {
     let (base, scope) = (visitor.directory.seq_base(thread)?, visitor.directory.thread_scope(thread, visitor.offset)?);
-    let listed = visitor.list(users, operation, &scope, base, base + messages.len() as i64).await?;
+    let listed = visitor.list(users, operation, &scope, base, Some(base + messages.len() as i64)).await?;
     let mut listed = listed.into_iter().peekable();
     for message in messages {
         let thread_seq = base + i64::from(message.thread_seq);

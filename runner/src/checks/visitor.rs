@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use reqwest::StatusCode;
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::timeline::Offset;
@@ -13,6 +13,13 @@ use tokio::time::Instant;
 use crate::api::{Api, Mismatch, Reply};
 use crate::directory::Directory;
 use crate::target::{Actor, ListMessages, Request, Scope};
+
+/// Far beyond any count of messages, and far enough from the end of the numbers to compute with.
+const MAX_THREAD_SEQ: i64 = 1 << 48;
+/// What the list of one thread may hold.
+const MAX_LIST_MIB: usize = 1024;
+/// How long a list may go on whose length is not known.
+const MAX_LIST_TIME: Duration = Duration::from_secs(600);
 
 /// Fails with a [`Mismatch`] unless the condition holds.
 macro_rules! require {
@@ -72,17 +79,23 @@ impl<'a> Visitor<'a> {
         Ok(reply)
     }
 
-    /// A thread's messages after `after_seq`, page by page, until `last_seq` or an empty page.
+    /// A thread's messages after `after_seq`, page by page, until an empty page or any `last_seq`.
     pub(super) async fn list(
         &mut self,
         users: &[UserIndex],
         operation: &ListMessages,
         scope: &Scope,
         mut after_seq: i64,
-        last_seq: i64,
+        last_seq: Option<i64>,
     ) -> Result<Vec<Listed>> {
-        let mut listed = Vec::new();
-        while after_seq < last_seq {
+        let (mut listed, mut bytes, start) = (Vec::new(), 0, Instant::now());
+        while last_seq.is_none_or(|last_seq| after_seq < last_seq) {
+            ensure!(
+                bytes <= MAX_LIST_MIB << 20 && (last_seq.is_some() || start.elapsed() <= MAX_LIST_TIME),
+                "{} has no end within {MAX_LIST_MIB} MiB and {MAX_LIST_TIME:?}; it has listed {} messages",
+                operation.request,
+                listed.len()
+            );
             let json = self.call(users, &operation.request, scope.clone().with("after_seq", after_seq)).await?;
             let page = operation.messages.all(&json);
             if page.is_empty() {
@@ -90,10 +103,14 @@ impl<'a> Visitor<'a> {
             }
             for message in page {
                 let thread_seq = operation.thread_seq.number(message).unwrap_or(after_seq);
-                require!(thread_seq > after_seq, "the list does not go on in order after message {after_seq}");
+                require!(
+                    (after_seq + 1..=MAX_THREAD_SEQ).contains(&thread_seq),
+                    "the list does not go on in order after message {after_seq}"
+                );
                 after_seq = thread_seq;
                 let [id, content] =
                     [&operation.id, &operation.content].map(|path| path.text(message).unwrap_or_default());
+                bytes += size_of::<Listed>() + id.len() + content.len();
                 listed.push(Listed { id, thread_seq, content });
             }
         }

@@ -12,8 +12,6 @@ use crate::report::Progress;
 use crate::target::{Sql, TargetFile};
 
 const CHECK: &str = "writes";
-/// A scratch thread grows by one message per replay. This ends a list that has no end.
-const MAX_SCRATCH_MESSAGES: i64 = 1_000_000;
 
 /// For each language: a new message continues `thread_seq`, and it and a new post get the search
 /// language that the loader wrote for their author.
@@ -55,7 +53,7 @@ impl Writer<'_, '_> {
         let scope = self.visitor.directory.thread_scope(self.thread, offset)?;
         let mut last = 0;
         if let Some(list) = &operations.list_messages {
-            let listed = self.visitor.list(&author, list, &scope, 0, MAX_SCRATCH_MESSAGES).await?;
+            let listed = self.visitor.list(&author, list, &scope, 0, None).await?;
             last = listed.last().map_or(0, |message| message.thread_seq);
             require!(last > 0, "the loaded thread lists no message");
         }

@@ -6,12 +6,14 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
+use searchbench_shared::refuse;
 use serde::Deserialize;
 
 use super::template::{Condition, JsonTemplate, Template};
 use super::{Request, Scope, Selector, Templates};
 
 const DEFAULT_TIMEOUT_S: NonZeroU16 = NonZeroU16::new(60).expect("it is not zero");
+const MAX_BATCH_MIB: usize = 256;
 
 /// Who sends a request.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -102,6 +104,9 @@ impl Step {
             for line in &self.lines {
                 serde_json::to_writer(&mut body, &line.render(row)?)?;
                 body.push(b'\n');
+                if body.len() > MAX_BATCH_MIB << 20 {
+                    refuse!("a batch has more than {MAX_BATCH_MIB} MiB; lower `batch`");
+                }
             }
         }
         Ok(body)

@@ -21,9 +21,6 @@ use crate::replay::query_value;
 use crate::report::Progress;
 use crate::target::{ListMessages, Target};
 
-/// Ends a list that has no end.
-const MAX_SEQ: i64 = u32::MAX as i64;
-
 /// What reads the writes of one phase back.
 pub(crate) struct Audit<'a, 'b> {
     pub(crate) visitor: &'a mut Visitor<'b>,
@@ -66,7 +63,7 @@ impl Audit<'_, '_> {
         let (mut copies, mut gaps, mut unlisted) = (HashMap::<_, Vec<_>>::new(), 0, ledger.deleted_ids());
         for (scope, author) in &self.threads.0 {
             let mut last_seq = None;
-            for message in self.visitor.list(&[*author], list, scope, 0, MAX_SEQ).await? {
+            for message in self.visitor.list(&[*author], list, scope, 0, None).await? {
                 let words = message.content.split(|letter: char| !letter.is_alphanumeric());
                 let marked = Vec::from_iter(words.filter_map(|word| requests.get(word).copied()));
                 gaps += last_seq.map_or(0, |last_seq| message.thread_seq - last_seq - 1);
