@@ -77,3 +77,21 @@ fn a_body_that_is_endless_or_not_json_is_a_bad_body() {
     assert_eq!(run.expect(1, "not JSON").findings(), ["bad_body in messages"]);
     assert_eq!(loaded.sandbox.duckdb("FROM history WHERE detail LIKE '%max_body_kib%'").len(), 1);
 }
+
+#[test]
+fn a_new_message_that_is_found_twice_or_beside_another_is_a_bad_body() {
+    let loaded = Loaded::start();
+    let phases =
+        "phases={messages=false, prefix=false, probe=false, writes={kind='mixed', operations.create_and_find=1}}";
+    for other_id in [None, Some("0192f0c8-0000-7000-8000-000000000000")] {
+        let proxy = Proxy::start(&loaded, move |search| async move {
+            let mut page = search.forward().await;
+            let mut second = page["items"][0].clone();
+            other_id.inspect(|id| second["message"]["id"] = json!(id));
+            page["items"].as_array_mut().unwrap().push(second);
+            Json(page)
+        });
+        let run = loaded.replay(&proxy, &[QUICK[0], phases]).expect(1, "finds another, or it twice");
+        assert_eq!(run.findings(), ["bad_body in writes"]);
+    }
+}

@@ -39,6 +39,11 @@ fn bad_arguments_and_settings_are_refused_before_any_work() {
             "the phase takes 0",
         ),
         ("run", "replay={timeout_s=0.4, max_error_share=0.1}", "a request that timed out would meet this budget"),
+        (
+            "run writes --set budgets.a={metric='writes.operation.resend.p50_ms',max=9}",
+            "target.operations.create_message.json.client_msg_id={{ uuid() }}",
+            "the target lacks this operation",
+        ),
         ("run", "rate", "key=value"),
     ] {
         sandbox.run(line, &[set]).expect(2, message);

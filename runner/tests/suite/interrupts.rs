@@ -4,27 +4,25 @@ use nix::sys::signal::Signal;
 
 use crate::rig::{Postgres, Running, Sandbox, Server, eventually};
 
-const SLEEPING: &str = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+pub const SLEEPING: &str = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
 /// Holds a load at the point where its rows are in and its indexes are set aside.
-const STALLED_LOAD: &str = "target.load.after=[{sql='SELECT pg_sleep(300)'}]";
+pub const STALLED_LOAD: &str = "target.load.after=[{sql='SELECT pg_sleep(300)'}]";
+/// Per stage: the line that announces it, a setting that makes it last, and its name in the results.
+pub const STAGES: [(&str, &str, &str); 8] = [
+    ("generating", "corpus={messages=5000000, part_messages=100000}", "generating"),
+    ("creating a local PostgreSQL", "seed=1", "opening the database"),
+    ("starting the server", "target.server.command=['sh', '-c', 'sleep 300 & sleep 300']", "seeding"),
+    ("seeding", "world.authors=5000", "seeding"),
+    ("loading messages", STALLED_LOAD, "loading"),
+    ("reading threads back", "replay={rate=1, window_s=10}", "reading threads back"),
+    ("phase prefix", "phases.prefix.window_s=300", "replaying prefix"),
+    ("writing in the scratch space: done", "target.search_index.find_phrase.sql=SELECT pg_sleep(300), $1::text", ""),
+];
 
 #[test]
 fn ctrl_c_in_any_stage_leaves_results_and_nothing_else() {
     let sandbox = Sandbox::new();
-    for (line, set, stage) in [
-        ("generating", "corpus={messages=5000000, part_messages=100000}", "generating"),
-        ("creating a local PostgreSQL", "seed=1", "opening the database"),
-        ("starting the server", "target.server.command=['sh', '-c', 'sleep 300 & sleep 300']", "seeding"),
-        ("seeding", "world.authors=5000", "seeding"),
-        ("loading messages", STALLED_LOAD, "loading"),
-        ("reading threads back", "replay={rate=1, window_s=10}", "reading threads back"),
-        ("phase prefix", "phases.prefix.window_s=300", "replaying prefix"),
-        (
-            "writing in the scratch space: done",
-            "target.search_index.find_phrase.sql=SELECT pg_sleep(300), $1::text",
-            "",
-        ),
-    ] {
+    for (line, set, stage) in STAGES {
         let mut run = Running::start(&mut sandbox.command("run tiny.toml", &[set]));
         run.until(line);
         run.signal(Signal::SIGINT);

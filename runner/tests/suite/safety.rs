@@ -1,7 +1,6 @@
-//! The tool harms no data that is not its own, and gives no secret away.
+//! The tool harms no data that is not its own.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use crate::rig::{Loaded, OWNER_TOKEN, Postgres, Running, Sandbox, Server};
 
@@ -101,35 +100,4 @@ fn two_runs_never_share_a_database() {
     first.until("seeding");
     sandbox.run(&line, &[]).expect(2, "another searchbench is using this database");
     first.finish().expect(0, "verdict: pass");
-}
-
-#[test]
-fn no_secret_or_content_reaches_the_output_and_the_kept_state_is_private() {
-    let sandbox = Sandbox::new();
-    let talkative = r#"target.server.command=['sh', '-c', 'env; exec "$0" serve --listen "$1"', '{{ searchbench }}', '127.0.0.1:{{ port }}']"#;
-    let mut outputs = vec![sandbox.run("load tiny.toml", &[talkative]).expect(0, "")];
-    outputs.push(sandbox.run("replay tiny.toml --json", &[talkative]).expect(0, ""));
-    let token_in_path = "target.operations.read_thread.get=/{{ user.token }}";
-    outputs.push(sandbox.run("replay tiny.toml", &[token_in_path]).expect(1, "answered 404"));
-    let broken_row = "target.load.before=[{sql='ALTER TABLE messages ADD CHECK (version = 2)'}]";
-    outputs.push(sandbox.run("run tiny.toml", &[broken_row]).expect(4, "violates check constraint"));
-
-    let state = sandbox.list("artifacts/loads")[0].join("state.json");
-    assert_eq!(state.metadata().unwrap().permissions().mode() & 0o077, 0);
-    let state: serde_json::Value = serde_json::from_slice(&fs::read(state).unwrap()).unwrap();
-    let users = state["loaded"]["captures"]["users"].as_array().unwrap();
-    let contents = sandbox.duckdb("SELECT left(content, 20) AS start FROM messages WHERE length(content) > 20");
-    let private = [&state["secrets"]["owner_token"], &state["storage"]["local"]["password"]].into_iter();
-    let private =
-        private.chain(users.iter().map(|user| &user["token"])).chain(contents.iter().map(|row| &row["start"]));
-
-    let mut all = serde_json::to_string(&sandbox.duckdb("FROM history")).unwrap();
-    all.extend(outputs.iter().flat_map(|output| [output.stdout.as_str(), &output.stderr]));
-    for run in sandbox.list("artifacts/runs") {
-        all.extend(fs::read_dir(run).unwrap().filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()));
-    }
-    assert!(all.contains("SEARCHBENCH_OWNER_TOKEN=[secret]"));
-    for text in private {
-        assert!(!all.contains(text.as_str().unwrap()), "{text}");
-    }
 }

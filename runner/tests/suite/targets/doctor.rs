@@ -68,9 +68,12 @@ fn doctor_shows_the_first_failure_with_its_line_request_and_answer_and_no_secret
 fn doctor_tells_a_leak_and_where_the_file_and_the_server_differ() {
     let sandbox = Sandbox::new();
     sandbox.run("doctor", &["target.server.env.SEARCHBENCH_FAULT=empty-grants"]).expect(1, "outsider finds");
-    let sets =
-        ["target.server.env.SEARCHBENCH_FAULT=ignore-negation", "target.operations.search.unsupported=['phrase']"];
-    let report = sandbox.run("doctor", &sets).expect(0, "does not exclude b");
+    let sets = [
+        "target.server.env.SEARCHBENCH_FAULT=ignore-negation",
+        "target.operations.search.unsupported=['phrase']",
+        "target.operations.search.capped=$.more",
+    ];
+    let report = sandbox.run("doctor", &sets).expect(0, "does not exclude b").expect(0, "nothing at `$.more`");
     report.expect(0, "it asks `negation`, which the server gets wrong").expect(0, "it lists `phrase` as unsupported");
 }
 

@@ -4,7 +4,7 @@ mod docker;
 mod doctor;
 mod files;
 mod servers;
-mod steps;
+pub mod steps;
 mod tls;
 
 use std::path::Path;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::rig::{Finished, Sandbox, Scripted};
 
 /// A target whose search never finds anything, so a load that gets so far ends as `inconsistent`.
-const BARE: &str = r#"
+pub const BARE: &str = r#"
 format = 1
 name = "scripted"
 operations.search = { get = "/search", hits = "$.hits[*]", page_size = 20 }
@@ -23,7 +23,7 @@ messages = [{ post = "/bulk", lines = [{ index = "{{ message.index | int }}" }, 
 "#;
 const LOADED: &str = "the load is not searchable";
 
-fn load(sandbox: &Sandbox, server: &Scripted, more: &str, flags: &str) -> Finished {
+pub fn load(sandbox: &Sandbox, server: &Scripted, more: &str, flags: &str) -> Finished {
     std::fs::write(sandbox.path("target.toml"), format!("{BARE}{more}")).unwrap();
     sandbox.run(&format!("load tiny.toml --target target.toml --url {} {flags}", server.url), &[])
 }
@@ -43,6 +43,49 @@ fn a_running_server_is_written_to_only_if_it_shows_no_content_or_the_user_insist
     }
     assert_eq!(server.requests("/"), server.requests("/count"));
     load(&sandbox, &server, &empty(1), "").expect(1, LOADED);
+}
+
+#[test]
+fn an_empty_database_speaks_for_a_running_server_only_if_seeding_ties_the_two() {
+    let (sandbox, server) = (Sandbox::new(), Scripted::start(|_, _| async { ok(json!({})) }));
+    let flags = format!("--database-url {}", server.url.replace("http", "postgresql"));
+    let attempt = |seed| load(&sandbox, &server, &format!("[database]\ncontent.rows = 'true'\n[seed]\n{seed}"), &flags);
+    for seed in ["", "setup = [{ post = '/a' }]", "user = [{ set.token = 'a' }]"] {
+        attempt(seed).expect(2, "nothing can show that the server at --url is empty");
+    }
+    attempt("user = [{ post = '/a' }]").expect(4, "cannot connect to the database");
+    assert!(server.requests("/").is_empty());
+}
+
+#[test]
+fn doctor_masks_the_credentials_in_an_answer_that_no_step_captured() {
+    let sandbox = Sandbox::new();
+    let server =
+        Scripted::start(|_, _| async { ok(json!({ "hits": [], "user": [{ "SessionKey": "planted-4711" }] })) });
+    std::fs::write(sandbox.path("target.toml"), BARE).unwrap();
+    let line = format!("doctor --target target.toml --url {} --allow-writes", server.url);
+    let report = sandbox.run(&line, &[]).expect(1, r#""SessionKey":"[secret]""#);
+    assert!(!(report.stdout + &report.stderr).contains("planted-4711"));
+}
+
+#[test]
+fn a_misspelled_path_to_a_cap_flag_or_cursor_is_refused_and_an_absent_member_is_not() {
+    let sandbox = Sandbox::new();
+    let server =
+        Scripted::start(|_, _| async { ok(json!({ "hits": [1500, 1501], "capped": false, "prev_page": null })) });
+    for (set, code, message) in [
+        (
+            "capped=$.caped",
+            2,
+            "`operations.search.capped`: the answer has no such value at `$.caped`; did you mean `$.capped`?",
+        ),
+        ("cursor=$.prevPage", 2, "did you mean `$.prev_page`?"),
+        ("cursor=$.next_page", 0, "verdict: pass"),
+    ] {
+        let flags =
+            format!("--allow-writes --set target.operations.search.hit_ids=index --set target.operations.search.{set}");
+        load(&sandbox, &server, "", &flags).expect(code, message);
+    }
 }
 
 #[test]

@@ -1,0 +1,112 @@
+//! Secrets are planted, and found in no output.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use serde_json::{Value, json};
+
+use crate::rig::{Finished, Loaded, OWNER_TOKEN, Proxy, Running, Sandbox, Scripted};
+use crate::targets::steps::BARE;
+
+/// What a target takes from the environment, by either spelling.
+const FROM_ENV: [(&str, &str); 2] = [("PLANTED_KEY", "planted-4711-key"), ("PLANTED_TENANT", "planted-4712-tenant")];
+const SENT_HEADERS: &str = r#"{X-Key="{{ env.PLANTED_KEY }}", X-Tenant="{{ env['PLANTED_TENANT'] }}"}"#;
+
+fn files_below(path: PathBuf) -> Vec<PathBuf> {
+    match fs::read_dir(&path) {
+        Ok(entries) => entries.flat_map(|entry| files_below(entry.unwrap().path())).collect(),
+        Err(_) => vec![path],
+    }
+}
+
+/// What `load` kept, which is there to hold secrets.
+fn kept(sandbox: &Sandbox) -> (PathBuf, Value) {
+    let file = sandbox.list("artifacts/loads")[0].join("state.json");
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0);
+    let state = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    (file, state)
+}
+
+fn user_tokens(state: &Value) -> impl Iterator<Item = &str> {
+    state["loaded"]["captures"]["users"].as_array().unwrap().iter().map(|user| user["token"].as_str().unwrap())
+}
+
+/// What the commands printed, every report of every run, and each file of the runs, with its Parquet decoded.
+fn all_output(sandbox: &Sandbox, mut outputs: Vec<Finished>) -> String {
+    for run in sandbox.list("artifacts/runs").iter().map(|run| run.display()) {
+        for format in ["table", "json", "markdown", "html", "junit", "bencher"] {
+            outputs.push(sandbox.run(&format!("report {run} --format {format}"), &[]).expect(0, ""));
+        }
+        outputs.push(sandbox.run(&format!("baseline {run} --output {run}/baseline.json"), &[]));
+    }
+    let histories = format!("FROM '{}'", sandbox.path("artifacts/runs/*/history/*.parquet").display());
+    let mut all = json!(sandbox.duckdb(&histories)).to_string();
+    all.extend(outputs.into_iter().flat_map(|output| [output.stdout, output.stderr]));
+    for file in files_below(sandbox.path("artifacts/runs")) {
+        all += &String::from_utf8_lossy(&fs::read(file).unwrap());
+    }
+    all
+}
+
+#[test]
+fn no_secret_or_content_reaches_the_output_of_a_run_with_its_own_database() {
+    let sandbox = Sandbox::new();
+    let talkative = r#"target.server.command=['sh', '-c', 'env; exec "$0" serve --listen "$1"', '{{ searchbench }}', '127.0.0.1:{{ port }}']"#;
+    let mut outputs = vec![sandbox.run("load tiny.toml", &[talkative]).expect(0, "")];
+    outputs.push(sandbox.run("replay tiny.toml --json", &[talkative]).expect(0, ""));
+    let token_in_path = "target.operations.read_thread.get=/{{ user.token }}";
+    outputs.push(sandbox.run("replay tiny.toml", &[token_in_path]).expect(1, "answered 404"));
+    let broken_row = "target.load.before=[{sql='ALTER TABLE messages ADD CHECK (version = 2)'}]";
+    outputs.push(sandbox.run("run tiny.toml", &[broken_row]).expect(4, "violates check constraint"));
+
+    let ((_, state), all) = (kept(&sandbox), all_output(&sandbox, outputs));
+    let contents = sandbox.duckdb("SELECT left(content, 20) AS start FROM messages WHERE length(content) > 20");
+    let private = [&state["secrets"]["owner_token"], &state["storage"]["local"]["password"]].into_iter();
+    let private = private.chain(contents.iter().map(|row| &row["start"])).map(|text| text.as_str().unwrap());
+    assert!(all.contains("SEARCHBENCH_OWNER_TOKEN=[secret]"));
+    for text in private.chain(user_tokens(&state)) {
+        assert!(!all.contains(text), "{text}");
+    }
+}
+
+#[test]
+fn no_secret_that_a_server_echoes_reaches_the_output() {
+    let loaded @ Loaded { sandbox, postgres, .. } = &Loaded::start();
+    let proxy = Proxy::start(loaded, |search| async move {
+        let header = ["authorization", "x-key", "x-tenant"][search.nth % 3];
+        let secret = search.request.headers()[header].to_str().unwrap().replace("Bearer ", "");
+        match search.nth / 3 % 4 {
+            0 => (StatusCode::INTERNAL_SERVER_ERROR, [("x-echo", secret.clone())], secret).into_response(),
+            1 => Json(json!({ "items": [{ "id": secret, "message": { "id": secret } }] })).into_response(),
+            2 => Json(json!({ "items": [], "next_cursor": secret, "candidates_capped": false, &secret: 1 }))
+                .into_response(),
+            _ => secret.into_response(),
+        }
+    });
+    let run = |line: &str, sets: &[&str]| Running::start(sandbox.command(line, sets).envs(FROM_ENV)).finish();
+    let (headers, short) = (format!("target.headers.user={SENT_HEADERS}"), "read_back.threads=1");
+    let mut outputs = vec![run(&format!("replay tiny.toml --url {}", proxy.url), &[&headers, short]).expect(1, "")];
+
+    let (state_file, state) = kept(sandbox);
+    let talkative = format!("target.server.command=['sh', '-c', 'cat {}; env | grep PLANTED']", state_file.display());
+    outputs.push(run("replay tiny.toml", &[&headers, &talkative]).expect(4, "PLANTED_KEY=[secret]"));
+
+    let refuser = Scripted::start(|_, _| async { (StatusCode::FORBIDDEN, format!("unknown: {FROM_ENV:?}")) });
+    fs::write(sandbox.path("target.toml"), format!("{BARE}[headers]\nowner = {SENT_HEADERS}")).unwrap();
+    for (verb, code) in [("load tiny.toml", 4), ("doctor", 1)] {
+        let line = format!("{verb} --target target.toml --url {} --allow-writes", refuser.url);
+        outputs.push(run(&line, &[]).expect(code, r#""PLANTED_TENANT", "[secret]""#));
+    }
+
+    let all = all_output(sandbox, outputs);
+    assert!(all.contains(r#""hits":["[secret]"]"#) && all.contains(r#""token": "[secret]""#));
+    let password = postgres.url().split([':', '@']).nth(2).unwrap();
+    for secret in [OWNER_TOKEN, password].into_iter().chain(FROM_ENV.map(|(_, value)| value)).chain(user_tokens(&state))
+    {
+        assert!(!all.contains(secret), "{secret}");
+    }
+}
