@@ -13,7 +13,7 @@ use crate::directory::{Captures, Directory, Members};
 use crate::report::Progress;
 use crate::secrets::Secrets;
 use crate::steps::{Stepper, Subject, Unexpected};
-use crate::target::{Step, TargetFile};
+use crate::target::{Seed, Step, TargetFile};
 
 /// Refuses a server that shows content to the target's `empty` step.
 pub(crate) async fn require_empty(stepper: Stepper<'_>, target: &TargetFile, directory: &Directory) -> Result<()> {
@@ -62,6 +62,16 @@ pub(crate) async fn seed(
     directory.learn(|captures| captures.users = users);
     seeder.each(&steps.grant, world.grants.iter().map(|grant| granted(grant, directory))).await?;
     Ok(seeder.progress.finish())
+}
+
+/// Whether [`seed`] makes an entity on the server, and so comes to its `after_first_entity`.
+pub(crate) fn makes_an_entity(target: &TargetFile) -> bool {
+    let Seed { space, channel, user, grant, .. } = &target.seed;
+    [space, channel, user, grant].into_iter().any(|steps| reach_the_server(steps))
+}
+
+fn reach_the_server(steps: &[Step]) -> bool {
+    steps.iter().any(|step| !step.is_silent())
 }
 
 /// Runs steps whose captures become members of `setup`.
@@ -132,7 +142,7 @@ impl<Check: AsyncFn() -> Result<()>> Seeder<'_, Check> {
             anyhow::Ok(given)
         };
         let mut captured = Vec::new();
-        if let Some(check) = self.check.take_if(|_| steps.iter().any(|step| !step.is_silent()))
+        if let Some(check) = self.check.take_if(|_| reach_the_server(steps))
             && let Some(first) = subjects.next()
         {
             captured.push(run(first).await?);
