@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use searchbench_shared::document::{Document, Problem};
-use searchbench_shared::scenario::{Plan, RateLimits, Scenario};
+use searchbench_shared::scenario::Scenario;
 use searchbench_shared::{BadInput, refuse};
 
+use super::fit::{check_events, check_pace, check_settings};
 use super::kept::{Kept, Shelf};
+use super::running_server::{require_safe, server_url};
 use super::storage::Storage;
 use crate::api::Trace;
 use crate::cli::{PostgresArgs, RunArgs, ServerArgs};
@@ -20,7 +22,7 @@ use crate::report::note;
 use crate::secrets::{self, Secrets};
 use crate::server::Launcher;
 use crate::system::host::{self, Host, Mode, Started};
-use crate::target::{Target, TargetFile};
+use crate::target::Target;
 use crate::tls::Trust;
 use crate::verify::PhaseRecord;
 
@@ -138,7 +140,7 @@ impl Job {
         judge::check_budgets(&record, index.is_some(), rewrites).map_err(|problem| document.blame(problem))?;
 
         let (secret_values, secrets) = (secret_values(&target, kept.as_ref(), started.server)?, Secrets::default());
-        secret_values.values().for_each(|value| secrets.add(value));
+        secret_values.values().cloned().chain(target.environment_values()).for_each(|value| secrets.add(value));
         let cpus = scenario.profile.filter(|_| mode == Mode::Emulated).map(|profile| profile.cpus);
         let (postgres, launcher) = (args.postgres.clone(), Launcher::new(&target.file)?);
         let job = Self {
@@ -166,76 +168,6 @@ impl Job {
         let plans = self.scenario.plans().into_iter().filter(|plan| self.target.search(plan.kind).is_some());
         plans.map(|plan| plan.interval()).min().unwrap_or_default()
     }
-}
-
-fn server_url(text: &str) -> Result<String, BadInput> {
-    let is_plain = |url: &reqwest::Url| {
-        matches!(url.scheme(), "http" | "https")
-            && url.username().is_empty()
-            && url.password().is_none()
-            && url.query().or(url.fragment()).is_none()
-    };
-    match text.parse() {
-        Ok(url) if is_plain(&url) => Ok(url.as_str().trim_end_matches('/').into()),
-        _ => refuse!("--url must be HTTP or HTTPS without credentials or a query, such as http://127.0.0.1:8080"),
-    }
-}
-
-/// Refuses an event without a database, and an outage of one that is not the tool's own.
-fn check_events(scenario: &Scenario, has_database: bool, owns_database: bool) -> Result<(), Problem> {
-    for (name, phase) in scenario.phases.iter().filter(|(_, phase)| !phase.events.is_empty()) {
-        let message = if phase.has_outage() && !owns_database {
-            "an outage happens only on a database that searchbench starts, and this run has none".into()
-        } else if !has_database {
-            format!("this run has no database to vacuum; set phases.{name}.events = []")
-        } else {
-            continue;
-        };
-        return Err(Problem::new(format!("phases.{name}.events"), message));
-    }
-    Ok(())
-}
-
-/// Refuses a setting that would not reach the server, since its cell would show the figures of another.
-fn check_settings(scenario: &Scenario, plans: &[Plan], target: &Target) -> Result<(), Problem> {
-    for Plan { name: phase, .. } in plans {
-        if let Some(name) = scenario.phases[phase].settings.keys().find(|name| !target.takes_setting(name)) {
-            let remedy =
-                format!("the target does not send `query.settings.{name}`; add it there, or remove this phase");
-            return Err(Problem::new(format!("phases.{phase}.settings.{name}"), remedy));
-        }
-    }
-    Ok(())
-}
-
-/// Refuses a plan that the target would not run, or would answer with its rate limit.
-fn check_pace(scenario: &Scenario, plans: &[Plan], target: &Target, is_running: bool) -> Result<(), Problem> {
-    if plans.is_empty() {
-        return Err(Problem::new("phases", "the target supports none of these phases; add one that it does"));
-    }
-    let Some(limit) = target.file.rate_limit.as_ref().map(|limit| limit.per_minute) else { return Ok(()) };
-    let can_raise = is_running || target.can_raise_limits();
-    if scenario.rate_limits == RateLimits::Raised {
-        let message =
-            "the target has a rate limit and no server.seeding_env that raises it; add one, or use \"default\"";
-        return if can_raise { Ok(()) } else { Err(Problem::new("rate_limits", message)) };
-    }
-    for plan in plans {
-        let (name, planned) = (&plan.name, plan.per_minute());
-        if planned >= limit {
-            let message = format!(
-                "in the phase `{name}` each searcher would send {} requests a minute, and the target's rate limit \
-                 is {limit}; lower the rate, add searchers, or set rate_limits = \"raised\"",
-                planned as f32
-            );
-            return Err(Problem::new(format!("phases.{name}.rate"), message).or([
-                "replay.rate",
-                "world.searchers",
-                "rate_limits",
-            ]));
-        }
-    }
-    Ok(())
 }
 
 /// The database that is there already, if the target has one. Refuses a load that cannot be reached.
@@ -271,26 +203,4 @@ fn secret_values(target: &Target, kept: Option<&Kept>, starts_server: bool) -> R
         Ok((name.clone(), value.ok_or_else(missing)?))
     };
     target.file.secrets.iter().map(value).collect()
-}
-
-/// Refuses a running server where nothing would tell it from one in real use.
-fn require_safe(url: &str, target: &TargetFile, has_database: bool, kept: Option<&Kept>) -> Result<()> {
-    let Some(kept) = kept else {
-        let seed = &target.seed;
-        let mut entities = [&seed.space, &seed.channel, &seed.user, &seed.grant].into_iter().flatten();
-        // An empty database speaks for the server only if the corpus goes there, or the first entity shows up there.
-        let is_tied = has_database && (target.load.http.is_none() || entities.any(|step| !step.is_silent()));
-        if !is_tied && target.empty.is_none() {
-            refuse!(
-                "nothing can show that the server at --url is empty; give the target an [empty] step, or pass \
-                 --allow-writes to fill it with users and messages all the same"
-            );
-        }
-        return Ok(());
-    };
-    let reads_back = has_database && target.operations.read_thread.is_some();
-    if let Some(filled) = kept.url.as_ref().filter(|filled| *filled != url && !reads_back) {
-        refuse!("`load` filled the server at {filled}; name that one, or pass --allow-writes if it has moved");
-    }
-    Ok(())
 }

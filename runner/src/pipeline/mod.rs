@@ -2,6 +2,7 @@
 
 mod clean;
 mod doctor;
+mod fit;
 mod generate;
 mod job;
 mod kept;
@@ -9,6 +10,7 @@ mod loading;
 mod log_file;
 mod mixed;
 mod phases;
+mod running_server;
 mod services;
 mod stages;
 mod storage;

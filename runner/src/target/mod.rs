@@ -3,6 +3,7 @@
 mod columns;
 mod functions;
 mod identity;
+mod limits;
 mod model;
 mod names;
 mod operations;
@@ -25,7 +26,7 @@ use searchbench_shared::document::{Assignment, Document, Problem, suggest};
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::scenario::PhaseKind;
 use searchbench_shared::timeline::Offset;
-use searchbench_shared::{BadInput, refuse};
+use searchbench_shared::{BadInput, refuse, whole_file};
 
 pub(crate) use columns::{ColumnSpec, Entity, Field, Source};
 pub(crate) use identity::HitIds;
@@ -97,7 +98,7 @@ impl Home {
             },
             Self::Folder(folder) => folder,
         };
-        std::fs::read_to_string(folder.join(name))
+        whole_file::text(&folder.join(name), limits::MAX_SCHEMA_MIB)
     }
 }
 
@@ -143,6 +144,11 @@ impl Target {
     /// Whether the server keeps anything in a folder that the tool gives it.
     pub(crate) fn has_data_folder(&self) -> bool {
         self.names.contains("data_folder") || self.file.server.as_ref().is_some_and(|server| !server.files.is_empty())
+    }
+
+    /// The values that its templates take from the environment.
+    pub(crate) fn environment_values(&self) -> impl Iterator<Item = String> {
+        self.names.iter().filter_map(|name| std::env::var(name.strip_prefix("env.")?.split('.').next()?).ok())
     }
 
     /// Whether the server starts in another way for raised rate limits.

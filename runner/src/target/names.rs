@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
-use searchbench_shared::document::{Document, Problem, suggest};
+use searchbench_shared::document::{Check, Document, Problem, suggest};
 
 use super::functions::FUNCTIONS;
 use super::template::Written;
@@ -15,8 +15,6 @@ use crate::directory::{
 const QUERY_MEMBERS: [&str; 4] = ["text", "class", "words", "excluded"];
 const SEMANTIC_MEMBERS: [&str; 2] = ["vector", "settings"];
 const WRITTEN_MEMBERS: [&str; 3] = ["title", "content", "client_msg_id"];
-
-type Check = Result<(), Problem>;
 
 /// Names with their members, or with none where any member may follow.
 #[derive(Clone, Default)]
@@ -253,6 +251,10 @@ impl<'a> Walk<'a> {
             written.names.iter().try_for_each(|name| names.check(name)).map_err(|remedy| Problem::new(&key, remedy))?;
             written.origin.get_or_init(|| self.document.locate(&key));
             self.used.extend(written.names.iter().cloned());
+            if written.names.contains("env") {
+                // In `env['NAME']`, the name of the variable is a string.
+                self.used.extend(written.source.split(['\'', '"']).map(|quoted| format!("env.{quoted}")));
+            }
         }
         Ok(())
     }

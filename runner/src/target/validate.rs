@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
 use searchbench_shared::artifacts::Query;
-use searchbench_shared::document::Problem;
+use searchbench_shared::document::{Check, Problem, require};
 use searchbench_shared::scenario::check_name;
 
 use super::names::members;
@@ -28,13 +28,12 @@ const MESSAGE_SOURCES: [&str; 12] = [
     "embedding",
 ];
 
-type Check = Result<(), Problem>;
-
 impl TargetFile {
     pub(super) fn validate(&self) -> Check {
         check_name("name", &self.name)?;
         self.server.iter().try_for_each(validate_server)?;
         self.validate_database()?;
+        self.validate_sizes()?;
         self.validate_steps()?;
         self.validate_operations()?;
         self.validate_load()
@@ -45,14 +44,14 @@ impl TargetFile {
         let Some(search) = &self.operations.search_semantic else { return Ok(()) };
         let (key, least) = ("operations.search_semantic", Query::NEIGHBOURS);
         let remedy = format!("recall is measured on {least} hits; have the server give that many or more");
-        require(search.page_size.get() >= least, &format!("{key}.page_size"), &remedy)?;
+        require(search.page_size.get() >= least, format!("{key}.page_size"), &remedy)?;
         require(names.contains("query.vector"), key, "the request does not send `query.vector`; add it")?;
         let remedy =
             "no vector is loaded; give a column of COPY the source `embedding`, or send `embedding` in load.http";
         require(self.load.copies_embeddings() || names.contains("embedding"), key, remedy)?;
         let remedy = "a query vector has no words and only one class; remove this";
-        require(search.text.is_empty(), &format!("{key}.text"), remedy)?;
-        require(search.unsupported.is_empty(), &format!("{key}.unsupported"), remedy)
+        require(search.text.is_empty(), format!("{key}.text"), remedy)?;
+        require(search.unsupported.is_empty(), format!("{key}.unsupported"), remedy)
     }
 
     /// The first key that works in the database itself.
@@ -83,9 +82,10 @@ impl TargetFile {
         }
     }
 
-    fn validate_steps(&self) -> Check {
+    /// Each list of steps, with its key.
+    pub(super) fn step_lists(&self) -> [(&'static str, &[Step]); 12] {
         let (seed, http) = (&self.seed, self.load.http.as_ref());
-        let lists: [(&str, &[Step]); 12] = [
+        [
             ("seed.setup", &seed.setup),
             ("seed.space", &seed.space),
             ("seed.channel", &seed.channel),
@@ -98,8 +98,11 @@ impl TargetFile {
             ("load.http.messages", http.map_or(&[], |http| &http.messages)),
             ("operations.revoke", &self.operations.revoke),
             ("operations.workflow", &self.operations.workflow),
-        ];
-        for (list, steps) in lists {
+        ]
+    }
+
+    fn validate_steps(&self) -> Check {
+        for (list, steps) in self.step_lists() {
             let is_load = list.starts_with("load.");
             let is_batched = is_load && steps.first().is_some_and(|step| !step.lines.is_empty());
             let is_grant = matches!(list, "seed.grant" | "operations.revoke");
@@ -154,7 +157,7 @@ impl TargetFile {
             });
             require(
                 search.hit_ids != HitIds::Captured || is_captured,
-                &format!("operations.{name}.hit_ids"),
+                format!("operations.{name}.hit_ids"),
                 "no step of load.http captures an `id` for each of these rows; add one, without `lines`",
             )?;
         }
@@ -200,7 +203,7 @@ impl TargetFile {
     fn validate_copy(&self, rows: &str, copy: &Copy, own_sources: &[&str]) -> Check {
         let key = format!("load.copy.{rows}");
         self.require_content(&format!("{key}.table"), &copy.table)?;
-        require(!copy.columns.is_empty(), &format!("{key}.columns"), "name the columns to fill")?;
+        require(!copy.columns.is_empty(), format!("{key}.columns"), "name the columns to fill")?;
         let entities = [
             ("space", members(&SPACE_MEMBERS, &self.seed.space)),
             ("channel", members(&CHANNEL_MEMBERS, &self.seed.channel)),
@@ -217,16 +220,12 @@ impl TargetFile {
 fn validate_server(server: &Server) -> Check {
     require(!server.command.is_empty(), "server.command", "name the program to start")?;
     for (at, command) in server.prepare.iter().enumerate() {
-        require(!command.is_empty(), &format!("server.prepare[{at}]"), "name the program to run")?;
+        require(!command.is_empty(), format!("server.prepare[{at}]"), "name the program to run")?;
     }
     for name in server.files.keys() {
         let is_inside =
             !name.is_empty() && Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-        require(
-            is_inside,
-            &format!("server.files.{name}"),
-            "name a file inside the data folder, such as conf/app.ini",
-        )?;
+        require(is_inside, format!("server.files.{name}"), "name a file inside the data folder, such as conf/app.ini")?;
     }
     require(server.ready.starts_with('/'), "server.ready", "start the path with a slash")
 }
@@ -259,16 +258,16 @@ fn validate_step(key: &str, step: &Step, place: Place) -> Check {
         key,
         "a workflow's step is one request, without when, until and capture_headers",
     )?;
-    require(step.server.is_none() || place.is_timed, &within("server"), "only a workflow can reach another server")?;
+    require(step.server.is_none() || place.is_timed, within("server"), "only a workflow can reach another server")?;
     let has_actor = step.actor != Actor::User || place.has_user;
-    require(has_actor, &within("as"), "there is no user in this scope; use `owner` or `anonymous`")?;
-    require(!step.each_channel || place.is_grant, &within("each_channel"), "this is for grants and revocations")?;
-    require(step.status.iter().all(|code| (100..600).contains(code)), &within("status"), "list HTTP statuses")?;
-    require(step.batch.is_none() || !step.lines.is_empty(), &within("batch"), "say in `lines` what a row adds")?;
-    require(step.lines.is_empty() || place.takes_lines, &within("lines"), "only the first step of a load has lines")?;
+    require(has_actor, within("as"), "there is no user in this scope; use `owner` or `anonymous`")?;
+    require(!step.each_channel || place.is_grant, within("each_channel"), "this is for grants and revocations")?;
+    require(step.status.iter().all(|code| (100..600).contains(code)), within("status"), "list HTTP statuses")?;
+    require(step.batch.is_none() || !step.lines.is_empty(), within("batch"), "say in `lines` what a row adds")?;
+    require(step.lines.is_empty() || place.takes_lines, within("lines"), "only the first step of a load has lines")?;
     require(
         step.lines.is_empty() || step.request.bodies() == 0,
-        &within("lines"),
+        within("lines"),
         "these are the body; remove the other",
     )
 }
@@ -276,8 +275,4 @@ fn validate_step(key: &str, step: &Step, place: Place) -> Check {
 fn validate_request(key: &str, request: &Request) -> Check {
     require(request.line().is_some(), key, "give exactly one of get, post, put, patch and delete")?;
     require(request.bodies() < 2, key, "give `json` or `form`, not both")
-}
-
-fn require(holds: bool, key: &str, remedy: &str) -> Check {
-    if holds { Ok(()) } else { Err(Problem::new(key, remedy)) }
 }

@@ -16,10 +16,10 @@ use crate::targets::steps::{BARE, load};
 const SHORT: &str = "phases={prefix=false, probe=false}";
 
 #[test]
-fn a_file_that_is_endless_or_too_large_is_refused_before_any_work() {
+fn a_device_a_pipe_or_a_file_that_is_too_large_is_refused_before_any_work() {
     let sandbox = Sandbox::new();
     assert!(sandbox.program("mkfifo").arg("pipe").status().unwrap().success());
-    for file in ["/dev/zero", "pipe"] {
+    for file in ["/dev/null", "pipe"] {
         for flag in ["", "--target ", "--baseline ", "--ca-file ", "--set target.operations.search.schema="] {
             sandbox.run(&format!("run {flag}{file}"), &[]).expect(2, "it is not a regular file");
         }

@@ -1,6 +1,7 @@
 //! The `searchbench` command as users run it, on real PostgreSQL and the reference server. A proxy
 //! in front of that server provokes the faults.
 
+mod abuse;
 mod answers;
 mod bad_input;
 mod documents;
@@ -13,6 +14,7 @@ mod mixed;
 mod reference;
 mod rig;
 mod safety;
+mod secrets;
 mod targets;
 mod vector;
 mod verdicts;

@@ -2,6 +2,7 @@
 
 mod budget;
 mod course;
+mod limits;
 mod mix;
 mod model;
 mod plan;

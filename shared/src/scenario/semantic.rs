@@ -3,9 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::validate::{Check, within};
 use super::{Phase, PhaseKind, Scenario, World};
-use crate::document::Problem;
+use crate::document::{Check, Problem, within};
 
 const MAX_SETTINGS: usize = 100;
 

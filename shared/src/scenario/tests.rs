@@ -47,6 +47,37 @@ fn a_refusal_names_file_line_key_and_remedy() {
 }
 
 #[test]
+fn keys_that_are_each_in_range_are_refused_for_what_they_add_up_to() {
+    let many =
+        |table, value| format!("[{table}]\n{}", String::from_iter((0..1001).map(|nth| format!("k{nth} = {value}\n"))));
+    let sampled = "phases.soak = { kind = 'mixed', operations.search = 1, window_s = 20000, sample_s = 0.1 }";
+    for (lines, expected) in [
+        (many("budgets", "{ metric = 'm', max = 1 }").as_str(), "`budgets`: this gives 1003 budgets"),
+        (many("postgres.settings", "1").as_str(), "`postgres.settings`: this gives 1001 settings"),
+        ("replay.max_in_flight = 4097", "`replay.max_in_flight`: this gives 17 GiB of open answers"),
+        ("replay = { rate = 1000, window_s = 600000 }", "requests in all phases; change it to give 0 to 1000000000"),
+        ("phases.probe.rate = 0.001\nreplay.pairs = 2000", "this gives 63 days for all phases"),
+        (sampled, "`phases.soak.sample_s`: this gives 200300 samples of each gauge"),
+    ] {
+        let message = refusal(lines);
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_part_of_a_window_has_a_regression_limit_only_if_its_row_sets_one() {
+    for (row, expected) in [
+        ("metric='a.p95_ms'", Some(0.2)),
+        ("metric='a.stage.peak.p95_ms'", None),
+        ("metric='a.sixth.6.create.p95_ms'", None),
+        ("metric='a.stage.peak.p95_ms', max_regression=0.5", Some(0.5)),
+    ] {
+        let scenario = open("smoke", &[&format!("budgets.a={{{row}, max=1}}")]).unwrap();
+        assert_eq!(scenario.budgets["a"].regression_limit(), expected, "{row}");
+    }
+}
+
+#[test]
 fn a_file_must_carry_a_known_format() {
     assert!(open_text("extends = \"search\"").unwrap_err().contains("start the file with `format = 1`"));
     assert!(open_text("format = 2").unwrap_err().contains("is 2, and this searchbench reads format 1"));

@@ -4,9 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::{PhaseKind, Plan, Scenario, Span};
 use crate::artifacts::Gold;
-use crate::document::Problem;
-
-pub(super) type Check = Result<(), Problem>;
+use crate::document::{Check, Problem, total, within};
 
 pub(super) const SHARE: RangeInclusive<f64> = 0.0..=1.0;
 pub(super) const RATE: RangeInclusive<f64> = 0.001..=1e6;
@@ -36,7 +34,8 @@ impl Scenario {
         self.validate_runner()?;
         self.validate_phases()?;
         self.budgets.iter().try_for_each(|(name, budget)| budget.validate(name))?;
-        self.plans().iter().try_for_each(|plan| self.validate_plan(plan))
+        self.plans().iter().try_for_each(|plan| self.validate_plan(plan))?;
+        self.validate_totals()
     }
 
     /// The number of posts, which is smaller than the world asks for in a small corpus.
@@ -247,24 +246,6 @@ pub fn check_name(key: &str, name: &str) -> Check {
         return Ok(());
     }
     Err(Problem::new(key, format!("use a name of 1 to {MAX_NAME_LETTERS} ASCII letters, digits, `_` and `-`")))
-}
-
-pub(super) fn within<T: PartialOrd + std::fmt::Display>(key: &str, value: T, range: RangeInclusive<T>) -> Check {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    let (least, most) = range.into_inner();
-    Err(Problem::new(key, format!("is {value}; use a value from {least} to {most}")))
-}
-
-/// Checks a count that follows from several keys.
-fn total(what: &str, count: u64, range: RangeInclusive<u64>, keys: &[&str]) -> Check {
-    if range.contains(&count) {
-        return Ok(());
-    }
-    let (least, most) = range.into_inner();
-    let message = format!("this gives {count} {what}; change it to give {least} to {most}");
-    Err(Problem::new(keys[0], message).or(keys.iter().copied()))
 }
 
 fn span(key: &str, span: Span, range: RangeInclusive<u32>) -> Check {

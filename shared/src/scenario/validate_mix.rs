@@ -1,16 +1,12 @@
 //! The rules that a mixed phase must meet before any work starts.
 
-use super::validate::{Check, RATE, SHARE, WEEK_S, check_name, within};
+use super::validate::{RATE, SHARE, WEEK_S, check_name};
 use super::{Action, Phase, PhaseKind, Plan, RateLimits, Scenario};
 use crate::artifacts::Operation;
-use crate::document::Problem;
+use crate::document::{Check, require, within};
 
 const MAX_STAGES: usize = 1000;
 const MAX_EVENTS: usize = 1000;
-
-fn require(holds: bool, key: String, remedy: &str) -> Check {
-    if holds { Ok(()) } else { Err(Problem::new(key, remedy)) }
-}
 
 impl Scenario {
     pub(super) fn validate_mix(&self, table: &str, phase: &Phase) -> Check {
