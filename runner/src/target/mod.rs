@@ -26,7 +26,7 @@ use searchbench_shared::document::{Assignment, Document, Problem, suggest};
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::scenario::PhaseKind;
 use searchbench_shared::timeline::Offset;
-use searchbench_shared::{BadInput, refuse, whole_file};
+use searchbench_shared::{BadInput, refuse};
 
 pub(crate) use columns::{ColumnSpec, Entity, Field, Source};
 pub(crate) use identity::HitIds;
@@ -98,7 +98,7 @@ impl Home {
             },
             Self::Folder(folder) => folder,
         };
-        whole_file::text(&folder.join(name), limits::MAX_SCHEMA_MIB)
+        limits::read_schema(&folder.join(name))
     }
 }
 

@@ -33,6 +33,9 @@ fn a_device_a_pipe_or_a_file_that_is_too_large_is_refused_before_any_work() {
         fs::write(sandbox.path("large.toml"), format!("format = 1\nextends = 'smoke'\n{lines}")).unwrap();
         sandbox.run("gen large.toml", &[]).expect(2, message);
     }
+    fs::write(sandbox.path("large.json"), json!({ "allOf": vec![json!({ "$ref": "#" }); 20_001] }).to_string())
+        .unwrap();
+    sandbox.run("run tiny.toml", &["target.operations.search.schema=large.json"]).expect(2, "more than 20000 `$ref`");
     assert!(!sandbox.path("artifacts").exists());
 }
 
