@@ -13,6 +13,8 @@ use crate::secrets::Secrets;
 pub(super) const FUNCTIONS: [&str; 8] = ["basic_auth", "hmac", "jwt", "now", "uuid", "dict", "namespace", "range"];
 /// No template can spell this name.
 const WITNESS: &str = "derived secrets";
+/// The work of one render: one for each instruction, and for each 64 bytes that it makes.
+const FUEL: u64 = 1_000_000;
 
 /// Learns what templates derive from secrets, which is as secret as they are.
 struct Witness(Secrets);
@@ -35,6 +37,7 @@ impl Scope {
 pub(super) fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(FUEL));
     let variables = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
     let variables = variables.filter_map(|(name, value)| Some((name, value.into_string().ok()?)));
     environment.add_global("env", Value::from_pairs(variables));

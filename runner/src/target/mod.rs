@@ -16,6 +16,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod vetting;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -11,7 +11,7 @@ use searchbench_shared::BadInput;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::functions;
+use super::{functions, vetting};
 
 /// Everything but the unreserved characters of RFC 3986.
 pub(crate) const URL_ESCAPES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -74,6 +74,7 @@ impl TryFrom<String> for Template {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
+        vetting::check(&ENVIRONMENT, &source)?;
         let mut environment = Box::new(ENVIRONMENT.clone());
         let names = (environment.add_template_owned(NAME, source.clone()))
             .and_then(|()| Ok(environment.get_template(NAME)?.undeclared_variables(true)))
@@ -109,6 +110,7 @@ impl TryFrom<String> for Condition {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
+        vetting::check(&ENVIRONMENT, &format!("{{{{ {source} }}}}"))?;
         let expression = ENVIRONMENT.compile_expression_owned(source.clone()).map_err(|error| {
             format!("this is not a condition like `answer.state == 'done'`, without braces: {}", cause(&error))
         })?;
@@ -198,8 +200,8 @@ impl Node {
                 let inner = source.strip_prefix("{{");
                 let inner = inner.and_then(|rest| rest.strip_suffix("}}")).filter(|inner| !inner.contains("{{"));
                 let inner = inner.map(str::to_owned);
-                let expression = inner.and_then(|inner| ENVIRONMENT.compile_expression_owned(inner).ok());
                 let template = Template::try_from(source)?;
+                let expression = inner.and_then(|inner| ENVIRONMENT.compile_expression_owned(inner).ok());
                 match expression {
                     Some(expression) => Self::Typed(expression.into(), template.written),
                     None => Self::Text(template.into()),
