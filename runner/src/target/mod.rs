@@ -8,6 +8,7 @@ mod model;
 mod names;
 mod operations;
 mod page;
+mod path_size;
 mod request;
 mod schema;
 mod selector;

@@ -10,6 +10,8 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json_path::JsonPath;
 
+use super::path_size;
+
 /// An RFC 9535 JSON path.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -48,6 +50,7 @@ impl TryFrom<String> for Selector {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
+        path_size::check(&source)?;
         match JsonPath::parse(&source) {
             Ok(path) => Ok(Self { path, steps: steps(&source), source }),
             Err(error) => {
