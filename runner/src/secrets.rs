@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 use tokio_postgres::error::DbError;
+use uuid::Uuid;
 
 use crate::target::URL_ESCAPES;
 
@@ -73,7 +74,8 @@ impl Secrets {
             .kind(Some(AhoCorasickKind::ContiguousNFA))
             .match_kind(MatchKind::LeftmostLongest)
             .build(given.iter().chain(derived));
-        Mask(matcher.expect("secrets are short and few"))
+        let uuids = given.iter().filter_map(|secret| Uuid::try_parse_ascii(secret).ok()).collect();
+        Mask(matcher.expect("secrets are short and few"), uuids)
     }
 
     /// An error with its causes. PostgreSQL's details are left out, since they quote whole rows.
@@ -96,10 +98,15 @@ fn spellings(secret: &[u8]) -> Vec<Vec<u8>> {
     vec![secret.into(), in_url.into(), in_json[1..in_json.len() - 1].into()]
 }
 
-/// Replaces a fixed set of secrets.
-pub(crate) struct Mask(AhoCorasick);
+/// Replaces a fixed set of secrets. It also has those that read as UUIDs.
+pub(crate) struct Mask(AhoCorasick, IndexSet<Uuid>);
 
 impl Mask {
+    /// Whether `id` is a secret. This is quick enough for every hit.
+    pub(crate) fn hides(&self, id: Uuid) -> bool {
+        self.1.contains(&id)
+    }
+
     pub(crate) fn text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
     }

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::send::Trip;
 use crate::api::Answer;
 use crate::history::{Exchange, Failure};
-use crate::secrets::Mask;
+use crate::secrets::{MASK, Mask};
 use crate::target::{Page, Target};
 
 /// The errors that mean that this host, not the server, ran out of something.
@@ -75,6 +75,7 @@ impl Scribe<'_> {
     /// A wrong `hits` path must not bring content or a token into the history.
     pub(super) fn harmless(&self, hit: String) -> String {
         match Uuid::try_parse(&hit) {
+            Ok(id) if self.mask.hides(id) => MASK.into(),
             Ok(_) => hit,
             Err(_) if hit.contains(char::is_whitespace) => "[text]".into(),
             Err(_) => self.mask.excerpt(&hit),
