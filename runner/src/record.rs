@@ -110,7 +110,9 @@ pub(crate) struct Record {
 
 impl Record {
     pub(crate) fn read(run: &Path) -> Result<Self> {
-        files::read_json(&run.join(FILE), FORMAT)
+        let record: Self = files::read_json(&run.join(FILE), FORMAT)?;
+        record.scenario.validate_saved()?;
+        Ok(record)
     }
 
     pub(crate) fn write(&self, run: &Path) -> Result<()> {

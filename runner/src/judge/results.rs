@@ -133,7 +133,9 @@ impl Results {
 
     /// Reads the file in a run folder.
     pub(crate) fn read(run: &Path) -> Result<Self, BadInput> {
-        files::read_json(&run.join(FILE), FORMAT).map_err(|error| saved::unreadable(run, &error))
+        let results = files::read_json::<Self>(&run.join(FILE), FORMAT);
+        let valid = results.and_then(|results| results.scenario.validate_saved().map(|()| results));
+        valid.map_err(|error| saved::unreadable(run, &error))
     }
 
     /// Writes the file into a run folder, and returns its path.

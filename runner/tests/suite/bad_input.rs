@@ -78,3 +78,16 @@ fn a_column_or_table_that_does_not_fit_is_refused_before_seeding() {
         assert!(!run.expect(2, message).stderr.contains("seeding"));
     }
 }
+
+#[test]
+fn a_run_folder_with_a_damaged_scenario_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run tiny.toml --database-url postgresql://127.0.0.1:1/none", &[]).expect(4, "cannot connect");
+    for (file, verb) in [("record.json", "verify"), ("results.json", "report")] {
+        let path = sandbox.newest_run().join(file);
+        fs::write(&path, fs::read_to_string(&path).unwrap().replace(r#""spaces": 4"#, r#""spaces": 0"#)).unwrap();
+        sandbox
+            .run(&format!("{verb} {}", sandbox.newest_run().display()), &[])
+            .expect(2, "`scenario.world.spaces` is damaged");
+    }
+}

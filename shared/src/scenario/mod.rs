@@ -58,6 +58,12 @@ impl Scenario {
         scenario.validate().map_err(|problem| document.blame(problem))?;
         Ok((scenario, document))
     }
+
+    /// Holds the copy in a run folder to the same rules, on which all that reads it relies.
+    pub fn validate_saved(&self) -> anyhow::Result<()> {
+        self.validate()
+            .map_err(|Problem { keys, message }| anyhow::anyhow!("`scenario.{}` is damaged: {message}", keys[0]))
+    }
 }
 
 /// The scenario `name`, relative to `folder`, laid over those that it extends.
