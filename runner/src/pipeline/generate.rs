@@ -30,6 +30,7 @@ impl Observer for Watcher<'_> {
 
 /// The scenario's artifacts below `root`, rendered now or found whole.
 pub(crate) fn generate(scenario: &Scenario, root: &Path, interrupt: &CancellationToken) -> Result<Artifacts> {
+    super::room::require(scenario, root)?;
     let watcher = Watcher { progress: OnceLock::new(), interrupt };
     let artifacts = searchbench_gen::generate(scenario, root, &watcher)?;
     watcher.progress.into_inner().map(Progress::finish);

@@ -10,6 +10,7 @@ mod loading;
 mod log_file;
 mod mixed;
 mod phases;
+mod room;
 mod running_server;
 mod services;
 mod stages;

@@ -13,7 +13,8 @@ use crate::rig::{Finished, Loaded, OWNER_TOKEN, Proxy, Running, Sandbox, Scripte
 use crate::targets::steps::BARE;
 
 /// What a target takes from the environment, by either spelling.
-const FROM_ENV: [(&str, &str); 2] = [("PLANTED_KEY", "47114711-4711-4711-8711-471147114711"), ("PLANTED_TENANT", "planted-4712-tenant")];
+const FROM_ENV: [(&str, &str); 2] =
+    [("PLANTED_KEY", "47114711-4711-4711-8711-471147114711"), ("PLANTED_TENANT", "planted-4712-tenant")];
 const SENT_HEADERS: &str = r#"{X-Key="{{ env.PLANTED_KEY }}", X-Tenant="{{ env['PLANTED_TENANT'] }}"}"#;
 
 fn files_below(path: PathBuf) -> Vec<PathBuf> {
