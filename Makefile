@@ -23,9 +23,11 @@ arguments = $(call option,,SCENARIO) $(call option,--seed,SEED) $(call option,--
 other_server = $(filter --url%,$(value ARGS))
 other_database = $(other_server) $(filter --database-url% --postgres=docker,$(value ARGS)) \
 	$(findstring --postgres docker,$(strip $(value ARGS))) $(filter opensearch meilisearch,$(value TARGET))
+# A scenario that cannot be read is left to the run, which says why.
+needs = $(if $(findstring corpus.embeddings,$(value ARGS)),pgvector,"$$($(release) needs $(call option,,SCENARIO) 2>/dev/null || echo postgres)")
 # Runs the binary once the target's server and PostgreSQL are there.
 provided = $(if $(other_server),,scripts/with-server.sh $(call quoted,TARGET)) \
-	$(if $(strip $(other_database)),,scripts/with-$(if $(findstring vector,$(value SCENARIO)),pgvector,postgres).sh $(release)) $(release)
+	$(if $(strip $(other_database)),,scripts/with-$(needs).sh $(release)) $(release)
 with_postgres := scripts/with-postgres.sh $(call binary,debug)
 cargo_test := cargo test --workspace --locked
 chosen :=
@@ -39,7 +41,7 @@ help:
 	@echo 'make doctor         try a target on a tiny world, with the same set-up'
 	@echo 'make inspect        open the newest corpus and run; sets up DuckDB'
 	@echo 'make test           run the tests; sets up PostgreSQL and DuckDB'
-	@echo 'make test-scenarios run the smoke forms of writes, stress, capacity, recovery and soak, and their faults'
+	@echo 'make test-scenarios run the smoke forms of writes, stress, capacity, recovery and soak, their faults, and slow abuse'
 	@echo 'make test-vector    run vector-smoke and the other tests that need pgvector; sets that up'
 	@echo 'make test-docker    run the tests that need a Docker engine'
 	@echo 'make test-servers   run the tests against Synapse, OpenSearch and Meilisearch; sets them up'
@@ -74,7 +76,7 @@ inspect:
 	@exec scripts/inspect.sh $(call quoted,ARTIFACTS)
 
 # The build comes first so that a compile error is not taken for a missing PostgreSQL.
-test-scenarios: chosen := --test suite -- --ignored mixed::
+test-scenarios: chosen := --test suite -- --ignored mixed:: abuse::
 test-vector: chosen := --test suite -- --ignored vector::
 test-vector: with_postgres := scripts/with-pgvector.sh $(call binary,debug)
 test test-scenarios test-vector:

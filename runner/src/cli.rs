@@ -68,7 +68,14 @@ pub(crate) enum Verb {
     Serve(searchbench_reference::Options),
     /// Print the folder of the PostgreSQL programs that a run would use
     #[command(hide = true)]
-    PostgresBin,
+    PostgresBin {
+        /// Fail unless they have pgvector
+        #[arg(long)]
+        pgvector: bool,
+    },
+    /// Print what a scenario needs: postgres, or pgvector too
+    #[command(hide = true)]
+    Needs(ScenarioArgs),
 }
 
 #[derive(Args)]

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use searchbench_shared::artifacts::{Class, FileEntry, Query, schedule_file};
+use searchbench_shared::artifacts::{Class, FileEntry, Purpose, Query, schedule_file};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::{PhaseKind, Plan};
 use searchbench_shared::table::{BATCH_ROWS, Row};
@@ -52,7 +52,8 @@ pub(crate) fn write(corpus: &Corpus, output: &Output, mut pass: impl Pass) -> Re
             }
             PhaseKind::Semantic => {
                 let vector = corpus.scenario.corpus.embeddings.unwrap_or_default().query_of(index);
-                Question::new(Class::Semantic, None, format!("vector {vector}"))
+                let purpose = (searcher == corpus.scenario.world.searchers).then_some(Purpose::Outsider);
+                Question { purpose, ..Question::new(Class::Semantic, None, format!("vector {vector}")) }
             }
             PhaseKind::Relevance => {
                 let lexicon = corpus.vocabulary.of(corpus.placer.gold.language(index));

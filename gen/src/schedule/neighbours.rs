@@ -40,17 +40,15 @@ impl Source for Readable<'_> {
 pub(super) fn fill(corpus: &Corpus, output: &Output, queries: Vec<&mut Query>) -> Result<()> {
     let Some(vectors) = corpus.vectors.as_ref().filter(|_| !queries.is_empty()) else { return Ok(()) };
     let (world, dimensions) = (&corpus.scenario.world, vectors.shape.dimensions as usize);
-    let mut groups = IndexMap::<Vec<u32>, IndexSet<u32>>::new();
+    let (rights, mut groups) = (corpus.world.rights(), IndexMap::<_, IndexSet<u32>>::new());
     let places = Vec::from_iter(queries.iter().map(|query| {
-        let mut spaces = Vec::from_iter(world.readable_spaces(query.searcher_index.0 - world.authors));
-        spaces.sort_unstable();
-        let group = groups.entry(spaces);
+        let group = groups.entry(rights.spaces(query.searcher_index));
         (group.index(), group.or_default().insert_full(vectors.shape.query_of(query.query_index)).0)
     }));
 
     let mut readers = vec![vec![]; world.spaces as usize];
     for (group, spaces) in groups.keys().enumerate() {
-        spaces.iter().for_each(|&space| readers[space as usize].push(group));
+        spaces.iter().for_each(|space| readers[space.at()].push(group));
     }
     let asked = Vec::from_iter(groups.values().map(|indexes| {
         let mut all = vec![0.0; indexes.len() * dimensions];

@@ -16,7 +16,10 @@ pub async fn prepare(pool: &Pool, dimensions: u16) -> anyhow::Result<Option<usiz
     if let Some(row) = transaction.query_opt(existing, &[]).await? {
         return Ok(Some(row.get::<_, i32>(0).try_into().context("message_embeddings is not this server's table")?));
     }
-    if transaction.query_opt("SELECT FROM pg_available_extensions WHERE name = 'vector'", &[]).await?.is_none() {
+    // Iterative scans came with 0.8.
+    let available = "SELECT FROM pg_available_extensions
+                     WHERE name = 'vector' AND coalesce(installed_version, default_version) !~ '^0[.][0-7][.]'";
+    if transaction.query_opt(available, &[]).await?.is_none() {
         return Ok(None);
     }
     let create = format!(

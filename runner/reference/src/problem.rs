@@ -59,7 +59,7 @@ impl IntoResponse for Problem {
                 (StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", "the database is down or busy")
             }
             Self::NoSemanticSearch => {
-                (StatusCode::NOT_IMPLEMENTED, "no_semantic_search", "the database lacks the extension pgvector")
+                (StatusCode::NOT_IMPLEMENTED, "no_semantic_search", "the database lacks pgvector 0.8 or newer")
             }
             Self::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "internal", "the server failed: see its log"),
         };

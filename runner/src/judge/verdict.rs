@@ -177,6 +177,6 @@ fn shortfalls(phase: &Timings) -> Vec<String> {
 
 /// Finding nothing is quick and leaks nothing, so a phase that never had a hit shows neither.
 fn nothing_found(phase: &Timings) -> Option<String> {
-    (phase.plan.kind != PhaseKind::Probe && !phase.has_hits())
+    (phase.plan.expects_hits && !phase.has_hits())
         .then(|| format!("no answer of {} had a hit; check the target's `hits`, or ask phrases too", phase.plan.name))
 }

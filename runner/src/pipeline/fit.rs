@@ -20,18 +20,6 @@ pub(super) fn check_events(scenario: &Scenario, has_database: bool, owns_databas
     Ok(())
 }
 
-/// Refuses a setting that would not reach the server, since its cell would show the figures of another.
-pub(super) fn check_settings(scenario: &Scenario, plans: &[Plan], target: &Target) -> Check {
-    for Plan { name: phase, .. } in plans {
-        if let Some(name) = scenario.phases[phase].settings.keys().find(|name| !target.takes_setting(name)) {
-            let remedy =
-                format!("the target does not send `query.settings.{name}`; add it there, or remove this phase");
-            return Err(Problem::new(format!("phases.{phase}.settings.{name}"), remedy));
-        }
-    }
-    Ok(())
-}
-
 /// Refuses a plan that the target would not run, or would answer with its rate limit.
 pub(super) fn check_pace(scenario: &Scenario, plans: &[Plan], target: &Target, is_running: bool) -> Check {
     if plans.is_empty() {

@@ -8,7 +8,7 @@ use searchbench_shared::document::{Document, Problem};
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::{BadInput, refuse};
 
-use super::fit::{check_events, check_pace, check_settings};
+use super::fit::{check_events, check_pace};
 use super::kept::{Kept, Shelf};
 use super::running_server::{require_safe, server_url};
 use super::storage::Storage;
@@ -82,7 +82,6 @@ impl Job {
         }
         let plans: Vec<_> = scenario.plans().into_iter().filter(|plan| target.search(plan.kind).is_some()).collect();
         check_pace(&scenario, &plans, &target, url.is_some()).map_err(|problem| document.blame(problem))?;
-        check_settings(&scenario, &plans, &target).map_err(|problem| document.blame(problem))?;
 
         let artifacts = std::path::absolute(artifacts)?;
         if artifacts.to_str().is_none() {

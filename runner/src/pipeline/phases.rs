@@ -28,6 +28,7 @@ impl Stages<'_, '_> {
         let (run_folder, interrupt) = (self.folder, self.interrupt);
         let replayer = Replayer { api, target, directory, artifacts, scenario, run_folder, secrets, interrupt };
         let observer = Observer { database, target, secrets, run_folder };
+        replayer.check_settings()?;
         if self.record.command == Command::Replay {
             replayer.mend_scratch().await;
         }

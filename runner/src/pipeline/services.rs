@@ -103,6 +103,7 @@ impl<'a> Services<'a> {
         let mut scope = Scope::reporting_to(&job.secrets)
             .with("secrets", job.secret_values.clone())
             .with("searchbench", text(&std::env::current_exe()?))
+            .with("dimensions", job.scenario.corpus.embeddings.unwrap_or_default().dimensions)
             .with("target_folder", text(&job.target.folder));
         if let Some(data) = &self.data {
             scope = scope.with("data_folder", text(&data.home()));

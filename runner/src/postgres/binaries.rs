@@ -57,10 +57,11 @@ impl Binaries {
             })
     }
 
-    /// Whether the extension pgvector is installed beside them.
+    /// Whether the extension pgvector is installed beside them, with the iterative scans of version 0.8.
     pub fn has_pgvector(&self) -> bool {
         let shared = output_of(Command::new(self.folder.join("pg_config")).arg("--sharedir"));
-        shared.is_some_and(|shared| Path::new(&shared).join("extension/vector.control").exists())
+        // Each release ships the upgrade steps of all earlier ones.
+        shared.is_some_and(|shared| Path::new(&shared).join("extension/vector--0.7.4--0.8.0.sql").exists())
     }
 
     /// The folder that the user named, which nothing else may replace.

@@ -14,6 +14,7 @@ mod recorder;
 mod scratch;
 mod scribe;
 mod send;
+mod settings;
 mod staircase;
 mod workflow;
 
@@ -35,7 +36,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use journal::{Entries, Journal, Outage};
 pub(crate) use operations::Operator;
-pub(crate) use queries::query_value;
+pub(crate) use queries::{query_value, vector_value};
 
 use self::pacer::{MAX_QUEUE, Pacer, Rendered, sleep_until};
 use self::queries::Queries;

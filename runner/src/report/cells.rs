@@ -2,7 +2,6 @@
 
 use searchbench_shared::scenario::{Phase, PhaseKind};
 
-use super::words::percent;
 use crate::judge::Results;
 use crate::metrics::postgres::MOSTLY;
 use crate::target::text_of;
@@ -33,10 +32,10 @@ impl<'a> Cell<'a> {
     }
 
     /// The share of the spaces that its searchers may read, on average.
-    pub(super) fn visible(&self) -> String {
+    pub(super) fn visible(&self) -> f64 {
         let world = &self.results.scenario.world;
         let mean = || world.searcher_grants() as f64 / f64::from(world.searchers);
-        percent(self.phase.readable_spaces.map_or_else(mean, f64::from) / f64::from(world.spaces))
+        self.phase.readable_spaces.map_or_else(mean, f64::from) / f64::from(world.spaces)
     }
 
     /// Its settings that are numbers, or the others.

@@ -158,12 +158,6 @@ impl Target {
         self.names.contains("raised") || self.file.server.as_ref().is_some_and(|server| !server.seeding_env.is_empty())
     }
 
-    /// Whether a template can pass the setting `name` of a semantic phase on.
-    pub(crate) fn takes_setting(&self, name: &str) -> bool {
-        let mut below = self.names.iter().filter_map(|used| used.strip_prefix("query.settings"));
-        below.any(|rest| rest.is_empty() || rest.strip_prefix('.') == Some(name))
-    }
-
     /// Tells the searches which rows of this load the server's ids stand for.
     pub(crate) fn learn_ids(&self, artifacts: &Artifacts, offset: Offset, captures: &Captures) -> Result<()> {
         let (timeline, files) = (artifacts.timeline, &artifacts.corpus.manifest.files);

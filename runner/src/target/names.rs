@@ -60,7 +60,7 @@ pub(super) fn check(file: &TargetFile, document: &Document) -> Result<BTreeSet<S
     let mut walk = Walk { file, document, used: BTreeSet::new() };
     let everywhere = Names::default()
         .with("secrets", file.secrets.keys().map(String::as_str))
-        .and(["env", "searchbench", "target_folder", "data_folder"])
+        .and(["env", "searchbench", "target_folder", "data_folder", "dimensions"])
         .and(file.database.as_ref().map(|_| "database_url"))
         .and(FUNCTIONS);
     walk.server(&everywhere.and(["port", "raised"]))?;

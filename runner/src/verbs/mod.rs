@@ -55,7 +55,12 @@ async fn dispatch(verb: Verb) -> Result<u8> {
             print_whole(&String::from_utf8(script)?)?;
         }
         Verb::Serve(options) => searchbench_reference::serve(options).await?,
-        Verb::PostgresBin => print(&postgres::Binaries::find()?.folder.to_string_lossy()),
+        Verb::PostgresBin { pgvector } => {
+            let binaries = postgres::Binaries::find()?;
+            anyhow::ensure!(!pgvector || binaries.has_pgvector(), "this PostgreSQL lacks pgvector 0.8 or newer");
+            print(&binaries.folder.to_string_lossy());
+        }
+        Verb::Needs(args) => print(if args.open()?.0.corpus.embeddings.is_some() { "pgvector" } else { "postgres" }),
     }
     Ok(0)
 }

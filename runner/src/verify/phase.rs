@@ -120,11 +120,11 @@ impl<'a> PhaseCheck<'a> {
         wrong.extend(match row.error {
             Some(_) => failure(row),
             None if self.kind == PhaseKind::Probe => self.probe.add(row).map(|detail| (Kind::ProbeDiffers, detail)),
-            // An approximate index may miss any neighbour. The recall says how many.
-            None if self.kind == PhaseKind::Semantic => None,
             None if truth.purpose == Some(Purpose::Outsider) && row.hits.is_empty() => {
                 probe::signs_of_matches(row).map(|detail| (Kind::ProbeDiffers, detail))
             }
+            // An approximate index may miss any neighbour. The recall says how many.
+            None if self.kind == PhaseKind::Semantic => None,
             None => {
                 let is_last = !row.is_scheduled() && !row.cursor && !row.capped;
                 hits.missing(truth.must_count, is_last).map(|detail| (Kind::MissingHit, detail))

@@ -23,6 +23,7 @@ prefix = false
 probe = false
 all = { kind = "semantic", readable_spaces = 100, settings.exact = true }
 some = { kind = "semantic", readable_spaces = 25, settings.exact = true }
+none = { kind = "semantic", readable_spaces = 0, settings.exact = true }
 few = { kind = "semantic", readable_spaces = 1, settings.exact = true }
 "#;
 
@@ -55,7 +56,6 @@ fn what_could_not_give_a_true_recall_is_refused_before_any_work() {
         ("phases.few.kind=messages", "only a phase with kind = \"semantic\""),
         ("target.operations.search_semantic.page_size=5", "recall is measured on 10 hits"),
         ("target.operations.search_semantic.json.vector=1", "does not send `query.vector`"),
-        ("target.operations.search_semantic.json.settings='{{ query.settings.ef }}'", "`query.settings.exact`"),
         ("target.load.copy.embeddings=false", "no vector is loaded"),
     ] {
         sandbox.run("run exact.toml", &[set]).expect(2, refusal);
@@ -77,10 +77,19 @@ fn an_exact_scan_has_full_recall_and_leaks_and_deleted_hits_fail() {
     assert!(seen.iter().any(|row| (1..10).contains(&row["must_count"].as_u64().unwrap())), "{seen:?}");
     assert!(run.results()["hints"][0].as_str().unwrap().contains("few, the planner did not use a vector index"));
 
-    for (fault, finding) in [("leak", "leak in few"), ("deleted-visible", "deleted_hit in all")] {
+    for (fault, finding) in
+        [("leak", "leak in few"), ("empty-grants", "leak in none"), ("deleted-visible", "deleted_hit in all")]
+    {
         let run = sandbox.run(&format!("replay exact.toml --json --fault {fault}"), &[]).expect(1, "");
         assert!(run.findings().contains(&finding.into()), "{:?}", run.findings());
         assert!(run.results()["findings"][0]["examples"][0]["curl"].as_str().unwrap().contains(r#""exact":true"#));
+    }
+    for (settings, refusal) in [
+        ("'{{ query.settings.ef }}'", "cannot ask the phase `all`"),
+        ("{ef_search='{{ query.settings.ef | default(40) }}'}", "phases.all.settings.exact does not change"),
+    ] {
+        let set = format!("target.operations.search_semantic.json.settings={settings}");
+        sandbox.run("replay exact.toml", &[&set]).expect(2, refusal);
     }
     let budget = "budgets.recall={metric='all.recall_at_10', min=0.95}";
     sandbox.run("replay exact.toml --fault always-empty", &[budget]).expect(1, "all.recall_at_10 is 0, below 0.95");
@@ -138,4 +147,15 @@ fn the_smoke_form_passes_and_shows_what_iterative_scans_recover() {
     );
     let page = fs::read_to_string(sandbox.newest_run().join("report.html")).unwrap();
     assert_eq!((page.matches("% visible</figcaption>").count(), page.matches("<g class=\"mark").count()), (3, 7));
+}
+
+#[test]
+#[ignore = "needs pgvector"]
+fn the_doctor_tries_the_search_on_a_corpus_with_vectors_of_any_size() {
+    let sandbox = Sandbox::new();
+    sandbox.run("doctor", &[]).expect(0, "skipped operations.search_semantic");
+    let vectors = "corpus.embeddings.dimensions=64";
+    sandbox.run("doctor", &[vectors]).expect(0, "search_semantic finds a message by its own vector");
+    let wrong = "target.operations.search_semantic.hits='$.items[*].thread_id'";
+    sandbox.run("doctor", &[vectors, wrong]).expect(1, "by its own vector");
 }

@@ -25,6 +25,8 @@ pub struct Plan {
     pub min_samples: u32,
     /// The share of requests that may fail or go unanswered.
     pub max_error_share: f64,
+    /// Whether those who ask may read anything that they ask for.
+    pub expects_hits: bool,
     /// The stages of a mixed phase. They take the place of the slots.
     pub course: Option<Course>,
     /// The slots of one round, each with the number of its searcher.
@@ -64,6 +66,7 @@ impl Scenario {
             window_s: Some(window_s),
             min_samples: phase.min_samples.unwrap_or(replay.min_samples),
             max_error_share: phase.max_error_share.unwrap_or(replay.max_error_share),
+            expects_hits: phase.kind != PhaseKind::Probe && phase.readable_spaces != Some(0),
             course: None,
             senders: (0..seats.len() as u32).collect(),
             seats,

@@ -34,8 +34,11 @@ impl Embeddings {
 }
 
 impl Phase {
-    /// The numbers of the searchers who take part in it.
+    /// The numbers of the searchers who take part in it. The outsider's follows the last searcher's.
     pub fn searchers(&self, world: &World) -> Vec<u32> {
+        if self.readable_spaces == Some(0) {
+            return vec![world.searchers];
+        }
         let takes_part =
             |&nth: &u32| self.readable_spaces.is_none_or(|count| count == world.spaces_per_searcher.of(nth));
         (0..world.searchers).filter(takes_part).collect()

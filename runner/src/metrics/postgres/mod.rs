@@ -123,9 +123,10 @@ impl Activity {
         self.text_indexes.iter().filter(|index| index.is_vector == vector_indexes).map(|index| index.scans).sum()
     }
 
-    /// About which share of a semantic phase's searches went through a vector index.
+    /// About which share of a semantic phase's searches went through a vector index, if there is one.
     fn vector_index_share(&self, plan: &Plan) -> Option<f64> {
-        let is_known = self.seconds >= MIN_VECTOR_SECONDS && !self.tables.is_empty();
+        let is_counted = self.seconds >= MIN_VECTOR_SECONDS && !self.tables.is_empty();
+        let is_known = is_counted && plan.expects_hits && self.text_indexes.iter().any(|index| index.is_vector);
         is_known.then(|| (self.scans_of(true) as f64 / f64::from(plan.requests())).clamp(0.0, 1.0))
     }
 }

@@ -2,6 +2,7 @@
 
 mod matching;
 mod operations;
+mod semantic;
 
 use std::num::NonZeroU8;
 use std::time::Duration;
@@ -112,6 +113,7 @@ impl Stages<'_, '_> {
 
         let mut examiner = operations::Examiner::new(target, artifacts, &mut visitor)?;
         examiner.searches().await?;
+        examiner.semantic(scenario).await?;
         let traits = matching::Traits::observe(&mut examiner).await?;
         self.writes(&mut visitor, database, artifacts).await?;
 

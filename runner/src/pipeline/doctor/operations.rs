@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use searchbench_shared::artifacts::{Artifacts, Class, Language, Message, Role, Thread, VOCABULARY, Word, WordKind};
-use searchbench_shared::index::{ChannelIndex, UserIndex};
+use searchbench_shared::index::{ChannelIndex, MessageIndex, UserIndex};
 use searchbench_shared::scenario::PhaseKind;
 use searchbench_shared::truth::endings;
 
@@ -28,17 +28,18 @@ pub(super) struct Rare {
     /// The loaded id of its message, and its place among the words there.
     pub(super) message: String,
     pub(super) position: usize,
+    pub(super) message_index: MessageIndex,
 }
 
 /// Searches as the first searcher.
 pub(super) struct Examiner<'a, 'b> {
-    target: &'a Target,
-    artifacts: &'a Artifacts,
-    visitor: &'a mut Visitor<'b>,
-    searcher: UserIndex,
+    pub(super) target: &'a Target,
+    pub(super) artifacts: &'a Artifacts,
+    pub(super) visitor: &'a mut Visitor<'b>,
+    pub(super) searcher: UserIndex,
     /// In the order of the messages that the searcher may read.
     pub(super) readable: Vec<Rare>,
-    hidden: Vec<Rare>,
+    pub(super) hidden: Vec<Rare>,
     /// The content word that most of those messages hold.
     commonest: String,
 }
@@ -58,7 +59,14 @@ impl<'a, 'b> Examiner<'a, 'b> {
                     let mut cuts = endings(message.language).iter().filter_map(|ending| word.strip_suffix(ending));
                     let Some((&stem, &language)) = cuts.find_map(|stem| stems.get_key_value(stem)) else { continue };
                     let id = visitor.offset.id(message.id).to_string();
-                    let rare = Rare { word: word.into(), is_bare: word == stem, language, message: id, position };
+                    let rare = Rare {
+                        word: word.into(),
+                        is_bare: word == stem,
+                        language,
+                        message: id,
+                        position,
+                        message_index: message.message_index,
+                    };
                     families.entry(stem).or_default().push((rare, may_read));
                     *counts.entry(word.to_owned()).or_default() += usize::from(may_read);
                 }
@@ -138,7 +146,13 @@ impl<'a, 'b> Examiner<'a, 'b> {
         self.ask(user, reader, &reader.operation.request, self.scope(class, text)).await
     }
 
-    async fn ask(&mut self, user: UserIndex, reader: &PageReader, request: &Request, scope: Scope) -> Result<Page> {
+    pub(super) async fn ask(
+        &mut self,
+        user: UserIndex,
+        reader: &PageReader,
+        request: &Request,
+        scope: Scope,
+    ) -> Result<Page> {
         let page = reader.read(&self.visitor.send(user, request, scope).await?.body);
         require!(page.defect.is_none(), "{}", page.defect.unwrap_or_default());
         Ok(page)

@@ -12,7 +12,7 @@ pub(in crate::report) fn cells(results: &Results) -> Grid {
         vec![
             plain(cell.name),
             plain(spelled(cell.settings(true).chain(cell.settings(false))).unwrap_or("the server's own".into())),
-            plain(cell.visible()),
+            plain(percent(cell.visible())),
             plain(cell.metric("recall_at_10").map(|recall| format!("{recall:.3}")).unwrap_or_default()),
             plain(cell.metric("short_page_share").map(percent).unwrap_or_default()),
             plain(number(cell.metric("p50_ms"))),

@@ -5,17 +5,19 @@ use indexmap::IndexMap;
 use super::plot::{Axis, COLOURS, Curve, Plot};
 use crate::report::Report;
 use crate::report::cells::{Cell, spelled};
-use crate::report::words::number;
+use crate::report::words::{number, percent};
 
 /// Cells that differ only in their numbers, such as `ef_search`, share a line.
 pub(super) fn plots(report: &Report) -> Vec<Plot> {
     let (mut shares, mut colours) = (IndexMap::<_, IndexMap<_, Vec<_>>>::new(), IndexMap::new());
-    for cell in Cell::all(report.results) {
+    let mut cells = Vec::from_iter(Cell::all(report.results).filter(|cell| cell.visible() > 0.0));
+    cells.sort_by(|a, b| b.visible().total_cmp(&a.visible()));
+    for cell in cells {
         let bare = || if cell.settings(true).next().is_some() { "by number" } else { "the server's own" }.into();
         let line = spelled(cell.settings(false)).unwrap_or_else(bare);
         let next = (colours.len() % COLOURS) as u8 + 1;
         colours.entry(line.clone()).or_insert(next);
-        shares.entry(cell.visible()).or_default().entry(line).or_default().push(cell);
+        shares.entry(percent(cell.visible())).or_default().entry(line).or_default().push(cell);
     }
     shares.iter().map(|(share, lines)| plot(report, share, lines, &colours)).collect()
 }
