@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
+use rayon::prelude::*;
 use searchbench_shared::artifacts::{Band, Class, Operation, Query};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::table::{self, BATCH_ROWS, Row};
@@ -207,6 +208,23 @@ pub(crate) fn parts(run: &Path) -> Result<Vec<PathBuf>> {
 pub(crate) fn read(part: &Path) -> Result<Vec<Exchange>> {
     let attempt = || table::rows(File::open(part)?)?.collect::<Result<_>>();
     attempt().with_context(|| format!("cannot read {}", part.display()))
+}
+
+/// Reads `parts` side by side, passes the rows of each through `prepare`, and hands them to `each` in order.
+pub(crate) fn in_order<S: Sync, T: Send>(
+    parts: &[PathBuf],
+    state: &mut S,
+    prepare: impl Fn(&S, Exchange) -> Result<T> + Sync,
+    mut each: impl FnMut(&mut S, &T) -> Result<()>,
+) -> Result<()> {
+    for parts in parts.chunks(rayon::current_num_threads()) {
+        let prepared = |part: &PathBuf| read(part)?.into_iter().map(|row| prepare(state, row)).collect();
+        let rows = parts.par_iter().map(prepared).collect::<Result<Vec<Vec<T>>>>()?;
+        rows.iter().flatten().try_for_each(|row| each(state, row))?;
+        // Freeing so many ids takes long enough to share.
+        rows.into_par_iter().for_each(drop);
+    }
+    Ok(())
 }
 
 /// Calls `each` with the id of every hit in one part.

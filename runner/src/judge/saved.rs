@@ -19,13 +19,18 @@ pub(crate) fn unreadable(run: &Path, error: &anyhow::Error) -> BadInput {
 pub(crate) fn timings(run: &Path, results: &Results) -> Result<Vec<Timings>> {
     let read = || {
         let mut phases = Record::read(run)?.timings();
-        for part in history::parts(run)? {
-            for row in history::read(&part)?.iter().filter(|row| row.is_scheduled()) {
-                if let Some(phase) = phases.iter_mut().find(|phase| phase.plan.name == row.phase) {
+        history::in_order(
+            &history::parts(run)?,
+            &mut phases,
+            |_, row| Ok(row),
+            |phases, row| {
+                if let Some(phase) = phases.iter_mut().find(|phase| row.is_scheduled() && phase.plan.name == row.phase)
+                {
                     phase.add(row);
                 }
-            }
-        }
+                Ok(())
+            },
+        )?;
         Ok(phases)
     };
     let phases = read().map_err(|error| unreadable(run, &error))?;

@@ -65,17 +65,13 @@ impl Verified {
         let ids = Ids { timeline: artifacts.timeline, offset: loaded.offset_ms };
         let library = Library::read(&artifacts, ids, &named_messages(&parts, &artifacts, ids)?)?;
         phases.iter_mut().try_for_each(|phase| phase.read_truth(&artifacts))?;
-        for parts in parts.chunks(rayon::current_num_threads()) {
-            let judged = parts.par_iter().map(|part| judge(part, &phases, &library)).collect::<Result<Vec<_>>>()?;
-            for (row, phase, standings) in judged.iter().flatten() {
-                if row.is_scheduled() {
-                    each(row)?;
-                }
-                phases[*phase].check(row, standings, &library, &mut findings)?;
+        let judge = |phases: &Vec<_>, row| judge(row, phases, &library);
+        history::in_order(&parts, &mut phases, judge, |phases, (row, phase, standings)| {
+            if row.is_scheduled() {
+                each(row)?;
             }
-            // Freeing so many ids takes long enough to share.
-            judged.into_par_iter().for_each(drop);
-        }
+            phases[*phase].check(row, standings, &library, &mut findings)
+        })?;
         phases.iter().try_for_each(|phase| phase.name_expected(&artifacts, ids, &mut findings))?;
         curl::attach(run, &mut findings)?;
         Ok(Self::new(findings, phases))
@@ -113,13 +109,10 @@ fn named_messages(parts: &[PathBuf], artifacts: &Artifacts, ids: Ids) -> Result<
     Ok(is_named.into_iter().map(AtomicBool::into_inner).collect())
 }
 
-/// The rows of one part, each with the position of its phase and the standings of its hits.
-fn judge(part: &Path, phases: &[PhaseCheck], library: &Library) -> Result<Vec<(Exchange, usize, Standings)>> {
-    let judged = history::read(part)?.into_iter().map(|row| {
-        let phase = phases.iter().position(|phase| phase.record.name == row.phase);
-        let phase = phase.with_context(|| format!("the history holds the unplanned phase `{}`", row.phase))?;
-        let standings = phases[phase].judge(&row, library)?;
-        Ok((row, phase, standings))
-    });
-    judged.collect()
+/// A row with the position of its phase and the standings of its hits.
+fn judge(row: Exchange, phases: &[PhaseCheck], library: &Library) -> Result<(Exchange, usize, Standings)> {
+    let phase = phases.iter().position(|phase| phase.record.name == row.phase);
+    let phase = phase.with_context(|| format!("the history holds the unplanned phase `{}`", row.phase))?;
+    let standings = phases[phase].judge(&row, library)?;
+    Ok((row, phase, standings))
 }
