@@ -3,6 +3,7 @@
 mod generate;
 mod lateness;
 mod load;
+mod neighbours;
 mod replay;
 mod scale;
 
@@ -19,4 +20,4 @@ pub(crate) struct Row {
     pub(crate) measure: fn(&Bench) -> Result<Vec<Comparison>>,
 }
 
-pub(crate) const ROWS: &[Row] = &[generate::ROW, load::ROW, replay::ROW, lateness::ROW, scale::ROW];
+pub(crate) const ROWS: &[Row] = &[generate::ROW, load::ROW, replay::ROW, lateness::ROW, neighbours::ROW, scale::ROW];
