@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use anyhow::{Context, Result};
 use minijinja::{Error, ErrorKind, Value};
-use searchbench_shared::artifacts::{Message, Thread, World};
+use searchbench_shared::artifacts::{Message, Rights, Thread, World};
 use searchbench_shared::index::{ChannelIndex, SpaceIndex, UserIndex};
 use searchbench_shared::timeline::{Micros, Offset};
 use serde::{Deserialize, Serialize};
@@ -89,17 +89,15 @@ pub(crate) struct Directory {
     /// It may still lack the entities that are not seeded yet.
     captures: Arc<RwLock<Captures>>,
     /// Per user: the spaces that they may read.
-    readable: Arc<Vec<Vec<SpaceIndex>>>,
+    pub(crate) rights: Arc<Rights>,
     /// The names that do not come from the world.
     given: Scope,
 }
 
 impl Directory {
     pub(crate) fn new(world: World, captures: Captures, given: Scope) -> Self {
-        let mut readable = vec![Vec::new(); world.users.len()];
-        world.grants.iter().for_each(|grant| readable[grant.user_index.at()].push(grant.space_index));
-        let (world, captures) = (world.into(), RwLock::new(captures).into());
-        let directory = Self { world, captures, readable: readable.into(), given };
+        let (rights, captures) = (world.rights().into(), RwLock::new(captures).into());
+        let directory = Self { world: world.into(), captures, rights, given };
         let lookup = directory.clone();
         let channels_of = Value::from_function(move |user: &Value| lookup.channels_of(user));
         Self { given: directory.given.clone().with(CHANNELS_OF, channels_of), ..directory }
@@ -145,8 +143,9 @@ impl Directory {
 
     fn channels_of(&self, user: &Value) -> Result<Vec<Value>, Error> {
         let index = user.get_attr("index").ok().filter(|_| user.get_attr("email").is_ok_and(|email| email.is_true()));
-        let spaces = index.and_then(|index| self.readable.get(index.as_str()?.parse::<usize>().ok()?));
-        let spaces = spaces.ok_or_else(|| Error::new(ErrorKind::InvalidOperation, "give channels_of a user"))?;
+        let user = index.and_then(|index| self.world.users.get(index.as_str()?.parse::<usize>().ok()?));
+        let user = user.ok_or_else(|| Error::new(ErrorKind::InvalidOperation, "give channels_of a user"))?;
+        let spaces = self.rights.spaces(user.user_index);
         Ok(spaces.iter().flat_map(|space| self.channels_in(*space)).map(Into::into).collect())
     }
 

@@ -14,8 +14,12 @@ use crate::target::URL_ESCAPES;
 
 /// What a mask leaves of a secret.
 pub(crate) const MASK: &str = "[secret]";
+/// The longest text of a server's that is kept.
+pub(crate) const EXCERPT_LETTERS: usize = 300;
 /// Masking a shorter value would garble ordinary words, and so give it away.
 const MIN_BYTES: usize = 6;
+/// A shorter secret may be part of an id by chance, as the name of an index is.
+const UNMISTAKABLE_BYTES: usize = 16;
 const CREDENTIALS: [&str; 7] = ["token", "secret", "password", "key", "session", "jwt", "credential"];
 /// A template may sign every request anew, so only the latest of its tokens are remembered.
 const MAX_DERIVED: usize = 8192;
@@ -88,14 +92,15 @@ impl Secrets {
     }
 }
 
-/// A secret as it is, and as it stands in a URL and in a JSON string.
+/// A secret as it is, as it stands in a URL and in a JSON string, and each of its lines.
 fn spellings(secret: &[u8]) -> Vec<Vec<u8>> {
     if secret.len() < MIN_BYTES {
         return vec![];
     }
     let text = String::from_utf8_lossy(secret);
     let (in_url, in_json) = (utf8_percent_encode(&text, URL_ESCAPES).to_string(), serde_json::json!(text).to_string());
-    vec![secret.into(), in_url.into(), in_json[1..in_json.len() - 1].into()]
+    let lines = text.lines().map(str::trim).filter(|line| line.len() >= MIN_BYTES).map(Vec::from);
+    [secret.into(), in_url.into(), in_json[1..in_json.len() - 1].into()].into_iter().chain(lines).collect()
 }
 
 /// Replaces a fixed set of secrets. It also has those that read as UUIDs.
@@ -107,14 +112,18 @@ impl Mask {
         self.1.contains(&id)
     }
 
+    /// Whether an id is a secret, or has one in it that cannot be there by chance.
+    pub(crate) fn spoils(&self, id: &str) -> bool {
+        self.0.find_iter(id).any(|found| found.len() >= UNMISTAKABLE_BYTES.min(id.len()))
+    }
+
     pub(crate) fn text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
     }
 
     /// The start of a text from a server. It is masked before it is cut, so no half secret is left.
     pub(crate) fn excerpt(&self, text: &str) -> String {
-        const LETTERS: usize = 300;
-        self.text(text).chars().take(LETTERS).collect()
+        self.text(text).chars().take(EXCERPT_LETTERS).collect()
     }
 
     /// Copies a log without the secrets, block by block, since a line may have any length. It stops
@@ -148,6 +157,16 @@ impl Mask {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_line_of_a_key_is_masked_and_a_short_value_spoils_no_id() {
+        let secrets = Secrets::default();
+        ["first-line-of-a-key\nsecond-line\n", "messages"].into_iter().for_each(|secret| secrets.add(secret));
+        let mask = secrets.mask();
+        assert_eq!(mask.text("first-line-of-a-key | second-line"), "[secret] | [secret]");
+        let ids = ["messages/17", "messages", "id:first-line-of-a-key"];
+        assert_eq!(ids.map(|id| mask.spoils(id)), [false, true, true]);
+    }
 
     #[test]
     fn a_secret_is_masked_across_lines_and_blocks_and_never_cut_in_half() {

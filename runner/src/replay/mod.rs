@@ -118,7 +118,10 @@ impl Replayer<'_> {
                     let _ = to_pacer.send(Err(error));
                 }
             });
-            let recording = threads.spawn(|| recorder.record(landed).inspect_err(|_| stop.cancel()));
+            let recording = threads.spawn(|| {
+                let stop_unless_done = stop.clone().drop_guard();
+                recorder.record(landed).map(|()| drop(stop_unless_done.disarm()))
+            });
             let mut rendered = rendered.into_iter().peekable();
             rendered.peek();
             let max_in_flight = self.scenario.replay.max_in_flight as usize;

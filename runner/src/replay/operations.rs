@@ -53,6 +53,8 @@ pub(super) struct Task<'a> {
     pub(super) operator: &'a Operator<'a>,
     flight: &'a Arc<Flight>,
     pub(super) row: Exchange,
+    /// How long its first request has waited behind others.
+    queued: Duration,
     /// Whether the phase was stopped under it, so that it gets no row.
     is_cut_off: bool,
 }
@@ -70,11 +72,11 @@ impl<'a> Operator<'a> {
     }
 
     /// Starts each operation that comes due, until all have ended.
-    pub(super) async fn run(&self, flight: Arc<Flight>, mut due: UnboundedReceiver<Query>) -> Result<()> {
+    pub(super) async fn run(&self, flight: Arc<Flight>, mut due: UnboundedReceiver<(Query, Duration)>) -> Result<()> {
         let flight = &flight;
-        let carry_out = |query: Query| async move {
+        let carry_out = |(query, queued): (Query, Duration)| async move {
             let row = Exchange::of(self.scribe.phase, query.clone());
-            let mut task = Task { operator: self, flight, row, is_cut_off: false };
+            let mut task = Task { operator: self, flight, row, queued, is_cut_off: false };
             task.carry_out(&query).await?;
             if !task.is_cut_off {
                 flight.land(Landed::Row(task.row));
@@ -222,7 +224,8 @@ impl Task<'_> {
 
     /// On a task of its own, so that nothing on this thread can delay its times.
     pub(super) async fn send(&mut self, request: reqwest::Request) -> Result<Option<Trip>> {
-        let trip = tokio::spawn(self.flight.clone().send(request)).await?;
+        let (flight, queued) = (self.flight.clone(), std::mem::take(&mut self.queued));
+        let trip = tokio::spawn(async move { flight.send(queued, request).await }).await?;
         self.is_cut_off = trip.is_none();
         Ok(trip)
     }

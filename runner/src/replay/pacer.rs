@@ -30,8 +30,8 @@ pub(super) struct Pacer<'a> {
     pub(super) flight: Arc<Flight>,
     /// How many searches may be open or queued.
     pub(super) max_searches: usize,
-    /// Takes the other operations when they are due.
-    pub(super) to_operator: UnboundedSender<Query>,
+    /// Takes the other operations when they are due, each with its wait behind a full queue.
+    pub(super) to_operator: UnboundedSender<(Query, Duration)>,
     /// Ends the pacing early.
     pub(super) enough: &'a CancellationToken,
     pub(super) progress: &'a Progress,
@@ -62,7 +62,7 @@ impl Pacer<'_> {
             }
             match request {
                 Some(request) => flight.clone().search(query, request, queued),
-                None => self.to_operator.send(query)?,
+                None => self.to_operator.send((query, queued))?,
             }
             self.progress.advance(1);
         }

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::send::Trip;
 use crate::api::Answer;
 use crate::history::{Exchange, Failure};
-use crate::secrets::{MASK, Mask};
+use crate::secrets::{EXCERPT_LETTERS, MASK, Mask};
 use crate::target::{Page, Target};
 
 /// The errors that mean that this host, not the server, ran out of something.
@@ -78,7 +78,8 @@ impl Scribe<'_> {
             Ok(id) if self.mask.hides(id) => MASK.into(),
             Ok(_) => hit,
             Err(_) if hit.contains(char::is_whitespace) => "[text]".into(),
-            Err(_) => self.mask.excerpt(&hit),
+            Err(_) if hit.len() > EXCERPT_LETTERS || self.mask.spoils(&hit) => self.mask.excerpt(&hit),
+            Err(_) => hit,
         }
     }
 }

@@ -59,7 +59,7 @@ impl Flight {
     pub(super) fn search(self: Arc<Self>, query: Query, request: reqwest::Request, queued: Duration) {
         self.searches.fetch_add(1, Ordering::Relaxed);
         tokio::spawn(async move {
-            if let Some(trip) = self.send_after(queued, request).await {
+            if let Some(trip) = self.send(queued, request).await {
                 self.land(Landed::Search(query, trip));
             }
             self.searches.fetch_sub(1, Ordering::Relaxed);
@@ -67,11 +67,7 @@ impl Flight {
     }
 
     /// Returns nothing if the phase is stopped first.
-    pub(super) async fn send(self: Arc<Self>, request: reqwest::Request) -> Option<Trip> {
-        self.send_after(Duration::ZERO, request).await
-    }
-
-    async fn send_after(&self, queued: Duration, request: reqwest::Request) -> Option<Trip> {
+    pub(super) async fn send(&self, queued: Duration, request: reqwest::Request) -> Option<Trip> {
         let (woke, mut sent) = (self.start.elapsed().saturating_sub(queued), None);
         let exchange = async {
             let _permit = self.permits.acquire().await;

@@ -17,6 +17,10 @@ impl Replayer<'_> {
     pub(crate) fn check_settings(&self) -> Result<()> {
         let Some(search) = self.target.search(PhaseKind::Semantic) else { return Ok(()) };
         let scope = self.directory.scope().with("user", self.directory.user(UserIndex(self.scenario.world.authors)));
+        // Held still, so that only the settings can make two requests differ.
+        let [now, uuid] = [minijinja::Value::from(0), uuid::Uuid::nil().to_string().into()]
+            .map(|fixed| minijinja::Value::from_function(move || fixed.clone()));
+        let scope = scope.with("now", now).with("uuid", uuid);
         let vector = vec![0.0; self.scenario.corpus.embeddings.unwrap_or_default().dimensions as usize];
         let render = |settings: &IndexMap<String, Value>| {
             let scope = scope.clone().with("query", vector_value(&vector, &Serde(settings).into()));

@@ -100,7 +100,7 @@ impl Home {
             },
             Self::Folder(folder) => folder,
         };
-        limits::read_schema(&folder.join(name))
+        schema::read(&folder.join(name))
     }
 }
 

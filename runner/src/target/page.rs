@@ -55,6 +55,7 @@ impl PageReader {
         let found = hits.all_in(&json);
         let count = found.len();
         let hits = found.into_iter().take(page_size.get()).filter_map(|hit| match hit {
+            // Saves a copy of each id.
             Value::String(id) => Some(id),
             other => text_of(&other),
         });

@@ -1,11 +1,18 @@
 //! Response schemas, closed so that an unknown member is an error.
 
+use std::io;
+use std::path::Path;
+
 use jsonschema::json::JsonText;
 use jsonschema::{Draft, Validator};
+use searchbench_shared::whole_file;
 use serde_json::{Map, Value, json};
 
 use super::Home;
 
+const MAX_SCHEMA_MIB: u64 = 16;
+/// The time to compile a chain of them grows faster than its length.
+const MAX_REFERENCES: usize = 20_000;
 /// The keywords through which a schema can name members. One without any takes every object.
 const NAMING: [&str; 6] = ["properties", "patternProperties", "$ref", "allOf", "anyOf", "oneOf"];
 /// The keywords that decide about members which a schema does not name.
@@ -13,6 +20,17 @@ const OPEN: [&str; 2] = ["additionalProperties", "unevaluatedProperties"];
 /// The keywords that apply further schemas to the same object.
 const COMPOSING: [&str; 8] =
     ["$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "dependencies"];
+
+/// The text of a file with response schemas.
+pub(super) fn read(path: &Path) -> io::Result<String> {
+    let text = whole_file::text(path, MAX_SCHEMA_MIB)?;
+    if text.matches(r#""$ref""#).count() > MAX_REFERENCES {
+        return Err(io::Error::other(format!(
+            "it has more than {MAX_REFERENCES} `$ref`; keep only the schemas of searches"
+        )));
+    }
+    Ok(text)
+}
 
 /// Compiles `file#/pointer`. The file may be a JSON Schema or an OpenAPI 3.1 description.
 pub(super) fn compile(reference: &str, home: &Home) -> Result<Validator<JsonText>, String> {

@@ -111,7 +111,7 @@ impl<'a> Watcher<'a> {
         let Some(request) = &target.file.operations.metrics else { bail!("the target has no operations.metrics") };
         let reply = api.call(request, Actor::Anonymous, scope).await?;
         ensure!(reply.status.is_success(), "{} answered {}", reply.line, reply.status);
-        let (readings, omission) = self.scrapes.read(&secrets.mask().text(&String::from_utf8_lossy(&reply.body)));
+        let (readings, omission) = self.scrapes.read(&String::from_utf8_lossy(&reply.body), &secrets.mask());
         omission.iter().try_for_each(|sentence| journal.omit(sentence))?;
         Ok(readings)
     }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::gauges::Reading;
+use crate::secrets::Mask;
 
 /// More would swamp the report.
 const MAX_SERIES: usize = 2000;
@@ -15,9 +16,9 @@ pub(super) struct Scrapes(HashSet<(String, String)>);
 
 impl Scrapes {
     /// The samples of one scrape that are within the limits, and a sentence if there are others.
-    pub(super) fn read(&mut self, text: &str) -> (Vec<Reading>, Option<String>) {
+    pub(super) fn read(&mut self, text: &str, mask: &Mask) -> (Vec<Reading>, Option<String>) {
         let (mut taken, mut is_whole) = (Vec::new(), true);
-        for reading in readings(text) {
+        for reading in readings(text, mask) {
             let series = (reading.name.clone(), reading.of.clone());
             let has_room = taken.len() < MAX_SERIES && (self.0.len() < MAX_SERIES || self.0.contains(&series));
             if has_room && series.0.len() + series.1.len() <= MAX_NAME_BYTES {
@@ -35,12 +36,13 @@ impl Scrapes {
 }
 
 /// The samples of a scrape, each with its labels as what it is of. A histogram's buckets are left out.
-fn readings(text: &str) -> impl Iterator<Item = Reading> {
-    let reading = |line: &str| {
+fn readings(text: &str, mask: &Mask) -> impl Iterator<Item = Reading> {
+    let reading = move |line: &str| {
         let (name, rest) = line.split_at(line.find(['{', ' ', '\t'])?);
         let (labels, rest) = rest.strip_prefix('{').map_or(Some(("", rest)), |rest| rest.rsplit_once('}'))?;
+        let name = mask.text(name);
         let value = rest.split_whitespace().next()?.parse().ok()?;
-        (!name.ends_with("_bucket")).then(|| Reading::new(&format!("prometheus.{name}"), labels, value))
+        (!name.ends_with("_bucket")).then(|| Reading::new(&format!("prometheus.{name}"), &mask.text(labels), value))
     };
     text.lines().map(str::trim).filter(|line| !line.starts_with('#')).filter_map(reading)
 }
@@ -48,13 +50,16 @@ fn readings(text: &str) -> impl Iterator<Item = Reading> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::secrets::Secrets;
 
     #[test]
     fn samples_are_read_with_their_labels_and_without_their_times() {
         let text = "# HELP up 1\nup 1\n\nhits_total{route=\"/a/{id} x\",code=\"200\"} 1.5e3 1700000000\nt_bucket{le=\"1\"} 4\n";
+        let secrets = Secrets::default();
+        secrets.add("1.5e3 17");
         let labels = "route=\"/a/{id} x\",code=\"200\"";
         assert_eq!(
-            Vec::from_iter(readings(text)),
+            Vec::from_iter(readings(text, &secrets.mask())),
             [Reading::new("prometheus.up", "", 1.0), Reading::new("prometheus.hits_total", labels, 1500.0)]
         );
     }
@@ -65,7 +70,7 @@ mod tests {
             |numbers: std::ops::Range<usize>| String::from_iter(numbers.map(|n| format!("hits{{id=\"{n}\"}} 1\n")));
         let mut scrapes = Scrapes::default();
         let mut read = |text: String| {
-            let (readings, omission) = scrapes.read(&text);
+            let (readings, omission) = scrapes.read(&text, &Secrets::default().mask());
             (readings.len(), omission.is_some())
         };
         assert_eq!(read(format!("{} 1", "a".repeat(MAX_NAME_BYTES))), (0, true));

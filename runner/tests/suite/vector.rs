@@ -89,7 +89,7 @@ fn an_exact_scan_has_full_recall_and_leaks_and_deleted_hits_fail() {
         ("{ef_search='{{ query.settings.ef | default(40) }}'}", "phases.all.settings.exact does not change"),
     ] {
         let set = format!("target.operations.search_semantic.json.settings={settings}");
-        sandbox.run("replay exact.toml", &[&set]).expect(2, refusal);
+        sandbox.run("replay exact.toml", &[&set, "target.headers.user.X-Request='{{ uuid() }}'"]).expect(2, refusal);
     }
     let budget = "budgets.recall={metric='all.recall_at_10', min=0.95}";
     sandbox.run("replay exact.toml --fault always-empty", &[budget]).expect(1, "all.recall_at_10 is 0, below 0.95");

@@ -27,7 +27,9 @@ pub fn suggest<N: AsRef<str>>(wrong: &str, valid: impl IntoIterator<Item = N>) -
 /// Whether two names differ in no more than their case, their word breaks and one slip of the hand.
 pub fn is_slip(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|name| name.to_lowercase().replace(['_', '-'], ""));
-    one.len().abs_diff(other.len()) <= 1 && strsim::osa_distance(&one, &other) <= 1
+    // Short words are often one letter apart: `next` and `text`.
+    let is_long = one.rsplit('.').next().is_some_and(|name| name.len() >= 6);
+    one == other || is_long && one.len().abs_diff(other.len()) <= 1 && strsim::osa_distance(&one, &other) <= 1
 }
 
 /// Rejects the first unknown key, and drops the tables that are switched off with `false`.

@@ -22,6 +22,7 @@ use crate::cli::{self, DoctorArgs};
 use crate::findings::Findings;
 use crate::judge::Verdict;
 use crate::record::Command;
+use crate::report::words::clipped;
 use crate::report::{note, printable};
 use crate::steps::{Stepper, Unexpected};
 use crate::target::Target;
@@ -143,9 +144,7 @@ fn show(error: &anyhow::Error, job: &Job) -> u8 {
         body.inspect(|json| job.secrets.add_credentials_in(json));
         let (mask, heading) = (job.secrets.mask(), origin.map(|origin| format!(", from {origin}")).unwrap_or_default());
         for (heading, text) in [(format!("request{heading}"), Some(request)), ("answer".into(), answer)] {
-            let text = mask.text(text.as_deref().unwrap_or("none"));
-            let cut = if text.chars().count() > SHOWN_LETTERS { " ..." } else { "" };
-            let text = String::from_iter(text.chars().take(SHOWN_LETTERS)) + cut;
+            let text = clipped(&mask.text(text.as_deref().unwrap_or("none")), SHOWN_LETTERS);
             print(&format!("\n{}:", printable(&heading)));
             text.lines().for_each(|line| print(&format!("  {}", printable(line))));
         }

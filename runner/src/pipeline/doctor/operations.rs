@@ -169,10 +169,7 @@ impl<'a, 'b> Examiner<'a, 'b> {
 
 fn may_read(visitor: &Visitor, user: UserIndex, channel: ChannelIndex) -> bool {
     let world = &visitor.directory.world;
-    world
-        .grants
-        .iter()
-        .any(|grant| (grant.user_index, grant.space_index) == (user, world.channels[channel.at()].space_index))
+    visitor.directory.rights.may_read(user, world.channels[channel.at()].space_index)
 }
 
 impl Stages<'_, '_> {
