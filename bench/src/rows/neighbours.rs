@@ -20,6 +20,8 @@ pub(super) const ROW: Row = Row {
 };
 
 const DIMENSIONS: usize = 384;
+/// The best counts, since NumPy's time for fresh memory varies severalfold.
+const TRIES: usize = 8;
 
 /// Vectors in memory, all of which one group of queries may see.
 struct Matrix(Vec<f32>);
@@ -59,15 +61,14 @@ fn measure(bench: &Bench) -> Result<Vec<Comparison>> {
         let mut command = Command::new(&python);
         // These would hold OpenBLAS to another processor's kernels.
         command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
-        Ok(program::output(command.args(["bench/peers/neighbours.py", corpus.trim_end()]).arg(&folder))?
-            .trim()
-            .parse()?)
+        command.args(["bench/peers/neighbours.py", corpus.trim_end()]).arg(&folder).arg(TRIES.to_string());
+        Ok(program::output(&mut command)?.trim().parse()?)
     };
     theirs()?;
     let words = |name| anyhow::Ok(fs::read(folder.join(name))?.as_chunks().0.to_vec());
     let numbers = |name| anyhow::Ok(Vec::from_iter(words(name)?.into_iter().map(f32::from_le_bytes)));
     let (vectors, queries, closest) = (Matrix(numbers("vectors")?), [numbers("queries")?], numbers("closest")?);
-    let ours = || {
+    let once = || {
         let start = Instant::now();
         let found = nearest(&vectors, &queries, DIMENSIONS)?;
         let seconds = start.elapsed().as_secs_f64();
@@ -75,8 +76,9 @@ fn measure(bench: &Bench) -> Result<Vec<Comparison>> {
         let found = asked.flat_map(|(near, query)| near.iter().take(10).map(|&index| vectors.similarity(index, query)));
         let agreeing = found.zip(&closest).filter(|(ours, theirs)| (ours - *theirs).abs() < 1e-5).count();
         ensure!(agreeing == closest.len(), "only {agreeing} of {} neighbours agree with NumPy's", closest.len());
-        Ok(seconds)
+        anyhow::Ok(seconds)
     };
+    let ours = || (0..TRIES).try_fold(f64::INFINITY, |best, _| Ok(best.min(once()?)));
     let series = bench.alternate([("NumPy", &theirs), ("searchbench", &ours)])?;
     Ok(vec![Comparison { unit: "s", series, goal: Goal::AtLeast(1.0) }])
 }
