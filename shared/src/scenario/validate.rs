@@ -245,7 +245,7 @@ pub fn check_name(key: &str, name: &str) -> Check {
     if (1..=MAX_NAME_LETTERS).contains(&name.chars().count()) && name.chars().all(fits_name) {
         return Ok(());
     }
-    Err(Problem::new(key, format!("use a name of 1 to {MAX_NAME_LETTERS} ASCII letters, digits, `_` and `-`")))
+    Err(Problem::new(key, format!("use a name of 1 to {MAX_NAME_LETTERS} letters, digits, `_` and `-`")))
 }
 
 fn span(key: &str, span: Span, range: RangeInclusive<u32>) -> Check {
