@@ -91,6 +91,10 @@ impl Request {
     }
 
     async fn find(&self, transaction: &Transaction<'_>, channels: &[Uuid], deleted: bool) -> Result<Vec<Neighbour>> {
+        // PostgreSQL would read a whole table to find that out.
+        if channels.is_empty() {
+            return Ok(vec![]);
+        }
         let Settings { ef_search, iterative_scan, exact } = &self.settings;
         let settings =
             format!("SET LOCAL hnsw.ef_search = {ef_search}; SET LOCAL hnsw.iterative_scan = {iterative_scan}");
