@@ -5,12 +5,15 @@ use searchbench_shared::artifacts::Query;
 /// The names of the metrics, in the order of [`Recall::means`].
 pub(super) const METRICS: [&str; 2] = ["recall_at_10", "short_page_share"];
 
+/// A full score, which 1 to 10 neighbours all divide. A sum of floats would drift below a budget that is just met.
+const WHOLE: usize = 2520;
+
 /// The neighbours of each request of a phase, and the scores of the answers so far.
 #[derive(Default)]
 pub(super) struct Recall {
     /// With those that tie with the last.
     pub(super) neighbours: Vec<Vec<u32>>,
-    sums: [f64; METRICS.len()],
+    sums: [usize; METRICS.len()],
     answers: u32,
 }
 
@@ -23,14 +26,14 @@ impl Recall {
         let found = |first: &[_]| {
             self.neighbours[request as usize].iter().filter(|&&index| first.contains(&Some(index))).count()
         };
-        self.sums[0] += first.map_or(0.0, |first| if wanted == 0 { 1.0 } else { found(first) as f64 / wanted as f64 });
-        self.sums[1] += f64::from(hits.is_none_or(|hits| hits.len() < page_size.min(visible as usize)));
+        self.sums[0] += first.map_or(0, |first| (found(first) * WHOLE).checked_div(wanted).unwrap_or(WHOLE));
+        self.sums[1] += WHOLE * usize::from(hits.is_none_or(|hits| hits.len() < page_size.min(visible as usize)));
         self.answers += 1;
     }
 
     /// The mean of each metric.
     pub(super) fn means(&self) -> [Option<f64>; METRICS.len()] {
-        self.sums.map(|sum| (self.answers > 0).then(|| sum / f64::from(self.answers)))
+        self.sums.map(|sum| (self.answers > 0).then(|| sum as f64 / (WHOLE as f64 * f64::from(self.answers))))
     }
 }
 
@@ -56,6 +59,15 @@ mod tests {
         assert_eq!(scores(0..3, 3, Some(&[2, 0, 1])), [1.0, 0.0]);
         assert_eq!(scores(0..4, 4, Some(&[2])), [0.25, 1.0]);
         assert_eq!(scores(0..0, 0, Some(&[])), [1.0, 0.0]);
+    }
+
+    #[test]
+    fn a_mean_of_many_answers_does_not_drift() {
+        let mut recall = Recall { neighbours: vec![(0..10).collect()], ..Recall::default() };
+        for found in [9, 10].repeat(200) {
+            recall.add(0, 99, 10, Some(&Vec::from_iter((0..found).map(Some))));
+        }
+        assert_eq!(recall.means(), [Some(0.95), Some(0.5)]);
     }
 
     #[test]
