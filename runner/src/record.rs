@@ -106,6 +106,9 @@ pub(crate) struct Record {
     pub(crate) rewrite: Option<RewriteTimes>,
     /// Those of the checks that are not answers in the history.
     pub(crate) findings: Findings,
+    /// What the run found that it could not test, each with its cause.
+    #[serde(default)]
+    pub(crate) left_out: Vec<String>,
 }
 
 impl Record {

@@ -135,6 +135,7 @@ impl Job {
             sizes: None,
             rewrite: None,
             findings: Default::default(),
+            left_out: vec![],
         };
         judge::check_budgets(&record, index.is_some(), rewrites).map_err(|problem| document.blame(problem))?;
 
