@@ -123,22 +123,27 @@ pub(crate) struct Findings(pub(crate) Vec<Finding>);
 
 impl Findings {
     pub(crate) fn add(&mut self, kind: Kind, phase: &str, example: Example) {
+        self.count(kind, phase, 1, [example]);
+    }
+
+    /// Adds those of another measurement.
+    pub(crate) fn append(&mut self, other: Self) {
+        for Finding { kind, phase, count, examples, .. } in other.0 {
+            self.count(kind, &phase, count, examples);
+        }
+    }
+
+    fn count(&mut self, kind: Kind, phase: &str, count: u64, examples: impl IntoIterator<Item = Example>) {
         let known = self.0.iter().position(|finding| finding.kind == kind && finding.phase == phase);
         let at = known.unwrap_or_else(|| {
-            self.0.push(Finding {
-                kind,
-                meaning: kind.sentence().into(),
-                phase: phase.into(),
-                count: 0,
-                examples: vec![],
-            });
+            let meaning = kind.sentence().into();
+            self.0.push(Finding { kind, meaning, phase: phase.into(), count: 0, examples: vec![] });
             self.0.len() - 1
         });
         let finding = &mut self.0[at];
-        finding.count += 1;
-        if finding.examples.len() < MAX_EXAMPLES {
-            finding.examples.push(example);
-        }
+        finding.count += count;
+        let room = MAX_EXAMPLES.saturating_sub(finding.examples.len());
+        finding.examples.extend(examples.into_iter().take(room));
     }
 
     /// The searches among the examples, each with its phase.

@@ -5,6 +5,7 @@
 
 mod api;
 mod checks;
+mod checksums;
 mod cli;
 mod directory;
 mod findings;

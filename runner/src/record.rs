@@ -18,8 +18,8 @@ use crate::system::files::{self, Readers};
 use crate::system::host::{Host, Mode};
 use crate::verify::PhaseRecord;
 
-/// The version of a run folder's format: its record and its history.
-pub(crate) const FORMAT: u32 = 1;
+/// The version of a run folder's format: its record and its history. Format 1 has no checksums and no repeats.
+pub(crate) const FORMAT: u32 = 2;
 const FILE: &str = "record.json";
 
 /// The verb that made a run folder.
@@ -109,6 +109,9 @@ pub(crate) struct Record {
     /// What the run found that it could not test, each with its cause.
     #[serde(default)]
     pub(crate) left_out: Vec<String>,
+    /// For each repeat, the phases that it measured again.
+    #[serde(default)]
+    pub(crate) repeats: Vec<Vec<String>>,
 }
 
 impl Record {
@@ -120,6 +123,11 @@ impl Record {
 
     pub(crate) fn write(&self, run: &Path) -> Result<()> {
         files::write_json(&run.join(FILE), Readers::Anyone, self)
+    }
+
+    /// Whether the run has ended in a format that lists its files with their checksums.
+    pub(crate) fn has_checksums(&self) -> bool {
+        self.format > 1 && self.ending != Ending::Open
     }
 
     /// The phases that are to be replayed, each without rows yet.

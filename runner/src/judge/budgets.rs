@@ -5,12 +5,15 @@ use searchbench_shared::scenario::{Budget, Comparison, FailOn};
 use serde::{Deserialize, Serialize};
 
 use super::regression::{Change, Outcome, Regression};
-use super::verdict::Ground;
+use super::verdict::{Ground, Verdict};
 use crate::metrics::{Metrics, Timings};
-use crate::report::words::{percent, signed_percent};
+use crate::report::words::percent;
 
 /// The share by which a computed limit is widened, so that a value exactly on it passes.
 pub(super) const ROUNDING: f64 = 1e-9;
+
+/// How a sentence ends that the generator is to blame for.
+pub(super) const WOKE_LATE: &str = ", but only because the load generator woke late";
 
 /// A value against its threshold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +38,9 @@ pub(crate) struct BudgetRow {
     pub(crate) metric: String,
     /// Null if the metric was not measured.
     pub(crate) value: Option<f64>,
+    /// The value as it would be if the generator had never been late. Null unless the row sets `max_regression`.
+    #[serde(default)]
+    pub(super) on_time_value: Option<f64>,
     /// Null for a row that limits only a regression.
     pub(crate) threshold: Option<f64>,
     pub(crate) comparison: Comparison,
@@ -59,7 +65,7 @@ impl BudgetRow {
     pub(super) fn new<'a>(
         (name, budget): (&String, &Budget),
         metrics: &Metrics,
-        on_time: impl FnOnce() -> &'a Metrics,
+        on_time: impl Fn() -> &'a Metrics,
         phases: &[Timings],
     ) -> Self {
         let (mut standing, shortfall) = stand(budget, metrics, phases);
@@ -71,6 +77,7 @@ impl BudgetRow {
             name: name.clone(),
             metric: budget.metric.clone(),
             value: metric.and_then(|metric| metric.value),
+            on_time_value: budget.max_regression.and_then(|_| on_time().0.get(&budget.metric)?.value),
             threshold: budget.threshold(),
             comparison: budget.comparison(),
             tolerance: budget.tolerance,
@@ -99,15 +106,29 @@ impl BudgetRow {
         };
         let regression = match self.regression.as_ref().map(|regression| regression.outcome) {
             None => return [threshold, None],
-            Some(Outcome::Within | Outcome::Unclear) => None,
+            Some(Outcome::Within) => None,
+            Some(Outcome::Unclear) => Some(Ground::Unclear),
             Some(Outcome::Late) => Some(Ground::Lateness),
             Some(Outcome::Regressed) => Some(Ground::Regression),
         };
-        if self.fail_on == FailOn::Both {
-            [threshold.filter(|_| regression.is_some()), regression.filter(|_| threshold.is_some())]
-        } else {
-            [threshold, regression]
+        match (self.fail_on, threshold, regression) {
+            (FailOn::Both, None, _) | (FailOn::Both, _, None) => [None, None],
+            // A missed threshold fails only beside a certain regression.
+            (FailOn::Both, _, Some(Ground::Unclear)) => [regression, regression],
+            _ => [threshold, regression],
         }
+    }
+
+    /// Whether the row is certain to fail the run. A metric without a value may still get one.
+    pub(super) fn fails(&self) -> bool {
+        let first = self.grounds().into_iter().flatten().min();
+        self.standing != Standing::Unmeasured && first.is_some_and(|ground| ground.verdict() == Verdict::Fail)
+    }
+
+    /// Whether the row waits for a comparison that `most` measurements in all could settle.
+    pub(super) fn is_worth_repeating(&self, most: usize) -> bool {
+        let is_unclear = self.grounds().contains(&Some(Ground::Unclear));
+        is_unclear && self.regression.as_ref().is_some_and(|regression| regression.is_worth_repeating(most))
     }
 
     /// Why the row does not pass. `change` is that of its metric.
@@ -118,28 +139,10 @@ impl BudgetRow {
 
     /// What there is to say on the threshold and on the regression limit, whether it counts or not.
     pub(crate) fn sentences(&self, change: Option<&Change>) -> [Option<String>; 2] {
-        let late = ", but only because the load generator woke late";
         let shortfall =
-            self.shortfall.clone().map(|text| text + if self.standing == Standing::Late { late } else { "" });
-        let regression = self.regression.as_ref().zip(change).and_then(|(regression, change)| {
-            let (lead, doubt) = match regression.outcome {
-                Outcome::Within => return None,
-                Outcome::Unclear => ("went", ", but that may be chance"),
-                Outcome::Late => ("regressed", late),
-                Outcome::Regressed => ("regressed", ""),
-            };
-            let mut text = format!("{} {lead} from {} to {}", self.metric, change.baseline as f32, change.value as f32);
-            text.extend(change.share.map(|share| format!(", {}", signed_percent(share))));
-            if let (true, [Some(low), Some(high)]) = (change.paired, change.interval) {
-                text += &format!(" (95% interval {} to {})", signed_percent(low), signed_percent(high));
-            }
-            text += &format!(", beyond the limit of {}{doubt}", percent(regression.limit));
-            let causes = regression.causes.iter().map(|cause| format!("{} in {}", percent(cause.share), cause.group));
-            if !regression.causes.is_empty() {
-                text += &format!("; of the requests that became slow, {}", Vec::from_iter(causes).join(", "));
-            }
-            Some(text)
-        });
+            self.shortfall.clone().map(|text| text + if self.standing == Standing::Late { WOKE_LATE } else { "" });
+        let regression = self.regression.as_ref().zip(change);
+        let regression = regression.and_then(|(regression, change)| regression.sentence(&self.metric, change));
         [shortfall, regression]
     }
 }

@@ -2,8 +2,10 @@
 
 mod baseline;
 mod budgets;
+mod coverage;
 mod feasible;
 mod regression;
+pub(crate) mod repeats;
 mod results;
 pub(crate) mod saved;
 #[cfg(test)]
@@ -19,16 +21,18 @@ use searchbench_shared::scenario::Plan;
 
 pub(crate) use baseline::{Baseline, dotted, kept_requests};
 pub(crate) use budgets::{BudgetRow, Standing};
+pub(crate) use coverage::Coverage;
 pub(crate) use feasible::check_budgets;
 pub(crate) use regression::{Change, Outcome, median};
 pub use results::Results;
+pub(crate) use saved::SavedRun;
 pub(crate) use verdict::{Ground, Verdict};
 
 use crate::history::{Exchange, Failure};
 use crate::metrics::postgres::Activity;
 use crate::metrics::{Clock, Metrics, Timings};
 use crate::record::{Command, Record};
-use crate::replay::Entries;
+use crate::replay::{Entries, curl};
 use crate::verify::Verified;
 
 /// What a run folder shows.
@@ -39,6 +43,8 @@ struct Evidence {
     generator_fault: Option<String>,
     postgres: Vec<Activity>,
     baselines: Vec<Baseline>,
+    /// What each repeat shows. Its findings are among the run's.
+    repeats: Vec<Evidence>,
 }
 
 impl Evidence {
@@ -50,7 +56,24 @@ impl Evidence {
             generator_fault: None,
             postgres: vec![],
             baselines: vec![],
+            repeats: vec![],
         }
+    }
+
+    /// Checks every answer in the history below `folder`, and in the repeats.
+    fn read(folder: &Path, record: &Record) -> Result<Self> {
+        let mut evidence = Self { postgres: Activity::read(folder)?, ..Self::new(record) };
+        evidence.verified = Verified::read(folder, record, |row| evidence.add(row))?;
+        for phase in &mut evidence.phases {
+            phase.stopped_at = Entries::read(folder, &phase.plan.name)?.stopped_at;
+            phase.excuse(evidence.verified.unsent.get(&phase.plan.name).map_or(&[], Vec::as_slice));
+        }
+        for (record, nth) in repeats::records(record).zip(1..) {
+            let mut repeat = Self::read(&repeats::folder(folder, nth), &record)?;
+            evidence.verified.findings.append(std::mem::take(&mut repeat.verified.findings));
+            evidence.repeats.push(repeat);
+        }
+        Ok(evidence)
     }
 
     fn add(&mut self, row: &Exchange) -> Result<()> {
@@ -66,6 +89,12 @@ impl Evidence {
     fn metrics(&self, record: &Record, clock: Clock) -> Metrics {
         let load = record.loaded.as_ref().map(|loaded| &loaded.seconds);
         let mut metrics = Metrics::of_database(&record.scenario, load, record.sizes.as_ref(), record.rewrite.as_ref());
+        metrics.0.extend(self.of_phases(record, clock).0);
+        metrics
+    }
+
+    fn of_phases(&self, record: &Record, clock: Clock) -> Metrics {
+        let mut metrics = Metrics::default();
         for phase in &self.phases {
             phase.measure(clock, &mut metrics);
             phase.measure_mix(&record.scenario.phases[&phase.plan.name], clock, &mut metrics);
@@ -87,13 +116,8 @@ impl Evidence {
 
 /// Checks every answer in the folder's history, computes the metrics and gives the verdict.
 pub(crate) fn run_folder(run: &Path, record: &Record) -> Result<Results> {
-    let mut evidence =
-        Evidence { postgres: Activity::read(run)?, baselines: Baseline::kept(run)?, ..Evidence::new(record) };
-    evidence.verified = Verified::read(run, record, |row| evidence.add(row))?;
-    for phase in &mut evidence.phases {
-        phase.stopped_at = Entries::read(run, &phase.plan.name)?.stopped_at;
-        phase.excuse(evidence.verified.unsent.get(&phase.plan.name).map_or(&[], Vec::as_slice));
-    }
+    let mut evidence = Evidence { baselines: Baseline::kept(run)?, ..Evidence::read(run, record)? };
+    curl::attach(run, &mut evidence.verified.findings)?;
     Ok(Results::new(record, evidence))
 }
 

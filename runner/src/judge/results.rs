@@ -4,19 +4,17 @@ use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use indexmap::IndexMap;
 use schemars::JsonSchema;
-use searchbench_shared::BadInput;
 use searchbench_shared::artifacts::{Identity, corpus_folder};
 use searchbench_shared::scenario::Scenario;
 use serde::{Deserialize, Serialize};
 
-use super::budgets::BudgetRow;
-use super::regression::{Change, Compared, Comparer};
-use super::{Baseline, Evidence, Ground, Verdict, saved, verdict};
+use super::budgets::{BudgetRow, group_of};
+use super::regression::{self, Change, Compared};
+use super::{Baseline, Coverage, Evidence, Ground, Verdict, verdict};
 use crate::findings::Finding;
 use crate::metrics::postgres::Activity;
-use crate::metrics::{Clock, Slow, Timings};
+use crate::metrics::{Clock, Slow, Timings, Values};
 use crate::record::{Command, Ending, Profile, Record, TargetSummary};
 use crate::system::files::{self, Readers};
 use crate::watch::Trend;
@@ -35,6 +33,9 @@ pub struct Results {
     pub(crate) reasons: Vec<String>,
     /// The kind of each reason, in the same order.
     reason_kinds: Vec<Ground>,
+    /// What the verdict covers.
+    #[serde(default)]
+    pub(crate) coverage: Coverage,
     /// Whether the run went through all its stages.
     pub(crate) finished: bool,
     pub(crate) command: Command,
@@ -51,7 +52,10 @@ pub struct Results {
     pub(crate) workload_key: String,
     corpus_folder: PathBuf,
     /// Every number, by its dotted name.
-    pub(crate) metrics: IndexMap<String, f64>,
+    pub(crate) metrics: Values,
+    /// For each repeat, the metrics of the phases that it measured again.
+    #[serde(default)]
+    pub(crate) repeats: Vec<Values>,
     pub(crate) budgets: Vec<BudgetRow>,
     pub(crate) findings: Vec<Finding>,
     /// What some of the metrics mean for this run, in sentences.
@@ -80,6 +84,7 @@ impl Results {
             verdict: Verdict::Error,
             reasons,
             reason_kinds,
+            coverage: Coverage::default(),
             finished: record.ending == Ending::Finished,
             command: record.command,
             started_at: record.started_at.to_string(),
@@ -91,6 +96,7 @@ impl Results {
             workload_key: Identity::workload(scenario).key,
             corpus_folder: corpus_folder(&record.artifacts, scenario),
             metrics: metrics.values(),
+            repeats: evidence.repeats.iter().map(|repeat| repeat.of_phases(record, Clock::Due).values()).collect(),
             budgets,
             baselines: None,
             slowest: evidence.phases.iter().flat_map(|phase| phase.slowest.clone()).collect(),
@@ -100,13 +106,15 @@ impl Results {
             notes: evidence.verified.notes,
             trends: evidence.verified.trends,
         };
-        results.decide(&evidence.phases, &evidence.baselines);
+        let repeats = Vec::from_iter(evidence.repeats.into_iter().map(|repeat| repeat.phases));
+        results.decide(&evidence.phases, &repeats, &evidence.baselines);
+        results.coverage = Coverage::of(record, &results);
         results
     }
 
     /// Holds the budget rows against `baselines`, in place of any before, and gives the verdict.
-    pub(crate) fn decide(&mut self, phases: &[Timings], baselines: &[Baseline]) {
-        let compared = (!baselines.is_empty()).then(|| Comparer::new(self, phases, baselines).compare());
+    pub(crate) fn decide(&mut self, phases: &[Timings], repeats: &[Vec<Timings>], baselines: &[Baseline]) {
+        let compared = (!baselines.is_empty()).then(|| regression::compare(self, phases, repeats, baselines));
         let (compared, regressions) = compared.unzip();
         let mut regressions = regressions.into_iter().flatten();
         self.budgets.iter_mut().for_each(|row| row.set_regression(regressions.next().flatten()));
@@ -121,6 +129,15 @@ impl Results {
         (self.reason_kinds, self.reasons) = reasons.into_iter().unzip();
     }
 
+    /// Whether measuring a phase again could settle an unclear comparison, and so change the verdict.
+    pub(crate) fn needs_repeat(&self, phase: &str) -> bool {
+        let gates = || self.budgets.iter().filter(|row| !row.advisory);
+        let has_failed =
+            self.grounds().any(|(ground, _)| ground == Ground::WrongAnswer) || gates().any(BudgetRow::fails);
+        let most = self.scenario.replay.max_measurements as usize;
+        !has_failed && gates().any(|row| group_of(&row.metric) == phase && row.is_worth_repeating(most))
+    }
+
     /// Each reason with its kind.
     pub(crate) fn grounds(&self) -> impl Iterator<Item = (Ground, &str)> {
         self.reason_kinds.iter().copied().zip(self.reasons.iter().map(String::as_str))
@@ -132,10 +149,10 @@ impl Results {
     }
 
     /// Reads the file in a run folder.
-    pub(crate) fn read(run: &Path) -> Result<Self, BadInput> {
-        let results = files::read_json::<Self>(&run.join(FILE), FORMAT);
-        let valid = results.and_then(|results| results.scenario.validate_saved().map(|()| results));
-        valid.map_err(|error| saved::unreadable(run, &error))
+    pub(super) fn read(run: &Path) -> Result<Self> {
+        let results: Self = files::read_json(&run.join(FILE), FORMAT)?;
+        results.scenario.validate_saved()?;
+        Ok(results)
     }
 
     /// Writes the file into a run folder, and returns its path.

@@ -78,6 +78,21 @@ fn lateness_excuses_a_budget_only_if_it_alone_broke_it() {
 }
 
 #[test]
+fn requests_that_went_out_in_a_bunch_after_a_pause_prove_nothing_against_the_server() {
+    let pause = |run: &mut Run| {
+        for row in &mut run.rows[100..140] {
+            row.woke_us = Duration::from_secs(3);
+            row.sent_us = Some(row.woke_us);
+            row.finished_us = Duration::from_secs(4);
+        }
+    };
+    Run::new(&[]).with(pause).assert(Verdict::NotProven, "above 500, but only because the load generator woke late");
+    let refused = |at: usize| move |run: &mut Run| run.rows[at].error = Some(Failure::BadStatus);
+    Run::new(&["budgets=false"]).with(pause).with(refused(100)).assert(Verdict::NotProven, "woke late");
+    Run::new(&["budgets=false"]).with(pause).with(refused(99)).assert(Verdict::Fail, "1 of 240 requests");
+}
+
+#[test]
 fn errors_fail_a_run_above_their_share_in_the_window_or_the_warm_up() {
     let fail = |rows: std::ops::Range<usize>| {
         |run: &mut Run| run.rows[rows].iter_mut().for_each(|row| row.error = Some(Failure::BadStatus))

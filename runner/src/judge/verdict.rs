@@ -1,11 +1,12 @@
 //! The verdict, and the reasons for it.
 
 use schemars::JsonSchema;
-use searchbench_shared::scenario::PhaseKind;
+use searchbench_shared::scenario::{PhaseKind, Plan};
 use serde::{Deserialize, Serialize};
 
 use super::Evidence;
-use crate::metrics::Timings;
+use super::budgets::WOKE_LATE;
+use crate::metrics::{Errors, Timings};
 use crate::record::{Command, Ending, Record};
 use crate::system::host::Mode;
 
@@ -46,7 +47,7 @@ pub(crate) enum Ground {
     WrongAnswer,
     /// The tool or its environment failed.
     Failure,
-    /// The run was stopped.
+    /// The run was stopped, or stood still for a while.
     Interrupted,
     /// The host, the database, the corpus or the window is not one that the budgets hold for.
     Terms,
@@ -58,6 +59,8 @@ pub(crate) enum Ground {
     Budget,
     /// A metric is worse than the baselines'.
     Regression,
+    /// A metric may be worse than the baselines', and the measurements do not settle it.
+    Unclear,
     /// A phase had no hit.
     NothingFound,
 }
@@ -67,35 +70,57 @@ impl Ground {
         match self {
             Self::WrongAnswer | Self::Errors | Self::Budget | Self::Regression => Verdict::Fail,
             Self::Failure => Verdict::Error,
-            Self::Interrupted | Self::Terms | Self::Lateness | Self::NothingFound => Verdict::NotProven,
+            Self::Interrupted | Self::Terms | Self::Lateness | Self::Unclear | Self::NothingFound => Verdict::NotProven,
         }
     }
 
     /// Whether it comes from a budget row, so that other baselines may change it.
     pub(super) fn is_of_a_row(self) -> bool {
-        matches!(self, Self::Lateness | Self::Budget | Self::Regression)
+        matches!(self, Self::Lateness | Self::Budget | Self::Regression | Self::Unclear)
     }
 
     /// Whether the run's figures are not those of a working server over a whole run.
     pub(super) fn spoils_figures(self) -> bool {
-        !matches!(self, Self::Terms | Self::Budget | Self::Regression)
+        !matches!(self, Self::Terms | Self::Budget | Self::Regression | Self::Unclear)
     }
 }
 
 /// All that stands against a pass, apart from the budget rows.
 pub(super) fn reasons(record: &Record, evidence: &Evidence) -> Vec<(Ground, String)> {
-    // What a run that ended early lacks follows from that, and is no further reason.
-    let whole_phases = || evidence.phases.iter().filter(|_| record.ending == Ending::Finished);
     let interrupted = (record.ending == Ending::Interrupted).then(|| format!("interrupted while {}", record.stage));
     let groups = [
         (Ground::WrongAnswer, wrong_answers(record, evidence)),
-        (Ground::Failure, failures(record, evidence)),
+        (Ground::Failure, Vec::from_iter(failure(record))),
         (Ground::Interrupted, Vec::from_iter(interrupted)),
         (Ground::Terms, doubts(record, evidence)),
-        (Ground::Errors, whole_phases().flat_map(shortfalls).collect()),
-        (Ground::NothingFound, whole_phases().filter_map(nothing_found).collect()),
     ];
-    groups.into_iter().flat_map(|(ground, reasons)| reasons.into_iter().map(move |reason| (ground, reason))).collect()
+    let mut reasons = Vec::new();
+    for (ground, texts) in groups {
+        reasons.extend(texts.into_iter().map(|text| (ground, text)));
+    }
+    reasons.extend(of_measurement(record, evidence));
+    for (repeat, nth) in evidence.repeats.iter().zip(1..) {
+        let of_repeat = of_measurement(record, repeat).into_iter();
+        reasons.extend(of_repeat.map(|(ground, text)| (ground, format!("in repeat {nth}, {text}"))));
+    }
+    reasons
+}
+
+/// What is amiss with the requests of the run itself, or of one repeat.
+fn of_measurement(record: &Record, evidence: &Evidence) -> Vec<(Ground, String)> {
+    let mut reasons = Vec::new();
+    // What a run that ended early lacks follows from that, and is no further reason.
+    for phase in evidence.phases.iter().filter(|_| record.ending == Ending::Finished) {
+        reasons.extend(unrecorded(phase).map(|text| (Ground::Failure, text)));
+        reasons.extend(excess_errors(phase));
+        reasons.extend(too_few_samples(phase).map(|text| (Ground::Errors, text)));
+        reasons.extend(nothing_found(phase).map(|text| (Ground::NothingFound, text)));
+    }
+    if let Some(fault) = &evidence.generator_fault {
+        let remedy = "raise it or lower replay.max_in_flight";
+        reasons.push((Ground::Failure, format!("the load generator, not the server, hit a limit: {fault}; {remedy}")));
+    }
+    reasons
 }
 
 fn wrong_answers(record: &Record, evidence: &Evidence) -> Vec<String> {
@@ -104,21 +129,17 @@ fn wrong_answers(record: &Record, evidence: &Evidence) -> Vec<String> {
     wrong.map(|finding| format!("{} in {}: {}", finding.kind, finding.phase, finding.count)).chain(unmeasured).collect()
 }
 
-fn failures(record: &Record, evidence: &Evidence) -> Vec<String> {
-    let mut failures = match &record.ending {
-        Ending::Failed(cause) => vec![cause.clone()],
-        Ending::Open => vec![format!("the run has not ended: it is still {}, or was killed", record.stage)],
-        Ending::Finished => (evidence.phases.iter().filter(|phase| phase.unrecorded() > 0))
-            .map(|phase| {
-                format!("{} scheduled requests of {} are not in the history", phase.unrecorded(), phase.plan.name)
-            })
-            .collect(),
-        Ending::Unmeasured | Ending::Interrupted => vec![],
-    };
-    failures.extend(evidence.generator_fault.iter().map(|fault| {
-        format!("the load generator, not the server, hit a limit: {fault}; raise it or lower replay.max_in_flight")
-    }));
-    failures
+fn failure(record: &Record) -> Option<String> {
+    match &record.ending {
+        Ending::Failed(cause) => Some(cause.clone()),
+        Ending::Open => Some(format!("the run has not ended: it is still {}, or was killed", record.stage)),
+        Ending::Finished | Ending::Unmeasured | Ending::Interrupted => None,
+    }
+}
+
+fn unrecorded(phase: &Timings) -> Option<String> {
+    (phase.unrecorded() > 0)
+        .then(|| format!("{} scheduled requests of {} are not in the history", phase.unrecorded(), phase.plan.name))
 }
 
 fn doubts(record: &Record, evidence: &Evidence) -> Vec<String> {
@@ -156,23 +177,31 @@ fn doubts(record: &Record, evidence: &Evidence) -> Vec<String> {
     doubts
 }
 
-/// Too many errors or too few samples. The warm-up's errors count apart, so that they can neither
-/// hide nor dilute those of the window.
-fn shortfalls(phase: &Timings) -> Vec<String> {
-    let plan = &phase.plan;
+/// The warm-up's errors count apart, so that they can neither hide nor dilute those of the window.
+fn excess_errors(phase: &Timings) -> Vec<(Ground, String)> {
+    let Plan { name, max_error_share: allowed, warmup, .. } = &phase.plan;
     let parts = [
-        ("window", phase.errors, phase.offered(plan.warmup..plan.requests())),
-        ("warm-up", phase.warmup_errors, phase.offered(0..plan.warmup)),
+        ("window", phase.errors, phase.offered(*warmup..phase.plan.requests())),
+        ("warm-up", phase.warmup_errors, phase.offered(0..*warmup)),
     ];
-    let errors =
-        parts.into_iter().filter(|&(_, errors, requests)| errors as f64 / f64::from(requests) > plan.max_error_share);
-    let errors = errors.map(|(part, errors, requests)| {
-        let (name, allowed) = (&plan.name, plan.max_error_share);
-        format!("{errors} of {requests} requests in the {part} of {name} failed, above max_error_share = {allowed}")
-    });
-    let samples = (phase.samples() < phase.min_samples())
-        .then(|| format!("{} has {} samples and needs {}", plan.name, phase.samples(), phase.min_samples()));
-    errors.chain(samples).collect()
+    let excess = |(part, errors, requests): (&str, Errors, u32)| {
+        let is_excess = |errors: u64| errors as f64 / f64::from(requests) > *allowed;
+        let text = format!(
+            "{} of {requests} requests in the {part} of {name} failed, above max_error_share = {allowed}",
+            errors.all
+        );
+        if is_excess(errors.all - errors.bunched) {
+            Some((Ground::Errors, text))
+        } else {
+            is_excess(errors.all).then(|| (Ground::Interrupted, text + WOKE_LATE))
+        }
+    };
+    parts.into_iter().filter_map(excess).collect()
+}
+
+fn too_few_samples(phase: &Timings) -> Option<String> {
+    (phase.samples() < phase.min_samples())
+        .then(|| format!("{} has {} samples and needs {}", phase.plan.name, phase.samples(), phase.min_samples()))
 }
 
 /// Finding nothing is quick and leaks nothing, so a phase that never had a hit shows neither.

@@ -19,6 +19,8 @@ pub(crate) struct Run {
     pub(crate) record: Record,
     pub(crate) rows: Vec<Exchange>,
     pub(crate) baselines: Vec<Baseline>,
+    /// Further measurements of the same phase.
+    pub(super) repeats: Vec<Self>,
     /// The requests whose class the target lacks.
     pub(super) unsupported: Vec<u32>,
 }
@@ -40,7 +42,7 @@ impl Run {
             hits: vec!["id".into()],
             ..answered(10)
         });
-        Ok(Self { record, rows: rows.collect(), baselines: vec![], unsupported: vec![] })
+        Ok(Self { record, rows: rows.collect(), baselines: vec![], repeats: vec![], unsupported: vec![] })
     }
 
     pub(crate) fn new(assignments: &[&str]) -> Self {
@@ -68,6 +70,7 @@ impl Run {
         let mut evidence = Evidence { baselines: self.baselines.clone(), ..Evidence::new(&self.record) };
         self.rows.iter().for_each(|row| evidence.add(row).unwrap());
         evidence.phases[0].excuse(&self.unsupported);
+        evidence.repeats = self.repeats.iter().map(Self::evidence).collect();
         evidence
     }
 

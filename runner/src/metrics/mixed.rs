@@ -24,7 +24,7 @@ impl Timings {
         let mut counts = vec![[0.0; 3]; course.legs().len()];
         for sample in &self.samples {
             let own = &mut counts[course.leg_of(sample.query_index)];
-            (own[0], own[1]) = (own[0] + 1.0, own[1] + f64::from(sample.is_error));
+            (own[0], own[1]) = (own[0] + 1.0, own[1] + f64::from(sample.is_error(clock)));
             let finished_s = f64::from(sample.finished_ms) / 1e3;
             let during = counts.get_mut(course.legs().partition_point(|leg| leg.start_s + leg.seconds <= finished_s));
             during.into_iter().for_each(|during| during[2] += f64::from(!sample.failed));
@@ -47,9 +47,15 @@ impl Timings {
                 put(format!("stage.{name}.{figure}"), metric);
             }
             let Some(budget) = keys.stage_budget.filter(|_| missed.is_none()) else { continue };
-            // A stage that was cut short has missed, or follows one that has.
-            let p95 = times.percentile(95).value.filter(|_| self.sent_all_of(&leg.requests));
-            if p95.is_some_and(|p95| p95 <= budget.p95_ms) && errors / requests <= budget.error_share {
+            let p95 = times.percentile(95).value;
+            let is_within = p95.is_some_and(|p95| p95 <= budget.p95_ms) && errors / requests <= budget.error_share;
+            let holds = match clock {
+                // A stage that was cut short has missed, or follows one that has.
+                Clock::Due => is_within && self.sent_all_of(&leg.requests),
+                // Without the lateness the staircase would have gone on, and what it did not send might have held.
+                Clock::Woke => is_within || (p95.is_none() && !self.sent_all_of(&leg.requests)),
+            };
+            if holds {
                 held = self.offered_rate(leg);
             } else {
                 missed = Some(self.offered_rate(leg));

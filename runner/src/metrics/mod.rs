@@ -10,7 +10,7 @@ mod tests;
 use indexmap::IndexMap;
 use searchbench_shared::scenario::Scenario;
 
-pub(crate) use phase::{Clock, Timings};
+pub(crate) use phase::{Clock, Errors, Timings};
 pub(crate) use series::{Group, Point, Slow, Tags, quantile, samples_needed};
 
 use crate::load::LoadTimes;
@@ -27,6 +27,9 @@ pub(crate) struct Metric {
     /// The samples that it needs before a budget may rest on it.
     pub(crate) needs: u64,
 }
+
+/// The values of metrics by name.
+pub(crate) type Values = IndexMap<String, f64>;
 
 /// Metrics by name.
 #[derive(Clone, Debug, Default)]
@@ -90,7 +93,7 @@ impl Metrics {
     }
 
     /// The metrics that have a value.
-    pub(crate) fn values(&self) -> IndexMap<String, f64> {
+    pub(crate) fn values(&self) -> Values {
         self.0.iter().filter_map(|(name, metric)| Some((name.clone(), metric.value?))).collect()
     }
 

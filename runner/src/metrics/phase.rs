@@ -13,6 +13,18 @@ use crate::history::Exchange;
 /// How many of its slowest requests a phase names.
 const SLOWEST: usize = 5;
 
+/// A request that the generator woke this late for went out in a bunch with all others that were overdue.
+/// What became of it says nothing about the server at the planned rate.
+const BUNCHED: Duration = Duration::from_millis(250);
+
+/// The requests of a window or warm-up that got a bad status or no answer, and that no outage excuses.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Errors {
+    pub(crate) all: u64,
+    /// Those of them that went out in a bunch.
+    pub(crate) bunched: u64,
+}
+
 /// Where latency starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Clock {
@@ -37,12 +49,21 @@ pub(super) struct Sample {
     pub(super) finished_ms: u32,
     pub(super) failed: bool,
     /// Whether that was an error which no outage excuses.
-    pub(super) is_error: bool,
+    is_error: bool,
     capped: bool,
     empty: bool,
 }
 
 impl Sample {
+    /// Whether it counts as an error. A generator that is never late sends no bunch.
+    pub(super) fn is_error(&self, clock: Clock) -> bool {
+        self.is_error && !self.is_forgiven(clock)
+    }
+
+    fn is_forgiven(&self, clock: Clock) -> bool {
+        clock == Clock::Woke && Duration::from_micros(self.lateness.into()) >= BUNCHED
+    }
+
     fn lateness(&self, clock: Clock) -> u64 {
         if clock == Clock::Due { self.lateness.into() } else { 0 }
     }
@@ -66,8 +87,8 @@ pub(crate) struct Timings {
     /// The first request that a staircase did not send.
     pub(crate) stopped_at: Option<u32>,
     last_answer: Duration,
-    pub(crate) warmup_errors: u64,
-    pub(crate) errors: u64,
+    pub(crate) warmup_errors: Errors,
+    pub(crate) errors: Errors,
     /// The slowest first.
     pub(crate) slowest: Vec<Slow>,
 }
@@ -83,8 +104,8 @@ impl Timings {
             excused: BTreeSet::new(),
             stopped_at: None,
             last_answer: Duration::ZERO,
-            warmup_errors: 0,
-            errors: 0,
+            warmup_errors: Errors::default(),
+            errors: Errors::default(),
             slowest: Vec::new(),
             plan,
         }
@@ -98,11 +119,12 @@ impl Timings {
             _ => return false,
         }
         let is_error = row.is_error() && !row.excused;
+        let errors = if row.warmup { &mut self.warmup_errors } else { &mut self.errors };
+        errors.all += u64::from(is_error);
+        errors.bunched += u64::from(is_error && row.woke_us.saturating_sub(row.due_us) >= BUNCHED);
         if row.warmup {
-            self.warmup_errors += u64::from(is_error);
             return true;
         }
-        self.errors += u64::from(is_error);
         let failed = row.error.is_some();
         if !failed {
             self.last_answer = self.last_answer.max(row.finished_us);
@@ -189,6 +211,9 @@ impl Timings {
     }
 
     pub(super) fn latency(&self, sample: &Sample, clock: Clock) -> u64 {
+        if sample.is_forgiven(clock) {
+            return 0;
+        }
         (sample.send_lag(clock) + u64::from(sample.service)).max(self.floor(sample))
     }
 
@@ -222,7 +247,10 @@ impl Timings {
             put("planned_rate", all.figure(planned));
             put("achieved_rate", all.figure(count(|sample| !sample.failed) / window));
         }
-        put("error_share", all.figure(self.errors as f64 / samples));
+        put(
+            "error_share",
+            all.figure(self.samples.iter().filter(|sample| sample.is_error(clock)).count() as f64 / samples),
+        );
         put("empty_share", all.figure(count(|sample| sample.empty) / samples));
         if self.has_cap_flag {
             put("capped_share", all.figure(count(|sample| sample.capped) / samples));

@@ -1,9 +1,20 @@
 //! Whether the target and its database can do what the scenario asks.
 
+use searchbench_shared::artifacts::Class;
 use searchbench_shared::document::{Check, Problem};
-use searchbench_shared::scenario::{Plan, RateLimits, Scenario};
+use searchbench_shared::scenario::{PhaseKind, Plan, RateLimits, Scenario};
 
 use crate::target::Target;
+
+/// The phases of which the target can ask at least one class of query.
+pub(super) fn supported_plans(scenario: &Scenario, target: &Target) -> Vec<Plan> {
+    let can_ask = |plan: &Plan| match Class::of(plan.kind) {
+        [] if plan.kind == PhaseKind::Relevance => target.search_for(Class::TwoWords).is_some(),
+        [] => target.search(plan.kind).is_some(),
+        classes => classes.iter().any(|class| target.search_for(*class).is_some()),
+    };
+    scenario.plans().into_iter().filter(can_ask).collect()
+}
 
 /// Refuses an event without a database, and an outage of one that is not the tool's own.
 pub(super) fn check_events(scenario: &Scenario, has_database: bool, owns_database: bool) -> Check {

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use searchbench_shared::document::{Document, Problem};
-use searchbench_shared::scenario::Scenario;
+use searchbench_shared::scenario::{Plan, Scenario};
 use searchbench_shared::{BadInput, refuse};
 
-use super::fit::{check_events, check_pace};
+use super::fit::{check_events, check_pace, supported_plans};
 use super::kept::{Kept, Shelf};
 use super::running_server::{require_safe, server_url};
 use super::storage::Storage;
@@ -80,7 +80,7 @@ impl Job {
         if url.is_none() && target.file.server.is_none() {
             refuse!("the target `{}` has no [server] to start; name a running one with --url", target.file.name);
         }
-        let plans: Vec<_> = scenario.plans().into_iter().filter(|plan| target.search(plan.kind).is_some()).collect();
+        let plans = supported_plans(&scenario, &target);
         check_pace(&scenario, &plans, &target, url.is_some()).map_err(|problem| document.blame(problem))?;
 
         let artifacts = std::path::absolute(artifacts)?;
@@ -136,6 +136,7 @@ impl Job {
             rewrite: None,
             findings: Default::default(),
             left_out: vec![],
+            repeats: vec![],
         };
         judge::check_budgets(&record, index.is_some(), rewrites).map_err(|problem| document.blame(problem))?;
 
@@ -165,8 +166,12 @@ impl Job {
 
     /// The time between two untimed requests of one user: that of a searcher in the fastest phase.
     pub(super) fn pace(&self) -> Duration {
-        let plans = self.scenario.plans().into_iter().filter(|plan| self.target.search(plan.kind).is_some());
-        plans.map(|plan| plan.interval()).min().unwrap_or_default()
+        self.plans().iter().map(Plan::interval).min().unwrap_or_default()
+    }
+
+    /// The phases to replay.
+    pub(super) fn plans(&self) -> Vec<Plan> {
+        supported_plans(&self.scenario, &self.target)
     }
 }
 

@@ -78,7 +78,7 @@ pub(crate) async fn execute(
     Ok(Outcome { results, results_file, refusal })
 }
 
-/// Judges the run from its files, and saves the results.
+/// Judges the run from its files, and saves the results and the checksums.
 fn conclude(record: &mut Record, folder: &Path, job: &Job) -> Result<(Results, PathBuf)> {
     let judged = record
         .write(folder)
@@ -86,10 +86,13 @@ fn conclude(record: &mut Record, folder: &Path, job: &Job) -> Result<(Results, P
         .and_then(|()| judge::run_folder(folder, &Record::read(folder)?));
     let results = judged.unwrap_or_else(|error| {
         fail(record, format!("the answers cannot be checked: {}", job.secrets.describe(&error)));
+        // On a full disk this fails again, and the results say why.
+        record.write(folder).ok();
         judge::record_alone(record)
     });
     let file =
         results.write(folder).with_context(|| format!("the results are lost ({})", results.reasons.join("; ")))?;
+    crate::checksums::write(folder)?;
     Ok((results, file))
 }
 

@@ -2,18 +2,21 @@
 
 use anyhow::Result;
 use searchbench_shared::artifacts::Artifacts;
-use searchbench_shared::scenario::PhaseKind;
+use searchbench_shared::scenario::{PhaseKind, Plan};
+use searchbench_shared::timeline::Offset;
 
 use super::Job;
 use super::stages::Stages;
 use crate::api::Api;
 use crate::checks::Visitor;
 use crate::directory::Directory;
+use crate::findings::Findings;
+use crate::judge::{self, Results, repeats};
 use crate::metrics::postgres::Observer;
 use crate::postgres::Database;
 use crate::record::Command;
 use crate::replay::Replayer;
-use crate::verify::Verified;
+use crate::report::note;
 
 impl Stages<'_, '_> {
     pub(super) async fn phases(
@@ -25,34 +28,74 @@ impl Stages<'_, '_> {
         database: Option<&Database>,
     ) -> Result<()> {
         let Job { scenario, target, secrets, .. } = self.job;
-        let (run_folder, interrupt) = (self.folder, self.interrupt);
+        let run_folder = self.folder;
+        let interrupt = self.interrupt;
         let replayer = Replayer { api, target, directory, artifacts, scenario, run_folder, secrets, interrupt };
-        let observer = Observer { database, target, secrets, run_folder };
         replayer.check_settings()?;
         if self.record.command == Command::Replay {
             replayer.mend_scratch().await;
         }
-        for plan in scenario.plans().iter().filter(|plan| target.search(plan.kind).is_some()) {
+        for plan in &self.job.plans() {
             self.enter(&format!("replaying {}", plan.name))?;
-            self.renew(api, directory).await?;
-            let work = async {
-                match plan.kind {
-                    PhaseKind::Mixed => self.mixed(&replayer, plan, visitor.offset, database).await,
-                    _ => replayer.searches(plan),
-                }
-            };
-            // A crash resets the statistics.
-            if plan.kind.is_timed() && !scenario.phases[&plan.name].has_outage() {
-                observer.phase(&plan.name, work).await?;
-            } else {
-                work.await?;
-            }
+            self.phase(&replayer, plan, visitor.offset, database).await?;
             if plan.kind == PhaseKind::Checks {
                 replayer.pages(plan, visitor, &mut self.record.findings).await?;
                 replayer.scratch_steps(plan, visitor, &mut self.record.findings).await?;
             }
         }
-        let findings = Verified::read(run_folder, self.record, |_| Ok(()))?.findings;
-        replayer.save_commands(findings, self.record.target.url.is_some())
+        let results = self.settle_comparisons(&replayer, visitor.offset, database).await?;
+        replayer.save_commands(Findings(results.findings), self.record.target.url.is_some())
+    }
+
+    /// Measures phases again for as long as that can settle an unclear comparison. Returns the results so far.
+    async fn settle_comparisons(
+        &mut self,
+        replayer: &Replayer<'_>,
+        offset: Offset,
+        database: Option<&Database>,
+    ) -> Result<Results> {
+        loop {
+            let results = judge::run_folder(self.folder, self.record)?;
+            let mut plans = self.job.plans();
+            plans.retain(|plan| results.needs_repeat(&plan.name));
+            if plans.is_empty() {
+                return Ok(results);
+            }
+            self.record.repeats.push(plans.iter().map(|plan| plan.name.clone()).collect());
+            let folder = &repeats::folder(self.folder, self.record.repeats.len());
+            std::fs::create_dir_all(folder)?;
+            for plan in &plans {
+                self.enter(&format!("measuring {} again", plan.name))?;
+                note(&format!("the comparison with the baseline is unclear, so {} is measured again", plan.name));
+                let Self { job, record, services, interrupt, .. } = self;
+                let mut repeat = Stages { job, folder, record, services, interrupt };
+                repeat.phase(&Replayer { run_folder: folder, ..*replayer }, plan, offset, database).await?;
+            }
+        }
+    }
+
+    /// Replays the schedule of one phase, and notes what PostgreSQL did meanwhile.
+    async fn phase(
+        &mut self,
+        replayer: &Replayer<'_>,
+        plan: &Plan,
+        offset: Offset,
+        database: Option<&Database>,
+    ) -> Result<()> {
+        let Job { scenario, target, secrets, .. } = self.job;
+        let observer = Observer { database, target, secrets, run_folder: self.folder };
+        self.renew(replayer.api, replayer.directory).await?;
+        let work = async {
+            match plan.kind {
+                PhaseKind::Mixed => self.mixed(replayer, plan, offset, database).await,
+                _ => replayer.searches(plan),
+            }
+        };
+        // A crash resets the statistics.
+        if plan.kind.is_timed() && !scenario.phases[&plan.name].has_outage() {
+            observer.phase(&plan.name, work).await
+        } else {
+            work.await
+        }
     }
 }

@@ -23,8 +23,13 @@ pub(super) fn junit(results: &Results) -> Result<String> {
         verdict = explained(TestCaseStatus::non_success(kind), &results.reasons);
         verdict.set_type(results.verdict.to_string());
     }
-    let output =
-        [sentences::settings(results), sentences::cautions(results), results.hints.clone(), results.notes.clone()];
+    let output = [
+        sentences::settings(results),
+        sentences::coverage(results),
+        sentences::cautions(results),
+        results.hints.clone(),
+        results.notes.clone(),
+    ];
 
     let mut suite = TestSuite::new(&name);
     suite.add_test_case(case("run", "verdict", verdict, output.concat()));

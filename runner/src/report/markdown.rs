@@ -24,13 +24,14 @@ pub(super) fn markdown(results: &Results, earlier: &[Results]) -> String {
     let reason = |(ground, reason)| if ground == Ground::Failure { code(reason) } else { prose(reason) };
     let more = results.reasons.len().checked_sub(MAX_REASONS + 1).map(|more| format!("and {} more", more + 1));
     let head = [
-        format!("## searchbench {}: {}", prose(&results.scenario.name), results.verdict),
+        format!("## searchbench {}: {}", prose(&results.scenario.name), sentences::verdict(results)),
         list(results.grounds().take(MAX_REASONS).map(reason).chain(more)),
         grid(gate::budgets(results)),
         list(sentences::cautions(results).iter().map(|caution| prose(caution))),
         list(results.hints.iter().map(|hint| format!("**Hint:** {}", prose(hint)))),
     ];
     let tail = [
+        folded("What was tested", &list(sentences::coverage(results).iter().map(|line| prose(line)))),
         list(results.notes.iter().map(|note| prose(note))),
         grid(semantic::cells(results)),
         folded("Against the baseline", &grid(gate::changes(results))),

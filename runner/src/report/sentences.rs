@@ -2,10 +2,25 @@
 
 use super::words::moment;
 use crate::findings::{Asked, Example, Finding};
-use crate::judge::Results;
+use crate::judge::{Results, Verdict};
 
 /// `results.json` has more.
 const SHOWN_IDS: usize = 2;
+
+/// The verdict. A pass that does not cover everything says so.
+pub(super) fn verdict(results: &Results) -> String {
+    match &results.coverage.limits[..] {
+        limits @ [_, ..] if results.verdict == Verdict::Pass => format!("pass, with limits: {}", limits.join("; ")),
+        _ => results.verdict.to_string(),
+    }
+}
+
+/// What the verdict covers, and what it does not. What was tested matters only where it has held.
+pub(super) fn coverage(Results { coverage, verdict, .. }: &Results) -> Vec<String> {
+    let tested = coverage.tested.iter().filter(|_| *verdict == Verdict::Pass);
+    let not_tested = coverage.not_tested.iter().map(|gap| format!("not tested: {gap}"));
+    tested.map(|promise| format!("tested: {promise}")).chain(not_tested).collect()
+}
 
 /// What was run, and where.
 pub(super) fn settings(results: &Results) -> Vec<String> {
@@ -31,13 +46,11 @@ pub(super) fn settings(results: &Results) -> Vec<String> {
 /// What sets this run apart from a plain run of its scenario.
 pub(super) fn particulars(Results { target, baselines, .. }: &Results) -> Vec<String> {
     let fault = target.fault.iter().map(|fault| format!("the server has the deliberate fault {fault}"));
-    let left_out = (!target.not_supported.is_empty())
-        .then(|| format!("not supported by the target, and not run: {}", target.not_supported.join(", ")));
     let compared = baselines.iter().map(|compared| match &compared.started_at[..] {
         [only] => format!("compared with the run of {}", moment(only)),
         several => format!("compared with {} runs", several.len()),
     });
-    fault.chain(left_out).chain(compared).collect()
+    fault.chain(compared).collect()
 }
 
 /// What a reader should know though it decides nothing: rows that were missed without failing the

@@ -26,7 +26,8 @@ pub(super) fn table(results: &Results, earlier: &[Results]) -> String {
         findings(results),
         lines(results.hints.iter().map(|hint| format!("hint: {hint}"))),
         lines(sentences::cautions(results).iter().map(|caution| format!("note: {caution}"))),
-        lines([format!("verdict: {}", results.verdict)].into_iter().chain(reasons)),
+        lines(sentences::coverage(results)),
+        lines([format!("verdict: {}", sentences::verdict(results))].into_iter().chain(reasons)),
     ];
     Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n\n")
 }

@@ -41,12 +41,13 @@ pub(crate) fn write_json(path: &Path, readers: Readers, value: &impl Serialize) 
     })
 }
 
-/// Reads a JSON file whose member `format` must be `format`.
-pub(crate) fn read_json<T: DeserializeOwned>(path: &Path, format: u32) -> Result<T> {
+/// Reads a JSON file whose member `format` must be `newest` or an earlier one.
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
     let attempt = || {
         let text = whole_file::text(path, MAX_JSON_MIB)?;
         let value: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
-        ensure!(value["format"] == format, "its format is {}, and this searchbench reads {format}", value["format"]);
+        let is_known = (1..=newest).any(|format| value["format"] == format);
+        ensure!(is_known, "its format is {}, and this searchbench reads {newest}", value["format"]);
         Ok(serde_json::from_value(value)?)
     };
     attempt().with_context(|| format!("cannot read {}", path.display()))

@@ -9,8 +9,8 @@ use searchbench_shared::{BadInput, refuse};
 
 use super::measure::FormatArgs;
 use super::print_whole;
-use crate::judge::{self, Baseline, Results, saved};
-use crate::record::{Command, Ending, Record};
+use crate::judge::{self, Baseline, SavedRun};
+use crate::record::Command;
 use crate::report::{self, Format, Report, note};
 
 #[derive(Subcommand)]
@@ -74,43 +74,23 @@ impl SavedVerb {
     }
 }
 
-/// A run's record, with its corpus where that is now.
-fn record(run: &Path, artifacts: Option<PathBuf>) -> Result<Record> {
-    let mut record = Record::read(run).map_err(|error| saved::unreadable(run, &error))?;
-    // A run that was copied along with its corpus lies two folders below that corpus's.
-    let beside = std::path::absolute(run.join("../.."))?.canonicalize().ok();
-    let holds_corpus = |root: &PathBuf| searchbench_shared::artifacts::corpus_folder(root, &record.scenario).exists();
-    let recorded = Some(record.artifacts.clone()).filter(holds_corpus);
-    if let Some(root) = artifacts.or(recorded).or(beside.filter(holds_corpus)) {
-        record.artifacts = root;
-    }
-    Ok(record)
-}
-
-/// A run that was killed has not judged its own history.
-fn results(run: &Path) -> Result<Results> {
-    let saved = Results::read(run)?;
-    let open =
-        (!saved.finished).then(|| record(run, None).ok()).flatten().filter(|record| record.ending == Ending::Open);
-    open.map_or(Ok(saved), |record| judge::run_folder(run, &record))
-}
-
 fn verify(run: &Path, artifacts: Option<PathBuf>, format: &FormatArgs) -> Result<u8> {
-    let results = judge::run_folder(run, &record(run, artifacts)?)?;
+    let results = SavedRun::open(run, artifacts)?.verify()?;
     format.print(&Report { results: &results, folder: run, baselines: &Baseline::kept(run)?, earlier: &[] })?;
     Ok(results.verdict.exit_code())
 }
 
 fn compare(baselines: &[PathBuf], run: &Path, format: &FormatArgs) -> Result<u8> {
-    let mut results = Results::read(run)?;
-    let baselines = Baseline::open_for(baselines, &results)?;
-    results.decide(&saved::timings(run, &results)?, &baselines);
+    let saved = SavedRun::open(run, None)?;
+    let baselines = Baseline::open_for(baselines, &saved.results)?;
+    let results = saved.compare(&baselines)?;
     format.print(&Report { results: &results, folder: run, baselines: &baselines, earlier: &[] })?;
     Ok(results.verdict.exit_code())
 }
 
 fn print_report(folders: &[PathBuf], format: &FormatArgs) -> Result<()> {
-    let mut runs = folders.iter().map(|folder| Ok((folder, results(folder)?))).collect::<Result<Vec<_>>>()?;
+    let open = |folder| SavedRun::open(folder, None)?.judged();
+    let mut runs = folders.iter().map(|folder| Ok((folder, open(folder)?))).collect::<Result<Vec<_>>>()?;
     // So that `artifacts/runs/*` works after `load` and `replay`.
     if runs.iter().any(|(_, results)| results.command != Command::Load) {
         runs.retain(|(_, results)| results.command != Command::Load || results.verdict != judge::Verdict::Pass);

@@ -30,7 +30,6 @@ use crate::findings::Findings;
 use crate::history::{self, Exchange};
 use crate::metrics::Metrics;
 use crate::record::Record;
-use crate::replay::curl;
 use crate::watch::Trend;
 
 /// What the answers of a run show, apart from their latency.
@@ -73,7 +72,6 @@ impl Verified {
             phases[*phase].check(row, standings, &library, &mut findings)
         })?;
         phases.iter().try_for_each(|phase| phase.name_expected(&artifacts, ids, &mut findings))?;
-        curl::attach(run, &mut findings)?;
         Ok(Self::new(findings, phases))
     }
 

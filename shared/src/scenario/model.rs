@@ -248,6 +248,13 @@ pub struct Replay {
     pub max_in_flight: u32,
     /// The largest answer that is read.
     pub max_body_kib: u32,
+    /// How often a phase may be measured in all, to settle an unclear comparison with a baseline.
+    #[serde(default = "default_max_measurements")]
+    pub max_measurements: u32,
+}
+
+fn default_max_measurements() -> u32 {
+    5
 }
 
 /// One phase. What it leaves out comes from `replay`.
@@ -300,8 +307,9 @@ pub struct Phase {
 }
 
 /// What a phase asks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum PhaseKind {
     /// The query mix, of the message search.
     Messages,

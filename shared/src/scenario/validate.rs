@@ -152,6 +152,7 @@ impl Scenario {
         within("replay.timeout_s", replay.timeout_s, 0.001..=3600.0)?;
         within("replay.drain_s", replay.drain_s, 0.001..=3600.0)?;
         within("replay.max_in_flight", replay.max_in_flight, 1..=25_000)?;
+        within("replay.max_measurements", replay.max_measurements, 1..=25)?;
         within("replay.max_body_kib", replay.max_body_kib, 1..=262_144)
     }
 

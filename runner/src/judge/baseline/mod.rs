@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use self::terms::Terms;
 pub(crate) use self::terms::dotted;
-use super::{Results, saved};
+use super::{Results, SavedRun, saved};
 use crate::metrics::{Clock, Timings};
 use crate::record::Command;
 use crate::system::files;
@@ -56,7 +56,7 @@ impl Baseline {
 
     /// Refuses a run whose figures are not those of a whole run of a working server.
     pub(crate) fn of_run(run: &Path) -> Result<Self> {
-        let results = Results::read(run)?;
+        let results = SavedRun::open(run, None)?.results;
         if results.command == Command::Load {
             refuse!("{} cannot be a baseline: `load` measures no search; name a run or a replay", run.display());
         }

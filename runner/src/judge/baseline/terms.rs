@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 use searchbench_shared::artifacts::Identity;
+use searchbench_shared::scenario::PhaseKind;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -58,15 +59,26 @@ impl Terms {
 
     /// Why a run on the terms `now` asks other queries, or asks them of other data.
     pub(super) fn conflict(&self, now: &Self) -> Option<String> {
+        let [workload_before, workload_now] = [self, now].map(Self::compared_workload);
+        let has_other_workload = self.workload_key != now.workload_key && !workload_before.iter().eq(&workload_now);
         let parts = [
             ("corpus", self.corpus_key != now.corpus_key, &self.corpus, &now.corpus),
-            ("workload", self.workload_key != now.workload_key, &self.workload, &now.workload),
+            ("workload", has_other_workload, &workload_before, &workload_now),
             ("load method", self.load != now.load, &self.load, &now.load),
         ];
         let (part, _, before, now) = parts.into_iter().find(|(_, differs, ..)| *differs)?;
         let cause = differences(before, now)
             .unwrap_or("its phases are in another order, or another version of searchbench generated it".into());
         Some(format!("it has another {part}: {cause}. Use the same settings, or make a new baseline"))
+    }
+
+    /// The workload without the phases of the kind `checks`, which have no latency to compare.
+    fn compared_workload(&self) -> Keys {
+        let checks = self.workload.iter().filter(|(_, kind)| **kind == PhaseKind::Checks.to_string());
+        let prefixes = Vec::from_iter(checks.filter_map(|(key, _)| key.strip_suffix("kind")));
+        let mut workload = self.workload.clone();
+        workload.retain(|key, _| !prefixes.iter().any(|prefix| key.starts_with(prefix)));
+        workload
     }
 
     pub(super) fn remarks(&self, now: &Self) -> Vec<String> {

@@ -29,9 +29,9 @@ pub(crate) struct Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
-    /// It is within the limit.
+    /// It is within the limit, or no worse than one of the baselines.
     Within,
-    /// It is beyond the limit, but part of its interval is not. This does not fail.
+    /// It is beyond the limit, but part of its interval is not. This is no pass.
     Unclear,
     /// It regressed, but would not have without the generator's own lateness.
     Late,
@@ -66,7 +66,8 @@ impl Change {
                 && worsening(difference) >= budget.min_difference * (1.0 - ROUNDING)
                 && share.is_none_or(|share| worsening(share) > limit + ROUNDING)
         };
-        if !is_beyond(self.share, self.value - self.baseline) {
+        let is_among_baselines = self.spread.iter().any(|baseline| worsening(self.value - baseline) <= 0.0);
+        if is_among_baselines || !is_beyond(self.share, self.value - self.baseline) {
             Outcome::Within
         } else if (0..2).all(|end| is_beyond(self.interval[end], self.difference[end])) {
             Outcome::Regressed

@@ -2,6 +2,8 @@
 
 mod bootstrap;
 mod change;
+mod measurement;
+mod settle;
 #[cfg(test)]
 mod tests;
 
@@ -10,14 +12,15 @@ use schemars::JsonSchema;
 use searchbench_shared::scenario::{Budget, Measure};
 use serde::{Deserialize, Serialize};
 
-use self::bootstrap::Pairs;
 pub(crate) use self::change::{Change, Outcome, median};
-use super::baseline::kept_requests;
-use super::{Baseline, Results};
-use crate::metrics::{Clock, Group, Point, Timings, samples_needed};
+use self::measurement::{Cause, Measurement};
+use super::budgets::{WOKE_LATE, group_of};
+use super::{Baseline, BudgetRow, Results};
+use crate::metrics::Timings;
+use crate::report::words::{percent, signed_percent};
 
-/// A class or band is a cause if it holds this share of the requests that became slow.
-const CAUSE_SHARE: f64 = 0.25;
+/// A repeat whose median latency is below this share of every other's was answered from a cache.
+const CACHED_SHARE: f64 = 2.0 / 3.0;
 
 /// A run against its baselines.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -38,95 +41,89 @@ pub(crate) struct Regression {
     pub(crate) outcome: Outcome,
     /// Where a percentile of a phase rose beyond the limit, the largest first.
     pub(crate) causes: Vec<Cause>,
+    /// The further measurements of a comparison that was unclear at first. `outcome` is that of the majority.
+    #[serde(default)]
+    repeats: Vec<Repeat>,
 }
 
-/// A class or band behind a slower percentile.
+/// A budget's metric in a repeat.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Cause {
-    /// Such as `class phrase` or `band rare`.
-    pub(crate) group: String,
-    /// Its share of the added requests that are slower than the limit allows the percentile to be.
-    pub(crate) share: f64,
+pub(crate) struct Repeat {
+    value: f64,
+    outcome: Outcome,
+    /// Whether the whole phase was so much faster that a cache must have answered. That settles nothing.
+    cached: bool,
 }
 
-pub(super) struct Comparer<'a> {
+/// The comparison, and for each budget row its regression. `repeats` has the timings of each repeat.
+pub(super) fn compare(
+    results: &Results,
+    phases: &[Timings],
+    repeats: &[Vec<Timings>],
+    baselines: &[Baseline],
+) -> (Compared, Vec<Option<Regression>>) {
+    let measurement = |metrics, phases| Measurement::new(&results.scenario, metrics, phases, baselines);
+    let first = measurement(&results.metrics, phases);
+    let repeats = results.repeats.iter().zip(repeats).map(|(metrics, phases)| measurement(metrics, phases)).collect();
+    let comparer = Comparer { results, baselines, first, repeats };
+
+    let changes = comparer.changes();
+    let regressions = results.budgets.iter().map(|row| comparer.regression(row, changes.get(&row.metric)?)).collect();
+    let started_at = baselines.iter().map(|baseline| baseline.started_at.clone()).collect();
+    (Compared { started_at, remarks: comparer.remarks(&changes), changes }, regressions)
+}
+
+struct Comparer<'a> {
     results: &'a Results,
     baselines: &'a [Baseline],
-    windows: Vec<Window<'a>>,
+    first: Measurement<'a>,
+    repeats: Vec<Measurement<'a>>,
 }
 
-/// The requests of a phase that a baseline keeps.
-struct Window<'a> {
-    phase: &'a Timings,
-    due: Vec<Option<Point>>,
-    woke: Vec<Option<Point>>,
-    baselines: Vec<&'a [Option<u32>]>,
-}
-
-impl<'a> Comparer<'a> {
-    pub(super) fn new(results: &'a Results, phases: &'a [Timings], baselines: &'a [Baseline]) -> Self {
-        let window = |phase: &'a Timings| {
-            let kept = baselines.iter().map(|baseline| baseline.latency_us.get(&phase.plan.name).map(Vec::as_slice));
-            let baselines = kept.collect::<Option<_>>()?;
-            let [due, woke] = [Clock::Due, Clock::Woke].map(|clock| {
-                let series = phase.series(clock);
-                kept_requests(phase.plan.measured).map(|at| series[at]).collect()
-            });
-            Some(Window { phase, due, woke, baselines })
-        };
-        Self { results, baselines, windows: phases.iter().filter_map(window).collect() }
-    }
-
-    /// The comparison, and for each budget row its regression.
-    pub(super) fn compare(&self) -> (Compared, Vec<Option<Regression>>) {
-        let budgets = &self.results.scenario.budgets;
-        let changes = self.results.metrics.keys().filter_map(|metric| {
-            let (is_budgeted, measure) = (budgets.values().any(|budget| budget.metric == *metric), Measure::of(metric));
-            let change = self.change(metric, Clock::Due)?;
-            (is_budgeted || change.paired || measure == Measure::Quality).then(|| (metric.clone(), change))
+impl Comparer<'_> {
+    fn changes(&self) -> IndexMap<String, Change> {
+        let shown = self.results.metrics.keys().filter_map(|metric| {
+            let is_budgeted = self.results.scenario.budgets.values().any(|budget| budget.metric == *metric);
+            let change = self.first.change(metric)?;
+            (is_budgeted || change.paired || Measure::of(metric) == Measure::Quality).then(|| (metric.clone(), change))
         });
-        let changes: IndexMap<_, _> = changes.collect();
-        let regression = |budget: &Budget| self.regression(budget, changes.get(&budget.metric)?);
-        let regressions = self.results.budgets.iter().map(|row| regression(budgets.get(&row.name)?)).collect();
-        let started_at = self.baselines.iter().map(|baseline| baseline.started_at.clone()).collect();
-        (Compared { started_at, remarks: self.remarks(&changes), changes }, regressions)
+        shown.collect()
     }
 
-    fn change(&self, metric: &str, clock: Clock) -> Option<Change> {
-        let baselines = self.baselines.iter().map(|baseline| baseline.metrics.get(metric).copied());
-        let scenario = &self.results.scenario;
-        let paired = self.percentile(metric).and_then(|(window, group, percent)| {
-            let pairs = window.pairs(group, clock);
-            let is_enough = pairs.now.len() as u64 >= samples_needed(percent, scenario.replay.min_tail_samples);
-            is_enough.then(|| pairs.interval(percent, scenario.seed))?
-        });
-        Change::new(*self.results.metrics.get(metric)?, baselines.collect::<Option<_>>()?, paired)
-    }
-
-    /// The requests and the percent behind a metric, if it is a percentile of latency.
-    fn percentile(&self, metric: &str) -> Option<(&Window<'a>, Option<Group>, usize)> {
-        let Measure::Latency(percent) = Measure::of(metric) else { return None };
-        let (phase, rest) = metric.split_once('.')?;
-        let window = self.windows.iter().find(|window| window.phase.plan.name == phase)?;
-        let group = match rest.rsplit_once('.') {
-            Some((name, _)) => Some(Group::all(window.phase.plan.kind).find(|group| group.to_string() == name)?),
-            None => None,
-        };
-        Some((window, group, percent))
-    }
-
-    fn regression(&self, budget: &Budget, change: &Change) -> Option<Regression> {
+    fn regression(&self, row: &BudgetRow, change: &Change) -> Option<Regression> {
+        let budget = self.results.scenario.budgets.get(&row.name)?;
         let limit = budget.regression_limit()?;
-        let mut outcome = change.outcome(budget, limit);
-        if outcome == Outcome::Regressed && self.change(&budget.metric, Clock::Woke)?.outcome(budget, limit) != outcome
-        {
-            outcome = Outcome::Late;
+        let outcome = self.first.outcome(budget, change, row.on_time_value)?;
+        let mut regression = Regression { limit, outcome, causes: vec![], repeats: vec![] };
+        for repeat in &self.repeats {
+            if regression.outcome == Outcome::Unclear {
+                regression.repeats.extend(self.repeat(budget, repeat));
+                regression.outcome = settle::majority(&regression.outcomes());
+            }
         }
-        let causes = match self.percentile(&budget.metric) {
-            Some((window, None, _)) if outcome != Outcome::Within => window.causes(change.baseline * (1.0 + limit)),
-            _ => vec![],
+        if regression.outcome != Outcome::Within {
+            regression.causes = self.first.causes(&budget.metric, change.baseline * (1.0 + limit));
+        }
+        Some(regression)
+    }
+
+    /// What a repeat says about a budget, if it measured that budget's phase.
+    fn repeat(&self, budget: &Budget, repeat: &Measurement) -> Option<Repeat> {
+        let change = repeat.change(&budget.metric)?;
+        let cached = self.was_cached(group_of(&budget.metric), repeat);
+        let outcome = match repeat.outcome(budget, &change, None)? {
+            Outcome::Within if cached => Outcome::Unclear,
+            outcome => outcome,
         };
-        Some(Regression { limit, outcome, causes })
+        Some(Repeat { value: change.value, outcome, cached })
+    }
+
+    /// A repeat asks the same queries again, so a server may have kept their answers.
+    fn was_cached(&self, phase: &str, repeat: &Measurement) -> bool {
+        let metric = format!("{phase}.p50_ms");
+        let others = self.baselines.iter().map(|baseline| &baseline.metrics).chain([self.first.metrics]);
+        let fastest = others.filter_map(|metrics| metrics.get(&metric).copied()).reduce(f64::min);
+        repeat.metrics.get(&metric).zip(fastest).is_some_and(|(median, fastest)| *median < fastest * CACHED_SHARE)
     }
 
     fn remarks(&self, changes: &IndexMap<String, Change>) -> Vec<String> {
@@ -151,31 +148,45 @@ impl<'a> Comparer<'a> {
     }
 }
 
-impl Window<'_> {
-    /// The requests of a group, or of the whole phase, that every run has sent.
-    fn pairs(&self, group: Option<Group>, clock: Clock) -> Pairs {
-        let points = if clock == Clock::Due { &self.due } else { &self.woke };
-        let wanted = points.iter().enumerate().filter_map(|(at, point)| {
-            let point = point.filter(|point| point.tags.is_in(group))?;
-            self.baselines.iter().all(|baseline| baseline[at].is_some()).then_some((at, point.micros))
-        });
-        let (positions, now): (Vec<_>, _) = wanted.unzip();
-        let baselines = self.baselines.iter().map(|kept| positions.iter().filter_map(|&at| kept[at]).collect());
-        Pairs { baselines: baselines.collect(), positions, window: points.len(), now }
+impl Regression {
+    /// Whether `most` measurements in all could settle an unclear comparison.
+    pub(super) fn is_worth_repeating(&self, most: usize) -> bool {
+        settle::is_worth_repeating(&self.outcomes(), most)
     }
 
-    /// A percentile passes `allowed_ms` when too many requests do, so its causes are where those were added.
-    fn causes(&self, allowed_ms: f64) -> Vec<Cause> {
-        let added = |group| {
-            let Pairs { now, baselines, .. } = self.pairs(group, Clock::Due);
-            let slow = |run: &Vec<u32>| run.iter().filter(|micros| f64::from(**micros) > allowed_ms * 1e3).count();
-            slow(&now) as f64 - baselines.iter().map(slow).sum::<usize>() as f64 / baselines.len() as f64
+    /// The outcome of each measurement, of a comparison that was unclear at first.
+    fn outcomes(&self) -> Vec<Outcome> {
+        [Outcome::Unclear].into_iter().chain(self.repeats.iter().map(|repeat| repeat.outcome)).collect()
+    }
+
+    /// What there is to say about `metric` and its `change`. One that was within the limit at once needs no word.
+    pub(super) fn sentence(&self, metric: &str, change: &Change) -> Option<String> {
+        let (lead, doubt) = match self.outcome {
+            Outcome::Within if self.repeats.is_empty() => return None,
+            Outcome::Within => ("went", ", but not in most of its measurements"),
+            Outcome::Unclear => ("went", ", and it is unclear whether that is chance"),
+            Outcome::Late => ("regressed", WOKE_LATE),
+            Outcome::Regressed => ("regressed", ""),
         };
-        let all = added(None);
-        let causes = Group::all(self.phase.plan.kind)
-            .map(|group| Cause { group: group.label(), share: (added(Some(group)) / all).min(1.0) });
-        let mut causes = Vec::from_iter(causes.filter(|cause| all > 0.0 && cause.share >= CAUSE_SHARE));
-        causes.sort_by(|a, b| b.share.total_cmp(&a.share));
-        causes
+        let mut text = format!("{metric} {lead} from {} to {}", change.baseline as f32, change.value as f32);
+        text.extend(change.share.map(|share| format!(", {}", signed_percent(share))));
+        if let (true, [Some(low), Some(high)]) = (change.paired, change.interval) {
+            text += &format!(" (95% interval {} to {})", signed_percent(low), signed_percent(high));
+        }
+        text += &format!(", beyond the limit of {}{doubt}", percent(self.limit));
+        if !self.repeats.is_empty() {
+            text += &format!("; measured again: {}", Vec::from_iter(self.repeats.iter().map(Repeat::text)).join(", "));
+        }
+        if !self.causes.is_empty() {
+            let causes = self.causes.iter().map(|cause| format!("{} in {}", percent(cause.share), cause.group));
+            text += &format!("; of the requests that became slow, {}", Vec::from_iter(causes).join(", "));
+        }
+        Some(text)
+    }
+}
+
+impl Repeat {
+    fn text(&self) -> String {
+        format!("{}{}", self.value as f32, if self.cached { " (as fast as from a cache)" } else { "" })
     }
 }

@@ -4,6 +4,7 @@ use searchbench_shared::artifacts::{Band, Class};
 
 use super::*;
 use crate::history::Exchange;
+use crate::judge::baseline::kept_requests;
 use crate::judge::written::Run;
 use crate::judge::{Ground, Verdict};
 use crate::rewrite::Sizes;
@@ -43,8 +44,53 @@ fn one_stall_is_one_event_but_as_many_slow_requests_all_over_are_a_regression() 
     };
     let (stalled, scattered) = (slow_where(|at| (100..130).contains(&at)), slow_where(|at| at % 8 == 0));
     assert_eq!(stalled.results().metrics["messages.p95_ms"], scattered.results().metrics["messages.p95_ms"]);
-    assert_eq!((outcome(&stalled), stalled.results().verdict), (Outcome::Unclear, Verdict::Pass));
+    assert_eq!((outcome(&stalled), stalled.results().verdict), (Outcome::Unclear, Verdict::NotProven));
     assert_eq!((outcome(&scattered), scattered.results().verdict), (Outcome::Regressed, Verdict::Fail));
+}
+
+#[test]
+fn an_unclear_comparison_is_settled_by_most_of_its_measurements() {
+    let before = Run::new(&[]);
+    let stalled = before.taking(|row| if (100..130).contains(&row.query_index) { 90.0 } else { 10.0 });
+    let [same, slower, cached] = [10.0, 20.0, 1.0].map(|ms| before.taking(|_| ms));
+    for (repeats, verdict, reason, goes_on) in [
+        (&[][..], Verdict::NotProven, "unclear whether that is chance", true),
+        (&[&same], Verdict::NotProven, "measured again: 10;", true),
+        (&[&same, &same], Verdict::Pass, "", false),
+        (&[&slower, &slower], Verdict::Fail, "measured again: 20, 20;", false),
+        (&[&stalled, &stalled], Verdict::NotProven, "measured again: 90, 90;", false),
+        (&[&cached, &cached], Verdict::NotProven, "1 (as fast as from a cache)", false),
+    ] {
+        let mut run = stalled.clone().against(&before);
+        run.repeats = repeats.iter().copied().cloned().collect();
+        run.assert(verdict, reason);
+        assert_eq!(run.results().needs_repeat("messages"), goes_on, "{reason}");
+    }
+}
+
+#[test]
+fn a_repeat_with_errors_settles_nothing_in_the_servers_favour() {
+    let before = Run::new(&[]);
+    let stalled = before.taking(|row| if (100..130).contains(&row.query_index) { 90.0 } else { 10.0 });
+    let failing = before.clone().with(|run| run.rows[70].error = Some(crate::history::Failure::BadStatus));
+    let run = stalled.against(&before).with(|run| run.repeats = vec![before.clone(), failing]);
+    run.assert(Verdict::Fail, "in repeat 2, 1 of 240 requests in the window of messages failed");
+}
+
+#[test]
+fn with_fail_on_both_an_unclear_comparison_matters_only_beside_a_missed_threshold() {
+    for (max, verdict, reason) in [(100, Verdict::Pass, ""), (50, Verdict::NotProven, "above 50")] {
+        let before = Run::new(&[&format!("budgets.search.p95_target={{max={max}, fail_on='both'}}")]);
+        let stalled = before.taking(|row| if (100..130).contains(&row.query_index) { 90.0 } else { 10.0 });
+        stalled.against(&before).assert(verdict, reason);
+    }
+}
+
+#[test]
+fn a_baseline_without_the_checks_fits_a_run_with_them() {
+    let baseline = &Run::new(&[]).against(&Run::new(&[])).baselines[0];
+    assert_eq!(baseline.misfit(&Run::new(&["phases.checks={kind='checks'}"]).results()), None);
+    assert!(baseline.misfit(&Run::new(&["phases.checks={kind='messages'}"]).results()).is_some());
 }
 
 #[test]
@@ -152,7 +198,7 @@ fn other_baselines_replace_the_rows_reasons_and_no_others() {
         (fast.taking(|_| 20.0), |results: &Results| Vec::from_iter(results.grounds().map(|(ground, _)| ground)));
     let mut results = slow.clone().against(&fast).results();
     assert_eq!(kinds(&results), [Ground::Terms, Ground::Regression]);
-    results.decide(&slow.timings(), &slow.clone().against(&slow).baselines);
+    results.decide(&slow.timings(), &[], &slow.clone().against(&slow).baselines);
     assert_eq!((kinds(&results), results.verdict), (vec![Ground::Terms], Verdict::NotProven));
 }
 

@@ -45,6 +45,8 @@ pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
         "verdict": results.verdict,
         "tone": Tone::of(results.verdict),
         "meaning": meaning(report),
+        "verdict_line": sentences::verdict(results),
+        "coverage": sentences::coverage(results),
         "reasons": results.reasons,
         "cautions": sentences::cautions(results),
         "hints": results.hints,
@@ -92,7 +94,7 @@ fn meaning(Report { results, .. }: &Report) -> &'static str {
         Some(Ground::Budget) => "No answer was wrong, but a budget is missed.",
         Some(Ground::Regression) => "No answer was wrong, but the server is worse than its baseline.",
         Some(Ground::Failure) => "searchbench or its environment failed, so the run is no verdict on the server.",
-        Some(Ground::Interrupted | Ground::Terms | Ground::Lateness | Ground::NothingFound) => {
+        Some(Ground::Interrupted | Ground::Terms | Ground::Lateness | Ground::Unclear | Ground::NothingFound) => {
             "This run cannot tell whether the server meets its budgets."
         }
     }

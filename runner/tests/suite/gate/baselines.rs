@@ -103,7 +103,7 @@ fn a_bad_baseline_exits_2_with_its_cause_before_the_run() {
     );
 
     fs::remove_dir_all(sandbox.path("broken/history")).unwrap();
-    sandbox.run("compare good broken", &[]).expect(2, "has 0 of the 40 samples of messages");
+    sandbox.run("compare good broken", &[]).expect(2, "history/messages.00000.parquet is missing");
 }
 
 #[test]

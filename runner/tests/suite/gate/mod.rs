@@ -2,4 +2,7 @@
 
 mod baselines;
 mod browser;
+mod checksums;
+mod coverage;
 mod evidence;
+mod unclear;
