@@ -32,7 +32,7 @@ label! {
         Connection,
         /// The generator itself ran out of files, ports or memory.
         Generator,
-        /// The status is not 200.
+        /// The status is neither 2xx nor one that means "no hits".
         BadStatus,
         /// The body is too long, is not JSON or breaks the schema.
         BadBody,

@@ -115,7 +115,7 @@ impl Server {
         let url: reqwest::Url = format!("{}{}", self.url, description.ready).parse()?;
         let is_ready = async || {
             let status = transport.exchange(reqwest::Request::new(reqwest::Method::GET, url.clone())).await?.status;
-            ensure!(status == 200, "{} answers {status}", description.ready);
+            ensure!(status.is_success(), "{} answers {status}", description.ready);
             Ok(())
         };
         self.process.until(Duration::from_secs(description.start_timeout_s.into()), is_ready).await

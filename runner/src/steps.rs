@@ -1,11 +1,12 @@
 //! Carries out the steps of a target file. Only those of a workflow are timed.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexMap;
 use minijinja::value::Serde;
 use reqwest::StatusCode;
-use reqwest::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, DATE, HeaderValue, RETRY_AFTER, SET_COOKIE};
 use searchbench_shared::{BadInput, document::suggest};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -184,8 +185,14 @@ fn members(values: impl Iterator<Item = Result<(String, String)>>) -> Result<Mem
     }
 }
 
+/// The wait that an answer asks for, in seconds or as a date. A date is by the server's clock, which may be off.
 fn retry_after(reply: &Reply) -> Option<Duration> {
-    Duration::try_from_secs_f64(reply.headers.get(RETRY_AFTER)?.to_str().ok()?.parse().ok()?).ok()
+    let header = |name| reply.headers.get(name)?.to_str().ok();
+    let date = |name| httpdate::parse_http_date(header(name)?).ok();
+    match header(RETRY_AFTER)?.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or_else(SystemTime::now)).ok(),
+    }
 }
 
 /// The names that judge an answer. `answer` is undefined unless the body is JSON.
@@ -216,7 +223,29 @@ fn captures(step: &Step, reply: &Reply) -> Result<Members> {
             let remedy = suggest(&header.to_lowercase(), reply.headers.keys());
             refusal(name, format!("the answer has no header `{header}`; {remedy}"))
         })?;
-        members.insert(name.clone(), String::from_utf8_lossy(found.as_bytes()).into());
+        let value = if SET_COOKIE == header.as_str() {
+            Vec::from_iter(cookies(reply).iter().map(|(name, value)| format!("{name}={value}"))).join("; ")
+        } else {
+            String::from_utf8_lossy(found.as_bytes()).into()
+        };
+        members.insert(name.clone(), value);
+    }
+    for (name, cookie) in &step.capture_cookies {
+        let cookies = cookies(reply);
+        let found = cookies.get(cookie).ok_or_else(|| {
+            refusal(name, format!("the answer sets no cookie `{cookie}`; {}", suggest(cookie, cookies.keys())))
+        })?;
+        members.insert(name.clone(), found.clone());
     }
     Ok(members)
+}
+
+/// The cookies that an answer sets, without their attributes. The last of one name counts.
+fn cookies(reply: &Reply) -> IndexMap<String, String> {
+    let cookie = |header: &HeaderValue| {
+        let header = String::from_utf8_lossy(header.as_bytes());
+        let (name, value) = header.split(';').next()?.split_once('=')?;
+        Some((name.trim().to_owned(), value.trim().to_owned()))
+    };
+    reply.headers.get_all(SET_COOKIE).iter().filter_map(cookie).collect()
 }

@@ -45,8 +45,10 @@ pub(crate) async fn first_search(
 
     let attempt = async || {
         let reply = api.call(&reader.operation.request, Actor::User, &scope).await?;
-        require!(reply.status.is_success(), "{} answered {} to {asked}", reply.line, reply.status);
-        let (json, page) = (reply.json()?, reader.read(&reply.body));
+        let page = reader.read(reply.status, &reply.body);
+        require!(!page.is_refusal, "{} answered {} to {asked}", reply.line, reply.status);
+        // An answer that means "no hits" needs no body.
+        let json = if page.defect.is_none() { reply.json_or_null() } else { reply.json()? };
         let is_loaded = |hit: &str| {
             hit.parse().is_ok_and(|id| artifacts.timeline.message_index(offset.reversed().id(id)).is_some())
         };

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use crate::api::{Api, Mismatch, Reply};
 use crate::directory::Directory;
-use crate::target::{Actor, ListMessages, Request, Scope};
+use crate::target::{Actor, ListMessages, Page, PageReader, Request, Scope};
 
 /// Far beyond any count of messages, and far enough from the end of the numbers to compute with.
 const MAX_THREAD_SEQ: i64 = 1 << 48;
@@ -57,7 +57,8 @@ impl<'a> Visitor<'a> {
     /// Sends a request as the one of `users` whose turn comes first.
     pub(super) async fn call(&mut self, users: &[UserIndex], request: &Request, scope: Scope) -> Result<Value> {
         let user = *users.iter().min_by_key(|user| self.next_turn.get(user)).expect("there is a user");
-        self.send(user, request, scope).await?.json()
+        let reply = self.send(user, request, scope).await?;
+        if reply.status == StatusCode::NO_CONTENT { Ok(Value::Null) } else { reply.json() }
     }
 
     /// Waits until it is `user`'s turn.
@@ -67,15 +68,33 @@ impl<'a> Visitor<'a> {
         }
     }
 
-    /// Sends a request in `user`'s turn. A status other than success is a [`Mismatch`].
+    /// Sends a request other than a search in `user`'s turn. A status other than 2xx is a [`Mismatch`].
     pub(crate) async fn send(&mut self, user: UserIndex, request: &Request, scope: Scope) -> Result<Reply> {
+        let reply = self.exchange(user, request, scope).await?;
+        require!(reply.status.is_success(), "{} answered {}", reply.line, reply.status);
+        Ok(reply)
+    }
+
+    /// Searches in `user`'s turn. The page has its hits even if it has a defect, such as an error status.
+    pub(crate) async fn search(
+        &mut self,
+        user: UserIndex,
+        reader: &PageReader,
+        request: &Request,
+        scope: Scope,
+    ) -> Result<Page> {
+        let reply = self.exchange(user, request, scope).await?;
+        Ok(reader.read(reply.status, &reply.body))
+    }
+
+    /// Sends a request in `user`'s turn. Any status but that of a rate limit is a reply.
+    pub(crate) async fn exchange(&mut self, user: UserIndex, request: &Request, scope: Scope) -> Result<Reply> {
         self.wait_for(user).await;
         self.next_turn.insert(user, Instant::now() + self.interval);
         let reply = self.api.call(request, Actor::User, &scope.with("user", self.directory.user(user))).await?;
         if reply.status == StatusCode::TOO_MANY_REQUESTS {
             bail!("{} met a rate limit; lower replay.rate, or set rate_limits = \"raised\"", reply.line);
         }
-        require!(reply.status.is_success(), "{} answered {}", reply.line, reply.status);
         Ok(reply)
     }
 

@@ -58,7 +58,8 @@ impl Writer<'_, '_> {
             require!(last > 0, "the loaded thread lists no message");
         }
         let message = self.new_message();
-        let json = self.visitor.call(&author, &create.request, scope.with("message", message.clone())).await?;
+        let scope = scope.with("message", message.clone());
+        let json = self.visitor.send(self.first.author_index, &create.request, scope).await?.json_or_null();
         let follows = create.thread_seq.as_ref().is_none_or(|path| path.number(&json) == Some(last + 1));
         require!(follows, "a new message does not follow number {last}");
         let captured = self.visitor.directory.captures().messages.get(&self.first.message_index.0).cloned();

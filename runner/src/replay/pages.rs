@@ -35,7 +35,10 @@ impl Replayer<'_> {
                     let due_us = plan.duration() + start.elapsed();
                     let (row, next) = self.ask(plan, visitor, Query { due_us, ..query.clone() }, cursor).await?;
                     open.extend(next.map(|next| (query, Some(next))));
+                    let refusal = row.detail.clone().filter(|_| row.is_error());
                     writer.push(Some(Exchange { page: Some(page), ..row }))?;
+                    // No share of errors covers a request that is not scheduled.
+                    require!(refusal.is_none(), "{}", refusal.unwrap_or_default());
                 }
             }
             Ok(())
@@ -48,7 +51,8 @@ impl Replayer<'_> {
         Ok(())
     }
 
-    /// One untimed search, at its searcher's pace. Returns its row and its cursor.
+    /// One untimed search, at its searcher's pace. Returns its row and its cursor. The row has the
+    /// hits of an answer with an error status too.
     pub(super) async fn ask(
         &self,
         plan: &Plan,
@@ -64,10 +68,9 @@ impl Replayer<'_> {
         };
         visitor.wait_for(query.searcher_index).await;
         let sent = query.due_us + start.elapsed();
-        let reply = visitor.send(query.searcher_index, request, scope).await?;
-        require!(reply.status == 200, "{} answered {}", reply.line, reply.status);
-        let (finished, answer) =
-            (query.due_us + start.elapsed(), Answer { status: reply.status, body: Some(reply.body) });
+        let reply = visitor.exchange(query.searcher_index, request, scope).await?;
+        let finished = query.due_us + start.elapsed();
+        let answer = Answer { status: reply.status, body: reply.body.into() };
         Ok(self.scribe(plan).search(query, Trip { woke: sent, sent: Some(sent), finished, outcome: Some(Ok(answer)) }))
     }
 }

@@ -12,6 +12,7 @@ use crate::api::Reply;
 use crate::checks::{Sighting, Visitor, mismatch, require};
 use crate::directory::Members;
 use crate::findings::{Asked, Example, Findings, Kind};
+use crate::history::Failure;
 use crate::marks::Marks;
 use crate::report::Progress;
 use crate::seed::change_grant;
@@ -84,7 +85,7 @@ impl Steps<'_, '_> {
         let (reader, marks) = (grant.user_index, Marks::new());
         let [kept, old, new] = [0, 1, 2].map(|nth| marks.word(nth));
         self.message = marks.message(0, &format!("{text} {old}"));
-        let answer = self.write(&create.request, reader).await?.json()?;
+        let answer = self.write(&create.request, reader).await?.json_or_null();
         self.message.extend(create.members(&answer, &self.message["client_msg_id"]));
         require!(self.message.contains_key("id"), "the answer for a new message has no id");
         // A message that is never found would pass every later step that expects nothing.
@@ -141,6 +142,7 @@ impl Steps<'_, '_> {
             let waited = self.changed.elapsed();
             let (row, _) = self.replayer.ask(self.plan, self.visitor, Query::of_word(user, word), None).await?;
             let (kind, detail) = match (row.detail, Sighting::of(&self.message, &row.hits, self.replayer.target)) {
+                (Some(refusal), _) if row.error == Some(Failure::BadStatus) => (Kind::Inconsistent, refusal),
                 (Some(defect), _) => (Kind::BadBody, defect),
                 (_, Sighting::Stranger) => (Kind::FalseHit, "a word of one new message finds another".into()),
                 (_, sighting) if sighting == wanted => return Ok(true),

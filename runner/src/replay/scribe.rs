@@ -6,7 +6,7 @@ use searchbench_shared::artifacts::Query;
 use uuid::Uuid;
 
 use super::send::Trip;
-use crate::api::Answer;
+use crate::api::{Answer, reason};
 use crate::history::{Exchange, Failure};
 use crate::secrets::{EXCERPT_LETTERS, MASK, Mask};
 use crate::target::{Page, Target};
@@ -28,48 +28,77 @@ impl Scribe<'_> {
         (row, cursor)
     }
 
-    /// Puts the answer to a search into `row`, and returns its cursor.
+    /// Puts the answer to a search into `row`, and returns its cursor. The hits count whatever the status.
     pub(super) fn read_page(&self, row: &mut Exchange, trip: Trip) -> Option<String> {
-        let (_, body) = self.note(row, trip, |status| status == StatusCode::OK)?;
-        let Page { hits, capped, cursor, total, digest, defect } =
-            self.target.search_for(row.class).expect("the request was sent").read(&body);
+        let Answer { status, body } = self.answer(row, trip)?;
+        // What cannot be read may hold a hidden hit, so no share of errors allows it.
+        let body =
+            body.decode().inspect_err(|why| self.fail(row, Failure::BadBody, &format!("the body {why}"))).ok()?;
+        let reader = self.target.search_for(row.class).expect("the request was sent");
+        let Page { hits, capped, cursor, total, digest, defect, is_refusal } = reader.read(status, &body);
         row.hits = hits.into_iter().map(|hit| self.harmless(hit)).collect();
-        (row.capped, row.cursor, row.total, row.digest) = (capped, cursor.is_some(), total, digest);
-        defect.inspect(|defect| self.fail(row, Failure::BadBody, defect));
+        row.capped = capped;
+        row.cursor = cursor.is_some();
+        row.total = total;
+        row.digest = digest;
+        match defect {
+            Some(defect) if is_refusal => self.refused(row, defect, &body),
+            Some(defect) => self.fail(row, Failure::BadBody, &defect),
+            None => {}
+        }
         cursor
     }
 
-    /// Adds one request's times and outcome to `row`. Returns the answer, unless it is a failure.
+    /// Adds the times and outcome of a request other than a search to `row`. Returns the answer, unless
+    /// it is a failure.
     pub(super) fn note(
         &self,
         row: &mut Exchange,
-        Trip { woke, sent, finished, outcome }: Trip,
+        trip: Trip,
         is_success: impl Fn(StatusCode) -> bool,
     ) -> Option<(StatusCode, Vec<u8>)> {
+        let Answer { status, body } = self.answer(row, trip)?;
+        match body.decode() {
+            body if !is_success(status) => {
+                self.refused(row, format!("the status is {status}"), &body.unwrap_or_default())
+            }
+            Err(why) => self.fail(row, Failure::BadBody, &format!("the body {why}")),
+            Ok(body) => return Some((status, body)),
+        }
+        None
+    }
+
+    /// Adds one request's times and status to `row`. Returns the answer, if one came.
+    fn answer(&self, row: &mut Exchange, Trip { woke, sent, finished, outcome }: Trip) -> Option<Answer> {
         // A later request of a chain follows one that got its status.
         if row.status.is_none() {
-            (row.woke_us, row.sent_us) = (woke, sent);
+            row.woke_us = woke;
+            row.sent_us = sent;
         }
         row.finished_us = finished;
         let (failure, detail) = match outcome {
             None if sent.is_none() => (Failure::Timeout, "it timed out waiting at replay.max_in_flight".into()),
             None => (Failure::Timeout, "the server did not answer in time".into()),
             Some(Err(error)) => broken(error),
-            Some(Ok(Answer { status, body })) => {
-                row.status = Some(status.as_u16().into());
-                match body {
-                    _ if !is_success(status) => (Failure::BadStatus, format!("the status is {status}")),
-                    None => (Failure::BadBody, "the body is longer than replay.max_body_kib".into()),
-                    Some(body) => return Some((status, body)),
-                }
+            Some(Ok(answer)) => {
+                row.status = Some(answer.status.as_u16().into());
+                return Some(answer);
             }
         };
         self.fail(row, failure, &detail);
         None
     }
 
+    /// Notes a bad status, with the reason that the server gives in `body`.
+    fn refused(&self, row: &mut Exchange, mut detail: String, body: &[u8]) {
+        let reason = self.target.vocabulary().and_then(|vocabulary| reason::of(body, &self.mask, vocabulary));
+        detail.extend(reason.map(|reason| format!("; the server says: {reason}")));
+        self.fail(row, Failure::BadStatus, &detail);
+    }
+
     pub(super) fn fail(&self, row: &mut Exchange, failure: Failure, detail: &str) {
-        (row.error, row.detail) = (Some(failure), Some(self.mask.excerpt(detail)));
+        row.error = Some(failure);
+        row.detail = Some(self.mask.excerpt(detail));
     }
 
     /// A wrong `hits` path must not bring content or a token into the history.
@@ -77,7 +106,7 @@ impl Scribe<'_> {
         match Uuid::try_parse(&hit) {
             Ok(id) if self.mask.hides(id) => MASK.into(),
             Ok(_) => hit,
-            Err(_) if hit.contains(char::is_whitespace) => "[text]".into(),
+            Err(_) if hit.contains(char::is_whitespace) => reason::TEXT.into(),
             Err(_) if hit.len() > EXCERPT_LETTERS || self.mask.spoils(&hit) => self.mask.excerpt(&hit),
             Err(_) => hit,
         }

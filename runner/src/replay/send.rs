@@ -31,10 +31,10 @@ impl Landed {
     /// The memory that it holds while it waits for the recorder.
     pub(super) fn weight(&self) -> usize {
         let body = match self {
-            Self::Search(_, Trip { outcome: Some(Ok(answer)), .. }) => answer.body.as_ref(),
-            _ => None,
+            Self::Search(_, Trip { outcome: Some(Ok(answer)), .. }) => answer.body.weight(),
+            _ => 0,
         };
-        size_of::<Self>() + body.map_or(0, Vec::capacity)
+        size_of::<Self>() + body
     }
 }
 

@@ -21,9 +21,10 @@ mod vetting;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Result;
-use searchbench_shared::artifacts::{Artifacts, Class, Operation, SCRATCH_MESSAGES};
+use searchbench_shared::artifacts::{Artifacts, Class, Operation, SCRATCH_MESSAGES, VOCABULARY};
 use searchbench_shared::document::{Assignment, Document, Problem, suggest};
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::scenario::PhaseKind;
@@ -41,6 +42,7 @@ pub(crate) use step::{Actor, Step, gives};
 pub(crate) use template::{Scope, Template, URL_ESCAPES};
 
 use self::identity::Identities;
+use crate::api::reason::Vocabulary;
 use crate::directory::Captures;
 
 /// The version of the target format.
@@ -83,6 +85,7 @@ pub(crate) struct Target {
     search: PageReader,
     search_titles: Option<PageReader>,
     search_semantic: Option<PageReader>,
+    vocabulary: OnceLock<Vocabulary>,
 }
 
 /// Where the files that a target names are looked up.
@@ -140,7 +143,7 @@ impl Target {
         let search_semantic = optional("search_semantic", &file.operations.search_semantic)?;
         let folder = if let Home::Folder(folder) = &home { Path::new(".").join(folder) } else { ".".into() };
         let folder = std::path::absolute(folder).map_err(|error| BadInput(format!("cannot find {name}: {error}")))?;
-        Ok(Self { search, search_titles, search_semantic, file, document, folder, names })
+        Ok(Self { search, search_titles, search_semantic, file, document, folder, names, vocabulary: OnceLock::new() })
     }
 
     /// Whether the server keeps anything in a folder that the tool gives it.
@@ -158,8 +161,15 @@ impl Target {
         self.names.contains("raised") || self.file.server.as_ref().is_some_and(|server| !server.seeding_env.is_empty())
     }
 
-    /// Tells the searches which rows of this load the server's ids stand for.
+    /// The words of the messages that the server holds, once they are loaded.
+    pub(crate) fn vocabulary(&self) -> Option<&Vocabulary> {
+        self.vocabulary.get()
+    }
+
+    /// Learns what answers may hold of this load: the rows that the server's ids stand for, and their words.
     pub(crate) fn learn_ids(&self, artifacts: &Artifacts, offset: Offset, captures: &Captures) -> Result<()> {
+        let words = artifacts.corpus.read(VOCABULARY)?;
+        self.vocabulary.get_or_init(|| Vocabulary::new(words));
         let (timeline, files) = (artifacts.timeline, &artifacts.corpus.manifest.files);
         let rows = artifacts.parts.iter().map(|part| files[part].rows).sum::<u64>() + files[SCRATCH_MESSAGES].rows;
         for search in self.search_semantic.iter().chain([&self.search]) {

@@ -73,7 +73,7 @@ pub(crate) struct Server {
     /// Added to `env` to raise the rate limits.
     #[serde(default)]
     pub(crate) seeding_env: Templates,
-    /// A path that answers 200 once the server is ready.
+    /// A path that answers with a 2xx status once the server is ready.
     pub(crate) ready: String,
     /// How long the server may take to get ready.
     #[serde(default = "default_timeout_s")]

@@ -203,7 +203,9 @@ impl<'a> Walk<'a> {
     fn step(&mut self, key: &str, step: &Step, names: &Names) -> Check {
         let captures = step.capture.keys().map(|name| (name, format!("{key}.capture.{name}")));
         let headers = step.capture_headers.keys().map(|name| (name, format!("{key}.capture_headers.{name}")));
-        let captures = captures.chain(headers).map(|(name, key)| (name.clone(), self.document.locate(&key)));
+        let cookies = step.capture_cookies.keys().map(|name| (name, format!("{key}.capture_cookies.{name}")));
+        let captures =
+            captures.chain(headers).chain(cookies).map(|(name, key)| (name.clone(), self.document.locate(&key)));
         step.origins.get_or_init(|| (self.document.locate(key), captures.collect()));
 
         let names = names.and(["server_url"]);

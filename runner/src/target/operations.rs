@@ -94,6 +94,9 @@ pub(crate) struct Search {
     /// What those ids are.
     #[serde(default)]
     pub(crate) hit_ids: HitIds,
+    /// The statuses with which the server says that nothing matches, such as 404. 204 always does.
+    #[serde(default)]
+    pub(crate) no_hits_status: Vec<u16>,
     /// The most hits in one answer.
     pub(crate) page_size: std::num::NonZeroUsize,
     /// A flag that says that there were too many matches to rank.

@@ -31,7 +31,7 @@ enum Step {
 
 /// JSON that is read in place, since building its tree costs more than all else that a request needs.
 pub(super) struct InPlace<'a> {
-    root: JsonTextNode<'a>,
+    pub(super) root: JsonTextNode<'a>,
     tree: OnceCell<Json>,
 }
 
@@ -81,6 +81,11 @@ impl Selector {
             None => found.extend(self.all(json.tree()).into_iter().cloned()),
         }
         found
+    }
+
+    /// Whether it is written for an answer that is a bare list.
+    pub(super) fn starts_at_list(&self) -> bool {
+        self.source.starts_with("$[*]")
     }
 
     /// The first match, if it is a string or a number.

@@ -64,6 +64,9 @@ pub(crate) struct Step {
     /// The same for headers of the answer.
     #[serde(default)]
     pub(crate) capture_headers: IndexMap<String, String>,
+    /// The same for the values of the cookies that it sets, by their names.
+    #[serde(default)]
+    pub(crate) capture_cookies: IndexMap<String, String>,
     /// Further members, from templates that may use the answer.
     #[serde(default)]
     pub(crate) set: Templates,
@@ -79,7 +82,13 @@ fn default_timeout_s() -> NonZeroU16 {
 impl Step {
     /// The members that it gives its entity.
     pub(crate) fn gives(&self) -> impl Iterator<Item = &str> {
-        self.capture.keys().chain(self.capture_headers.keys()).chain(self.set.keys()).map(String::as_str)
+        let from_headers = self.capture_headers.keys().chain(self.capture_cookies.keys());
+        self.capture.keys().chain(from_headers).chain(self.set.keys()).map(String::as_str)
+    }
+
+    /// Whether it captures a header or a cookie.
+    pub(super) fn reads_headers(&self) -> bool {
+        !self.capture_headers.is_empty() || !self.capture_cookies.is_empty()
     }
 
     /// Whether it only sets values, and so gets no answer.

@@ -7,7 +7,11 @@ fn open(assignments: &[&str]) -> Result<Target, BadInput> {
 }
 
 fn read_titles(assignments: &[&str], body: &Value) -> Page {
-    open(assignments).unwrap().search(PhaseKind::Prefix).unwrap().read(body.to_string().as_bytes())
+    open(assignments)
+        .unwrap()
+        .search(PhaseKind::Prefix)
+        .unwrap()
+        .read(reqwest::StatusCode::OK, body.to_string().as_bytes())
 }
 
 #[test]

@@ -151,6 +151,11 @@ impl TargetFile {
         )?;
         let per_row = |steps: &[Step], name| steps.iter().all(|step| step.lines.is_empty()) && gives(steps, name);
         for (name, search) in operations.searches() {
+            require(
+                search.no_hits_status.iter().all(|code| (200..500).contains(code) && *code != 429),
+                format!("operations.{name}.no_hits_status"),
+                "list statuses from 200 to 499 other than 429; an overloaded server has not searched",
+            )?;
             let is_captured = self.load.http.as_ref().is_some_and(|http| match name {
                 "search_titles" => per_row(&http.posts, "id") || per_row(&http.messages, POST_ID),
                 _ => per_row(&http.messages, "id"),
@@ -245,18 +250,17 @@ fn validate_step(key: &str, step: &Step, place: Place) -> Check {
         validate_request(key, &step.request)?;
         require(step.command.is_empty(), key, "give a request or a `command`, not both")?;
     } else {
-        let is_for_request = step.request.has_details()
-            || !(step.lines.is_empty() && step.status.is_empty() && step.capture_headers.is_empty());
+        let is_for_request =
+            step.request.has_details() || !(step.lines.is_empty() && step.status.is_empty()) || step.reads_headers();
         let is_for_answer = !step.capture.is_empty() || step.until.is_some() || step.set.is_empty();
         let is_whole = !(is_for_request || step.is_silent() && is_for_answer);
         require(is_whole, key, "give exactly one of get, post, put, patch and delete, or a `command`")?;
     }
-    let is_plain =
-        step.request.has_line() && step.when.is_none() && step.until.is_none() && step.capture_headers.is_empty();
+    let is_plain = step.request.has_line() && step.when.is_none() && step.until.is_none() && !step.reads_headers();
     require(
         is_plain || !place.is_timed,
         key,
-        "a workflow's step is one request, without when, until and capture_headers",
+        "a workflow's step is one request, without when, until, capture_headers and capture_cookies",
     )?;
     require(step.server.is_none() || place.is_timed, within("server"), "only a workflow can reach another server")?;
     let has_actor = step.actor != Actor::User || place.has_user;

@@ -4,6 +4,7 @@
 mod abuse;
 mod answers;
 mod bad_input;
+mod dialects;
 mod documents;
 mod faults;
 mod gate;

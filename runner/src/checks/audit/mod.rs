@@ -90,7 +90,7 @@ impl Audit<'_, '_> {
         let mut hits_of = async |request: u32| {
             let query = query_value(Class::OneWord, &self.marks.word(request));
             let scope = self.visitor.directory.scope().with("query", query);
-            let page = reader.read(&self.visitor.send(user, &search.request, scope).await?.body);
+            let page = self.visitor.search(user, reader, &search.request, scope).await?;
             require!(page.defect.is_none(), "the answer to a search for a written message is not valid");
             Ok(page.hits)
         };

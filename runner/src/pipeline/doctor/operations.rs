@@ -153,7 +153,7 @@ impl<'a, 'b> Examiner<'a, 'b> {
         request: &Request,
         scope: Scope,
     ) -> Result<Page> {
-        let page = reader.read(&self.visitor.send(user, request, scope).await?.body);
+        let page = self.visitor.search(user, reader, request, scope).await?;
         require!(page.defect.is_none(), "{}", page.defect.unwrap_or_default());
         Ok(page)
     }

@@ -27,6 +27,33 @@ impl Search {
     }
 }
 
+/// The real server's answer to any request.
+pub struct Passed {
+    /// How many requests came before.
+    pub nth: usize,
+    pub url: reqwest::Url,
+    pub status: reqwest::StatusCode,
+    pub body: Vec<u8>,
+}
+
+impl Passed {
+    async fn of(nth: usize, request: reqwest::Request, client: &reqwest::Client) -> Self {
+        let url = request.url().clone();
+        let response = client.execute(request).await.unwrap();
+        Self { nth, url, status: response.status(), body: response.bytes().await.unwrap().into() }
+    }
+
+    pub fn is_search(&self) -> bool {
+        is_search(&self.url)
+    }
+}
+
+impl IntoResponse for Passed {
+    fn into_response(self) -> Response {
+        (self.status, self.body).into_response()
+    }
+}
+
 pub struct Proxy {
     pub url: String,
     searches: Arc<AtomicUsize>,
@@ -37,26 +64,30 @@ impl Proxy {
     where
         F: Future<Output: IntoResponse> + Send + 'static,
     {
-        let (upstream, searches) = (loaded.server.url.clone(), Arc::new(AtomicUsize::new(0)));
-        let (client, counter) = (reqwest::Client::builder().no_proxy().build().unwrap(), searches.clone());
-        let handle = move |request: Request| async move {
-            let (head, body) = request.into_parts();
-            let request = client.request(head.method, format!("{upstream}{}", head.uri)).headers(head.headers);
-            let request = request.body(to_bytes(body, usize::MAX).await.unwrap()).build().unwrap();
-            if head.uri.path().contains("/search") {
-                return answer(Search { nth: counter.fetch_add(1, Ordering::Relaxed), request, client })
-                    .await
-                    .into_response();
+        let searches = Arc::new(AtomicUsize::new(0));
+        let counter = searches.clone();
+        let url = listen(loaded, move |request, client| {
+            let answer = answer.clone();
+            let nth = is_search(request.url()).then(|| counter.fetch_add(1, Ordering::Relaxed));
+            async move {
+                match nth {
+                    Some(nth) => answer(Search { nth, request, client }).await.into_response(),
+                    None => Passed::of(0, request, &client).await.into_response(),
+                }
             }
-            let response = client.execute(request).await.unwrap();
-            let response: Response = (response.status(), response.bytes().await.unwrap()).into_response();
-            response
-        };
-        let runtime = &loaded.postgres.runtime;
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        let listener = listener.tap_io(|stream| stream.set_nodelay(true).unwrap());
-        runtime.spawn(async { axum::serve(listener, axum::Router::new().fallback(handle)).await });
+        });
+        Self { url, searches }
+    }
+
+    /// A proxy that lets a test rewrite the real answer to every request. It counts them all as searches.
+    pub fn rewriting(loaded: &Loaded, rewrite: impl Fn(Passed) -> Response + Clone + Send + Sync + 'static) -> Self {
+        let searches = Arc::new(AtomicUsize::new(0));
+        let counter = searches.clone();
+        let url = listen(loaded, move |request, client| {
+            let rewrite = rewrite.clone();
+            let nth = counter.fetch_add(1, Ordering::Relaxed);
+            async move { rewrite(Passed::of(nth, request, &client).await) }
+        });
         Self { url, searches }
     }
 
@@ -68,4 +99,32 @@ impl Proxy {
     pub fn searches(&self) -> usize {
         self.searches.load(Ordering::Relaxed)
     }
+}
+
+fn is_search(url: &reqwest::Url) -> bool {
+    url.path().contains("/search")
+}
+
+/// Hands each request to `handle`, addressed to the real server. Returns the URL on which it listens.
+fn listen<F>(
+    loaded: &Loaded,
+    handle: impl Fn(reqwest::Request, reqwest::Client) -> F + Clone + Send + Sync + 'static,
+) -> String
+where
+    F: Future<Output = Response> + Send + 'static,
+{
+    let upstream = loaded.server.url.clone();
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let readdress = move |request: Request| async move {
+        let (head, body) = request.into_parts();
+        let request = client.request(head.method, format!("{upstream}{}", head.uri)).headers(head.headers);
+        let request = request.body(to_bytes(body, usize::MAX).await.unwrap()).build().unwrap();
+        handle(request, client).await
+    };
+    let runtime = &loaded.postgres.runtime;
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let listener = listener.tap_io(|stream| stream.set_nodelay(true).unwrap());
+    runtime.spawn(async { axum::serve(listener, axum::Router::new().fallback(readdress)).await });
+    url
 }

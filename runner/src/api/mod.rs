@@ -1,15 +1,19 @@
 //! The one way in which requests reach the server, timed or not.
 
+mod body;
+pub(crate) mod reason;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use reqwest::header::HeaderMap;
-use reqwest::{Client, StatusCode, redirect, retry};
+use reqwest::header::{CONTENT_LENGTH, HeaderMap, HeaderValue};
+use reqwest::{Client, Method, StatusCode, redirect, retry};
 use rustls::ClientConfig;
 use searchbench_shared::scenario::Replay;
 use serde_json::Value;
 
+use self::body::{Body, Unreadable};
 use crate::server::Launcher;
 use crate::system::process;
 use crate::target::{Actor, Headers, Request, Scope, Template, Templates};
@@ -28,8 +32,7 @@ impl std::fmt::Display for Mismatch {
 /// What came back.
 pub(crate) struct Answer {
     pub(crate) status: StatusCode,
-    /// Absent if it was longer than the limit.
-    pub(crate) body: Option<Vec<u8>>,
+    pub(crate) body: Body,
 }
 
 /// An HTTP client that follows no redirect, obeys no proxy variable and retries nothing.
@@ -47,6 +50,7 @@ impl Transport {
             .no_proxy()
             .tls_backend_preconfigured(tls)
             .retry(retry::never())
+            // A body is decoded later, off the timed path.
             .no_gzip()
             .no_brotli()
             .no_zstd()
@@ -64,20 +68,19 @@ impl Transport {
         self.read(self.open(request).await?).await
     }
 
-    async fn open(&self, request: reqwest::Request) -> reqwest::Result<reqwest::Response> {
+    async fn open(&self, mut request: reqwest::Request) -> reqwest::Result<reqwest::Response> {
+        // Some front ends answer 411 to such a request if it does not state its length.
+        if request.body().is_none() && matches!(*request.method(), Method::POST | Method::PUT | Method::PATCH) {
+            request.headers_mut().insert(CONTENT_LENGTH, HeaderValue::from(0));
+        }
         // A URL may hold a token.
         self.client.execute(request).await.map_err(reqwest::Error::without_url)
     }
 
-    async fn read(&self, mut response: reqwest::Response) -> reqwest::Result<Answer> {
-        let (status, mut body) = (response.status(), Vec::new());
-        while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-            if body.len() + chunk.len() > self.max_body_bytes {
-                return Ok(Answer { status, body: None });
-            }
-            body.extend_from_slice(&chunk);
-        }
-        Ok(Answer { status, body: Some(body) })
+    async fn read(&self, response: reqwest::Response) -> reqwest::Result<Answer> {
+        let status = response.status();
+        let body = Body::receive(response, self.max_body_bytes).await.map_err(reqwest::Error::without_url)?;
+        Ok(Answer { status, body })
     }
 }
 
@@ -126,6 +129,11 @@ impl Reply {
     pub(crate) fn json(&self) -> Result<Value> {
         serde_json::from_slice(&self.body).with_context(|| Mismatch(format!("the answer to {} is not JSON", self.line)))
     }
+
+    /// The answer to a write, which may be empty or plain text.
+    pub(crate) fn json_or_null(&self) -> Value {
+        self.json().unwrap_or_default()
+    }
 }
 
 impl Api<'_> {
@@ -156,8 +164,11 @@ impl Api<'_> {
             reqwest::Result::Ok((response.headers().clone(), self.transport.read(response).await?))
         };
         let reply = match tokio::time::timeout(timeout, exchange).await {
-            Ok(Ok((headers, Answer { status, body: Some(body) }))) => Ok(Reply { line, status, headers, body }),
-            Ok(Ok(_)) => Err(anyhow!("the answer to {line} is longer than replay.max_body_kib")),
+            Ok(Ok((headers, Answer { status, body }))) => match body.decode() {
+                Ok(body) => Ok(Reply { line, status, headers, body }),
+                Err(why @ Unreadable::TooLong) => Err(anyhow!("the answer to {line} {why}")),
+                Err(why) => Err(anyhow!(Mismatch(format!("the answer to {line} {why}")))),
+            },
             Ok(Err(error)) => Err(match anyhow::Error::new(error) {
                 error if tls::is_distrust(&error) => tls::explain(error).context(format!("cannot send {line}")),
                 error => error.context(Mismatch(format!("{line} got no answer"))),
