@@ -1,58 +1,86 @@
 //! The file into which a server or database prints: its limit, its parts and its masking.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use searchbench_shared::locked_folder::LockedFolder;
 
+use super::Watchdog;
 use crate::secrets::Mask;
 use crate::system::files::{self, Readers};
+use crate::system::workspace::{Purpose, Workspace};
 
 const MAX_GIB: u64 = 4;
 const POLL: Duration = Duration::from_millis(250);
 
-/// A log, which exists once something has been started.
-#[derive(Clone)]
-pub(super) struct LogFile(pub(super) PathBuf);
+/// A log. A program prints into a private workspace, and the run folder gets only a masked copy, so that no way
+/// of ending the run leaves a secret there.
+pub(super) struct LogFile {
+    name: &'static str,
+    run: PathBuf,
+    /// Absent until a program is started.
+    unmasked: Option<Unmasked>,
+    watchdog: Watchdog,
+}
+
+struct Unmasked {
+    path: PathBuf,
+    _workspace: LockedFolder,
+}
 
 impl LogFile {
-    /// Ends when the log has passed its limit, and says so.
-    pub(super) async fn overflow(self) -> String {
-        while !self.is_too_long() {
-            tokio::time::sleep(POLL).await;
-        }
-        format!("{} grew past {MAX_GIB} GiB, and only its start is kept; have the program log less", self.0.display())
+    pub(super) fn new(name: &'static str, run: &Path, watchdog: &Watchdog) -> Self {
+        Self { name, run: run.into(), unmasked: None, watchdog: watchdog.clone() }
     }
 
-    fn is_too_long(&self) -> bool {
-        self.0.metadata().is_ok_and(|log| log.len() > MAX_GIB << 30)
+    /// The file for a program to print into.
+    pub(super) fn path(&mut self) -> Result<PathBuf> {
+        if let Some(unmasked) = &self.unmasked {
+            return Ok(unmasked.path.clone());
+        }
+        let (workspace, folder) = Workspace::create(Purpose::Log, None)?;
+        let path = workspace.home().join(self.name);
+        self.watchdog.watch(overflow(self.name, path.clone()));
+        self.unmasked = Some(Unmasked { path: path.clone(), _workspace: folder });
+        Ok(path)
+    }
+
+    fn printed(&self) -> Option<&Path> {
+        self.unmasked.as_ref().map(|unmasked| unmasked.path.as_path()).filter(|path| path.exists())
     }
 
     /// At most `max_bytes` from the byte `from` on.
     pub(super) fn read(&self, from: u64, max_bytes: usize) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        if self.0.exists() {
-            let mut file = File::open(&self.0)?;
+        if let Some(path) = self.printed() {
+            let mut file = File::open(path)?;
             file.seek(SeekFrom::Start(from))?;
             file.take(max_bytes as u64).read_to_end(&mut bytes)?;
         }
         Ok(bytes)
     }
 
-    /// Rewrites it without the secrets. If that fails, as on a full disk, it must not stay.
-    pub(super) fn mask(&self, mask: &Mask) -> Result<()> {
-        if !self.0.exists() {
-            return Ok(());
-        }
-        let max_blocks = if self.is_too_long() { 1 } else { u64::MAX };
-        let masked = files::replace(&self.0, Readers::Owner, |masked| {
-            Ok(mask.copy(File::open(&self.0)?, masked, max_blocks)?)
-        });
-        masked.or_else(|error| {
-            fs::remove_file(&self.0).with_context(|| format!("{} stays with its secrets", self.0.display()))?;
-            Err(error.context("a log that cannot be masked is removed"))
-        })
+    /// Moves the log into the run folder, without the secrets.
+    pub(super) fn save(self, mask: &Mask) -> Result<()> {
+        let Some(path) = self.printed() else { return Ok(()) };
+        let max_blocks = if is_too_long(path) { 1 } else { u64::MAX };
+        let copy = |masked: &File| Ok(mask.copy(File::open(path)?, masked, max_blocks)?);
+        files::replace(&self.run.join(self.name), Readers::Owner, copy)
+            .context("a log that cannot be masked is removed")
     }
+}
+
+/// Ends when a log has passed its limit, and says so.
+async fn overflow(name: &str, path: PathBuf) -> String {
+    while !is_too_long(&path) {
+        tokio::time::sleep(POLL).await;
+    }
+    format!("{name} grew past {MAX_GIB} GiB, and only its start is kept; have the program log less")
+}
+
+fn is_too_long(log: &Path) -> bool {
+    log.metadata().is_ok_and(|log| log.len() > MAX_GIB << 30)
 }

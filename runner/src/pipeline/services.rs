@@ -50,9 +50,7 @@ pub(crate) struct Services<'a> {
 
 impl<'a> Services<'a> {
     pub(super) fn new(job: &'a Job, run: &Path, watchdog: &Watchdog) -> Self {
-        let logs = LOGS.map(|name| LogFile(run.join(name)));
-        logs.iter().for_each(|log| watchdog.watch(log.clone().overflow()));
-        let [server_log, postgres_log] = logs;
+        let [server_log, postgres_log] = LOGS.map(|name| LogFile::new(name, run, watchdog));
         Self {
             job,
             server: None,
@@ -90,7 +88,7 @@ impl<'a> Services<'a> {
         if !job.has_database {
             return Ok(None);
         }
-        let (url, container) = self.postgres.start(job, &self.postgres_log.0).await?;
+        let (url, container) = self.postgres.start(job, &mut self.postgres_log).await?;
         let database = self.database.insert(Database::open(&url, &job.secrets, &job.trust).await?.into()).clone();
         self.watchdog.watch(database.silence());
         let settings = Settings { container, ..database.settings().await? };
@@ -132,11 +130,12 @@ impl<'a> Services<'a> {
             (None, Some(description)) => {
                 let progress = Progress::start(format!("starting the server, limits {rate_limits}"), None);
                 let start = job.launcher.configure(description, self.scope()?, rate_limits, self.data.as_ref())?;
+                let log = self.server_log.path()?;
                 if !self.is_prepared {
-                    start.prepare(&self.server_log.0).await?;
+                    start.prepare(&log).await?;
                     self.is_prepared = true;
                 }
-                let server = self.server.insert(start.spawn(&self.server_log.0, job.cpus)?);
+                let server = self.server.insert(start.spawn(&log, job.cpus)?);
                 server.wait_until_ready(description, &transport).await?;
                 progress.finish();
                 server.url.clone()
@@ -165,7 +164,7 @@ impl<'a> Services<'a> {
 
     /// Starts it again, and waits until it has recovered.
     pub(super) async fn revive_database(&mut self) -> Result<()> {
-        self.postgres.revive(self.job, &self.postgres_log.0).await?;
+        self.postgres.revive(self.job, &mut self.postgres_log).await?;
         self.database.as_ref().context("there is no database")?.reopen().await?;
         self.has_crashed = false;
         Ok(())
@@ -224,8 +223,8 @@ impl<'a> Services<'a> {
                 outcome = outcome.and(database.unless_silent(release).await);
             }
         }
-        outcome = outcome.and(self.postgres.stop(&self.postgres_log.0).await);
+        outcome = outcome.and(self.postgres.stop(&mut self.postgres_log).await);
         let mask = self.job.secrets.mask();
-        outcome.and(self.server_log.mask(&mask)).and(self.postgres_log.mask(&mask))
+        outcome.and(self.server_log.save(&mask)).and(self.postgres_log.save(&mask))
     }
 }

@@ -1,12 +1,11 @@
 //! The PostgreSQL of a run: the user's, a kept one, or a new one.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, bail};
 use searchbench_shared::locked_folder::LockedFolder;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
+use super::log_file::LogFile;
 use crate::cli::PostgresKind;
 use crate::postgres::docker::{self, Container, Limits, Volume};
 use crate::postgres::{Binaries, Cluster, Instance};
@@ -36,8 +35,9 @@ impl Storage {
 
 /// Removes what killed runs left and what no load keeps any more, also beside `known`.
 pub(super) fn sweep(known: &[Workspace]) {
-    Workspace::sweep(Purpose::Postgres, known, |_| true);
-    Workspace::sweep(Purpose::Server, known, |_| true);
+    for purpose in [Purpose::Postgres, Purpose::Server, Purpose::Log] {
+        Workspace::sweep(purpose, known, |_| true);
+    }
     docker::sweep(known);
 }
 
@@ -59,7 +59,7 @@ pub(super) struct Postgres {
 
 impl Postgres {
     /// Starts the database if it is the tool's own. Returns its URL, and its container's limits.
-    pub(super) async fn start(&mut self, job: &Job, log: &Path) -> Result<(String, Option<Limits>)> {
+    pub(super) async fn start(&mut self, job: &Job, log: &mut LogFile) -> Result<(String, Option<Limits>)> {
         let settings = settings(job)?;
         let storage = match job.storage.clone() {
             Some(storage) => storage,
@@ -68,7 +68,7 @@ impl Postgres {
         match self.storage.insert(storage) {
             Storage::Url(url) => Ok((url.clone(), None)),
             Storage::Local(cluster) => {
-                let instance = cluster.start(&settings, log, job.cpus).await?;
+                let instance = cluster.start(&settings, &log.path()?, job.cpus).await?;
                 let url = instance.url.clone();
                 self.running = Some(Running::Local(instance));
                 Ok((url, None))
@@ -84,7 +84,7 @@ impl Postgres {
         }
     }
 
-    async fn create(&mut self, job: &Job, log: &Path) -> Result<Storage> {
+    async fn create(&mut self, job: &Job, log: &mut LogFile) -> Result<Storage> {
         let locale = job.target.file.database.as_ref().and_then(|database| database.locale.as_deref());
         let binaries = match job.postgres.kind {
             PostgresKind::Docker => None,
@@ -100,7 +100,7 @@ impl Postgres {
             return Ok(Storage::Docker(volume));
         };
         let progress = Progress::start(format!("creating a local PostgreSQL {}", binaries.major), None);
-        let (cluster, folder) = Cluster::create(binaries, locale, log).await?;
+        let (cluster, folder) = Cluster::create(binaries, locale, &log.path()?).await?;
         self.throwaway = Some(folder);
         progress.finish();
         Ok(Storage::Local(cluster))
@@ -127,11 +127,12 @@ impl Postgres {
     }
 
     /// Starts it again where it was.
-    pub(super) async fn revive(&mut self, job: &Job, log: &Path) -> Result<()> {
+    pub(super) async fn revive(&mut self, job: &Job, log: &mut LogFile) -> Result<()> {
         match (&mut self.running, &self.storage) {
             (Some(Running::Docker(container)), _) => container.revive().await,
             (Some(Running::Crashed(port)), Some(Storage::Local(cluster))) => {
-                self.running = Some(Running::Local(cluster.start_on(*port, &settings(job)?, log, job.cpus).await?));
+                let instance = cluster.start_on(*port, &settings(job)?, &log.path()?, job.cpus).await?;
+                self.running = Some(Running::Local(instance));
                 Ok(())
             }
             _ => bail!("the database has not crashed"),
@@ -139,11 +140,11 @@ impl Postgres {
     }
 
     /// Stops it, and removes its files unless they are kept.
-    pub(super) async fn stop(mut self, log: &Path) -> Result<()> {
+    pub(super) async fn stop(mut self, log: &mut LogFile) -> Result<()> {
         let keeps_files = self.throwaway.is_none();
         let outcome = match self.running.take() {
             Some(Running::Local(instance)) if keeps_files => instance.shut_down().await,
-            Some(Running::Docker(container)) => container.remove(log, keeps_files).await,
+            Some(Running::Docker(container)) => async { container.remove(&log.path()?, keeps_files).await }.await,
             Some(Running::Local(_) | Running::Crashed(_)) | None => Ok(()),
         };
         match (&self.storage, self.throwaway.take()) {

@@ -1,5 +1,6 @@
 //! Child processes that cannot outlive the tool.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -63,8 +64,8 @@ impl Process {
             match attempt.unwrap_or_else(|elapsed| Err(elapsed.into())) {
                 Ok(value) => return Ok(value),
                 Err(error) if Instant::now() + 2 * POLL >= deadline => {
-                    let (name, log) = (self.name, self.log.display());
-                    return Err(error.context(format!("{name} was not ready after {limit:?} (see {log})")));
+                    let log = self.log_name();
+                    return Err(error.context(format!("{} was not ready after {limit:?} (see {log})", self.name)));
                 }
                 Err(_) => tokio::time::sleep(POLL).await,
             }
@@ -88,7 +89,12 @@ impl Process {
 
     fn ended(&self, status: ExitStatus) -> String {
         let end = File::open(&self.log).and_then(|log| end_of(&log)).unwrap_or_default();
-        format!("{} ended with {status} (see {}): {end}", self.name, self.log.display())
+        format!("{} ended with {status} (see {}): {end}", self.name, self.log_name())
+    }
+
+    /// The log is no longer at its path when somebody reads an error: it has moved to the run folder.
+    fn log_name(&self) -> impl Display {
+        self.log.file_name().unwrap_or_default().display()
     }
 }
 

@@ -20,6 +20,8 @@ const KEEPER: &str = "kept-by";
 pub(crate) enum Purpose {
     Postgres,
     Server,
+    /// It holds a log that is not masked yet.
+    Log,
     /// It stands for a Docker container of its name.
     Container,
     /// It stands for a Docker volume of its name.

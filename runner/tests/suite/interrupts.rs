@@ -4,6 +4,7 @@ use nix::sys::signal::Signal;
 
 use crate::rig::{Postgres, Running, Sandbox, Server, eventually};
 
+const BINARY: &str = env!("CARGO_BIN_EXE_searchbench");
 pub const SLEEPING: &str = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
 /// Holds a load at the point where its rows are in and its indexes are set aside.
 pub const STALLED_LOAD: &str = "target.load.after=[{sql='SELECT pg_sleep(300)'}]";
@@ -62,7 +63,7 @@ fn children_die_with_a_killed_run_and_the_next_command_sweeps_its_files() {
     assert_eq!(results["verdict"], "error");
     assert!(results["reasons"][0].as_str().unwrap().contains("replaying prefix, or was killed"));
     assert!(sandbox.newest_run().join("history/messages.00000.parquet").exists());
-    assert_eq!(sandbox.list("tmp").len(), 1);
+    assert_eq!(sandbox.list("tmp").len(), 3, "the database and two logs");
     sandbox.run("clean", &[]).expect(0, "");
     assert!(sandbox.list("tmp").is_empty());
 }
@@ -92,4 +93,35 @@ fn what_a_load_set_aside_comes_back_after_an_error_ctrl_c_or_a_kill() {
     sandbox.run(&line, &[referrer]).expect(4, "own rows stay in the database");
     postgres.sql("DROP TABLE bookmarks");
     assert_eq!(postgres.definitions(), definitions);
+}
+
+#[test]
+fn a_hangup_or_a_quit_in_a_load_puts_back_what_was_set_aside_though_nothing_can_be_printed() {
+    let sandbox = Sandbox::new();
+    let postgres = Postgres::start();
+    drop(Server::start(postgres.url(), &[]));
+    let definitions = postgres.definitions();
+    for signal in [Signal::SIGHUP, Signal::SIGQUIT] {
+        // Every write to this device fails, as one to a closed terminal does.
+        let mut mute = sandbox.program("env");
+        mute.args(["--default-signal=HUP", "sh", "-c", r#"exec "$@" >/dev/full 2>&1"#, "sh", BINARY]);
+        mute.args(["load", "tiny.toml", "--database-url", postgres.url(), "--set", STALLED_LOAD]);
+        let run = Running::start(&mut mute);
+        eventually("the load stalls", || postgres.sql(SLEEPING) == ["1"]);
+        assert!(postgres.definitions().len() < definitions.len());
+        run.signal(signal);
+        run.finish().expect(3, "");
+        assert_eq!(postgres.definitions(), definitions, "{signal}");
+        assert_eq!(sandbox.newest_results()["verdict"], "not_proven");
+        assert!(sandbox.processes().is_empty() && sandbox.list("tmp").is_empty(), "{signal}");
+    }
+}
+
+#[test]
+fn a_run_under_nohup_outlasts_a_hangup() {
+    let sandbox = Sandbox::new();
+    let mut run = Running::start(sandbox.program("nohup").args([BINARY, "load", "tiny.toml"]));
+    run.until("starting the server");
+    run.signal(Signal::SIGHUP);
+    run.finish().expect(0, "verdict: pass");
 }

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::{Finished, Loaded, OWNER_TOKEN, Proxy, Running, Sandbox, Scripted};
+use crate::rig::{Finished, Loaded, OWNER_TOKEN, Proxy, Running, Sandbox, Scripted, eventually};
 use crate::targets::steps::BARE;
 
 /// What a target takes from the environment, by either spelling.
@@ -110,4 +111,28 @@ fn no_secret_that_a_server_echoes_reaches_the_output() {
     {
         assert!(!all.contains(secret), "{secret}");
     }
+}
+
+#[test]
+fn an_unmasked_log_is_never_among_the_artifacts_however_a_run_or_doctor_ends() {
+    let sandbox = Sandbox::new();
+    let server = "[server]\ncommand = ['sh', '-c', 'env; touch printed; sleep 300']\nready = '/'\n\
+                  env.TENANT = '{{ env.PLANTED_TENANT }}'";
+    fs::write(sandbox.path("target.toml"), format!("{BARE}{server}")).unwrap();
+    let files_with = |text: &str| {
+        let has_text = |file: &PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text);
+        files_below(sandbox.path("artifacts")).into_iter().filter(has_text).count()
+    };
+    for verb in ["run tiny.toml", "doctor"] {
+        for signal in [Signal::SIGKILL, Signal::SIGQUIT] {
+            let run = Running::start(sandbox.command(&format!("{verb} --target target.toml"), &[]).envs(FROM_ENV));
+            eventually("the server has printed", || fs::remove_file(sandbox.path("printed")).is_ok());
+            assert_eq!(files_with(FROM_ENV[1].1), 0, "during {verb}");
+            run.signal(signal);
+            run.finish();
+            assert_eq!(files_with(FROM_ENV[1].1), 0, "after {signal} to {verb}");
+        }
+    }
+    assert_eq!(files_with("TENANT=[secret]"), 2);
+    assert!(sandbox.list("tmp").is_empty());
 }

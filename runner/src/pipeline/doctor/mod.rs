@@ -69,6 +69,9 @@ pub(crate) async fn doctor(args: &DoctorArgs, interrupt: &CancellationToken) -> 
         note("whatever was written stays on the server; empty it before the next command");
     }
     services.stop().await.map_err(|error| anyhow::anyhow!(job.secrets.describe(&error)))?;
+    if code != 0 && job.url.is_none() {
+        note(&format!("logs: {}", folder.display()));
+    }
     Ok(code)
 }
 
