@@ -74,7 +74,7 @@ fn a_wrong_answer_in_a_repeat_fails_the_run() {
 
 #[test]
 fn a_pause_of_the_generator_in_a_staircase_proves_nothing() {
-    let stages = "stages=[{name='one', seconds=6, rate=20}, {name='two', seconds=2, rate=30}]";
+    let stages = "stages=[{name='one', seconds=6, rate=20}, {name='two', seconds=2, rate=50}]";
     let sets = [
         "phases={messages=false, prefix=false, probe=false}",
         &format!("phases.stairs={{kind='mixed', warmup_s=0, stage_budget={{p95_ms=1500, error_share=0}}, {stages}}}"),
