@@ -193,7 +193,7 @@ pub(crate) struct TrustArgs {
 
 impl TrustArgs {
     pub(crate) fn open(&self) -> Result<Trust, BadInput> {
-        Trust::default().and(self.ca_file.as_deref())
+        Trust::read(self.ca_file.as_deref())
     }
 }
 

@@ -1,14 +1,14 @@
 //! Connecting to PostgreSQL and bringing its schema up to date.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use deadpool_postgres::{Manager, Pool, Runtime};
-use tokio_postgres::NoTls;
+use searchbench_connect::Address;
 
 const POOL_SIZE: usize = 16;
 const POOL_WAIT: Duration = Duration::from_secs(10);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A migration's version is its place in this list, from 1.
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_chat.sql")];
@@ -17,17 +17,13 @@ const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_chat.sql")];
 pub const MIGRATION_LOCK: i64 = i64::from_be_bytes(*b"sbschema");
 
 /// A pool that connects on demand and replaces connections that were closed.
-pub fn pool(url: &str) -> anyhow::Result<Pool> {
-    // The parser's own error may quote a part of the password.
-    let config = url
-        .parse()
-        .ok()
-        .context("the database URL is not valid: it should look like postgres://user:password@host:5432/name")?;
-    Ok(Pool::builder(Manager::new(config, NoTls))
+pub async fn pool(url: &str, ca_file: Option<&Path>) -> anyhow::Result<Pool> {
+    let route = Address::resolve(url, ca_file)?.reach().await?;
+    Ok(Pool::builder(Manager::new(route.config, route.tls))
         .max_size(POOL_SIZE)
         .runtime(Runtime::Tokio1)
         .wait_timeout(Some(POOL_WAIT))
-        .create_timeout(Some(CONNECT_TIMEOUT))
+        .create_timeout(Some(route.timeout))
         .build()?)
 }
 

@@ -1,6 +1,6 @@
 //! A small chat backend with permission-filtered search: the default target of searchbench.
 //!
-//! It depends on no other crate of the workspace, so it cannot know the expected answers.
+//! It depends on no crate that knows the corpus, so it cannot know the expected answers.
 
 mod access;
 mod app;
@@ -21,6 +21,7 @@ mod threads;
 mod users;
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -48,6 +49,10 @@ pub struct Options {
     #[arg(long, value_name = "URL", env = "DATABASE_URL", hide_env_values = true)]
     database_url: String,
 
+    /// PEM file of a certificate authority to trust for the database, beside the system's
+    #[arg(long, value_name = "FILE", env = "SEARCHBENCH_CA_FILE")]
+    ca_file: Option<PathBuf>,
+
     /// Numbers in a message's vector, if pgvector is there and their table is still to be made
     #[arg(long, value_name = "N", env = "SEARCHBENCH_DIMENSIONS", default_value = "384")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=2000))]
@@ -70,13 +75,14 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
         .context("SEARCHBENCH_OWNER_TOKEN is missing or empty: set it to a secret of your choice")?;
     let mut stop = Box::pin(stop_signal()?);
 
-    let pool = database::pool(&options.database_url)?;
     let prepared = async {
+        let pool = database::pool(&options.database_url, options.ca_file.as_deref()).await?;
         database::migrate(&pool).await?;
-        embeddings::prepare(&pool, options.dimensions).await
+        let dimensions = embeddings::prepare(&pool, options.dimensions).await?;
+        anyhow::Ok((pool, dimensions))
     };
-    let dimensions = tokio::select! {
-        dimensions = prepared => dimensions?,
+    let (pool, dimensions) = tokio::select! {
+        prepared = prepared => prepared?,
         () = &mut stop => return Ok(()),
     };
     let router = routes::router(Arc::new(App {

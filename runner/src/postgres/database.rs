@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use futures_util::FutureExt;
 use schemars::JsonSchema;
+use searchbench_connect::Route;
 use searchbench_shared::refuse;
 use searchbench_shared::timeline::Micros;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_postgres::{Client, Notification};
 use tokio_util::sync::CancellationToken;
 
-use super::Address;
+use super::address::{self, Address};
 use super::docker::Limits;
 use crate::report::Progress;
 use crate::secrets::Secrets;
@@ -49,8 +50,9 @@ pub(crate) struct Settings {
 
 /// A database that this run alone works in.
 pub(crate) struct Database {
+    /// Leads a server to this database.
     pub(crate) url: String,
-    address: Address,
+    route: Route,
     /// Holds the lock, and stays free for short questions while other connections work.
     control: RefCell<Arc<Client>>,
     /// Cancelled once that connection is open and does not answer.
@@ -58,19 +60,26 @@ pub(crate) struct Database {
 }
 
 impl Database {
+    /// Opens a database of the user's, as psql would.
     pub(crate) async fn open(url: &str, secrets: &Secrets, trust: &Trust) -> Result<Self> {
-        let mut address = Address::parse(url, trust)?;
         secrets.add(url);
-        secrets.add(address.config.get_password().unwrap_or_default());
-        address.config.application_name(format!("searchbench-{:016x}", rand::random::<u64>()));
+        Self::at(Address::parse(url, trust)?.reach(secrets).await?, secrets).await
+    }
+
+    async fn at(mut route: Route, secrets: &Secrets) -> Result<Self> {
+        secrets.add(&route.url);
+        secrets.add(route.config.get_password().unwrap_or_default());
+        // The run knows its connections by this name. PostgreSQL cuts a long one, so the user's part comes last.
+        let users_part = route.config.get_application_name().map_or_else(String::new, |name| format!(" {name}"));
+        route.config.application_name(format!("searchbench-{:016x}{users_part}", rand::random::<u64>()));
         let silent = CancellationToken::new();
-        let control = RefCell::new(lock(&address, &silent).await?);
-        Ok(Self { url: url.into(), address, control, silent })
+        let control = RefCell::new(lock(&route, &silent).await?);
+        Ok(Self { url: route.url.clone(), route, control, silent })
     }
 
     /// Takes the lock again, after a restart.
     pub(crate) async fn reopen(&self) -> Result<()> {
-        self.control.replace(lock(&self.address, &self.silent).await?);
+        self.control.replace(lock(&self.route, &self.silent).await?);
         Ok(())
     }
 
@@ -94,7 +103,7 @@ impl Database {
 
     /// A new connection, and the notifications that reach it.
     pub(crate) async fn listen(&self) -> Result<(Client, UnboundedReceiver<Notification>)> {
-        self.address.listen().await
+        address::listen(&self.route).await
     }
 
     /// Ends every connection but this run's own.
@@ -106,7 +115,7 @@ impl Database {
 
     /// A new connection for work. What it sets ends with it.
     pub(crate) async fn connect(&self) -> Result<Client> {
-        self.address.connect().await
+        address::connect(&self.route).await
     }
 
     /// Ends this run's working connections, which rolls back whatever they were doing.
@@ -163,8 +172,8 @@ impl Database {
 }
 
 /// A new connection that holds the lock.
-async fn lock(address: &Address, silent: &CancellationToken) -> Result<Arc<Client>> {
-    let control = Arc::new(address.connect().await?);
+async fn lock(route: &Route, silent: &CancellationToken) -> Result<Arc<Client>> {
+    let control = Arc::new(address::connect(route).await?);
     if !control.query_one("SELECT pg_try_advisory_lock($1)", &[&LOCK]).await?.get::<_, bool>(0) {
         refuse!("another searchbench is using this database; wait for it to end");
     }

@@ -12,7 +12,7 @@ pub(crate) mod sql;
 
 use std::time::Duration;
 
-pub(crate) use address::Address;
+pub(crate) use address::{Address, as_bad_input};
 pub use binaries::Binaries;
 pub(crate) use database::{Database, Settings};
 pub use local::{Cluster, Instance};

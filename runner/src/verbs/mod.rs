@@ -54,7 +54,7 @@ async fn dispatch(verb: Verb) -> Result<u8> {
             clap_complete::generate(shell, &mut Cli::command(), "searchbench", &mut script);
             print_whole(&String::from_utf8(script)?)?;
         }
-        Verb::Serve(options) => searchbench_reference::serve(options).await?,
+        Verb::Serve(options) => searchbench_reference::serve(options).await.map_err(postgres::as_bad_input)?,
         Verb::PostgresBin { pgvector } => {
             let binaries = postgres::Binaries::find()?;
             anyhow::ensure!(!pgvector || binaries.has_pgvector(), "this PostgreSQL lacks pgvector 0.8 or newer");
