@@ -142,6 +142,7 @@ impl Job {
 
         let (secret_values, secrets) = (secret_values(&target, kept.as_ref(), started.server)?, Secrets::default());
         secret_values.values().cloned().chain(target.environment_values()).for_each(|value| secrets.add(value));
+        secrets.add_literals_of(target.document.tree());
         let cpus = scenario.profile.filter(|_| mode == Mode::Emulated).map(|profile| profile.cpus);
         let (postgres, launcher) = (args.postgres.clone(), Launcher::new(&target.file)?);
         let job = Self {

@@ -17,6 +17,8 @@ use crate::targets::steps::BARE;
 const FROM_ENV: [(&str, &str); 2] =
     [("PLANTED_KEY", "47114711-4711-4711-8711-471147114711"), ("PLANTED_TENANT", "planted-4712-tenant")];
 const SENT_HEADERS: &str = r#"{X-Key="{{ env.PLANTED_KEY }}", X-Tenant="{{ env['PLANTED_TENANT'] }}"}"#;
+/// The reference server, once it has printed its environment.
+const TALKATIVE: &str = r#"target.server.command=['sh', '-c', 'env; exec "$0" serve --listen "$1"', '{{ searchbench }}', '127.0.0.1:{{ port }}']"#;
 
 fn files_below(path: PathBuf) -> Vec<PathBuf> {
     match fs::read_dir(&path) {
@@ -57,9 +59,8 @@ fn all_output(sandbox: &Sandbox, mut outputs: Vec<Finished>) -> String {
 #[test]
 fn no_secret_or_content_reaches_the_output_of_a_run_with_its_own_database() {
     let sandbox = Sandbox::new();
-    let talkative = r#"target.server.command=['sh', '-c', 'env; exec "$0" serve --listen "$1"', '{{ searchbench }}', '127.0.0.1:{{ port }}']"#;
-    let mut outputs = vec![sandbox.run("load tiny.toml", &[talkative]).expect(0, "")];
-    outputs.push(sandbox.run("replay tiny.toml --json", &[talkative]).expect(0, ""));
+    let mut outputs = vec![sandbox.run("load tiny.toml", &[TALKATIVE]).expect(0, "")];
+    outputs.push(sandbox.run("replay tiny.toml --json", &[TALKATIVE]).expect(0, ""));
     let token_in_path = "target.operations.read_thread.get=/{{ user.token }}";
     outputs.push(sandbox.run("replay tiny.toml", &[token_in_path]).expect(1, "answered 404"));
     let broken_row = "target.load.before=[{sql='ALTER TABLE messages ADD CHECK (version = 2)'}]";
@@ -135,4 +136,47 @@ fn an_unmasked_log_is_never_among_the_artifacts_however_a_run_or_doctor_ends() {
     }
     assert_eq!(files_with("TENANT=[secret]"), 2);
     assert!(sandbox.list("tmp").is_empty());
+}
+
+#[test]
+fn credentials_that_a_target_spells_out_reach_no_output() {
+    let sandbox = Sandbox::new();
+    let refuser = Scripted::start(|_, _| async {
+        (StatusCode::FORBIDDEN, "planted-bearer planted-cookie planted-header planted-path planted-query planted-body")
+    });
+    let literals = r#"
+        [headers.owner]
+        Authorization = "Bearer planted-bearer"
+        Cookie = "sid=planted-cookie; b=planted-{{ 6 * 7 }}"
+        X-Api-Key = "planted-header"
+        X-Tenant = "shown-tenant"
+        [[seed.setup]]
+        post = "/login?access_token=planted-path"
+        query.api_key = "planted-query"
+        json = { user = { password = "planted-body" }, secret = "pl4nt", primaryKey = "shown_field" }"#;
+    fs::write(sandbox.path("target.toml"), format!("{BARE}{literals}")).unwrap();
+    let flags = format!("--target target.toml --url {} --allow-writes", refuser.url);
+    let doctor = sandbox.run(&format!("doctor {flags}"), &[]).expect(1, "shown-tenant").expect(1, "shown_field");
+    let load = sandbox.run(&format!("load tiny.toml {flags}"), &[]).expect(4, "403");
+    let saved = files_below(sandbox.path("artifacts/runs")).into_iter().map(|file| fs::read_to_string(file).unwrap());
+    for text in saved.chain([doctor.stdout, doctor.stderr, load.stdout, load.stderr]) {
+        assert!(!text.contains("planted") && !text.contains("pl4nt"), "{text}");
+    }
+}
+
+#[test]
+fn a_literal_token_is_masked_in_a_curl_command_and_in_the_servers_log() {
+    let sandbox = Sandbox::new();
+    let sets = [
+        "phases={prefix=false, probe=false}",
+        "read_back.threads=1",
+        "target.operations.search.query.access_token=planted-query",
+        "target.headers.user.Cookie=sid=planted-cookie; user={{ user.token }}",
+        "target.server.env.MAIL_PASSWORD=planted-setting",
+        TALKATIVE,
+    ];
+    let run = sandbox.run("run tiny.toml --json --fault leak", &sets).expect(1, r#"access_token='\"$TOKEN\""#);
+    assert!(!run.stdout.contains("planted"), "{}", run.stdout);
+    let log = fs::read_to_string(sandbox.newest_run().join("server.log")).unwrap();
+    assert!(log.contains("MAIL_PASSWORD=[secret]"), "{log}");
 }

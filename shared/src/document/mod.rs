@@ -136,6 +136,11 @@ impl Document {
         limits::check(&self.root).map_err(|problem| self.blame(problem))
     }
 
+    /// All settings, as they are written.
+    pub fn tree(&self) -> &Value {
+        &self.root
+    }
+
     /// The text at a dotted key, as it is written.
     pub fn text(&self, key: &str) -> Option<&str> {
         key.split('.').try_fold(&self.root, |table, name| table.get(name))?.as_str()

@@ -24,6 +24,7 @@ use crate::judge::Verdict;
 use crate::record::Command;
 use crate::report::words::clipped;
 use crate::report::{note, printable};
+use crate::secrets::Secrets;
 use crate::steps::{Stepper, Unexpected};
 use crate::target::Target;
 use crate::verbs::{BAD_INPUT, print};
@@ -141,13 +142,14 @@ fn none_in(findings: &Findings) -> Result<()> {
 
 /// Prints a failure with the request behind it. Returns its exit code.
 fn show(error: &anyhow::Error, job: &Job) -> u8 {
+    let exchanged = job.trace.as_ref().and_then(Trace::take);
+    exchanged.iter().for_each(|exchanged| learn_credentials(exchanged, &job.secrets));
     print(&format!("failed  {}", printable(&job.secrets.describe(error))));
-    if let Some(Exchanged { origin, request, answer }) = job.trace.as_ref().and_then(Trace::take) {
-        let body = answer.as_deref().and_then(|answer| serde_json::from_str(answer.split_once('\n')?.1).ok());
-        body.inspect(|json| job.secrets.add_credentials_in(json));
-        let (mask, heading) = (job.secrets.mask(), origin.map(|origin| format!(", from {origin}")).unwrap_or_default());
+    if let Some(Exchanged { origin, request, answer }) = exchanged {
+        let mask = job.secrets.mask();
+        let heading = origin.map(|origin| format!(", from {origin}")).unwrap_or_default();
         for (heading, text) in [(format!("request{heading}"), Some(request)), ("answer".into(), answer)] {
-            let text = clipped(&mask.text(text.as_deref().unwrap_or("none")), SHOWN_LETTERS);
+            let text = clipped(&mask.exchange(text.as_deref().unwrap_or("none")), SHOWN_LETTERS);
             print(&format!("\n{}:", printable(&heading)));
             text.lines().for_each(|line| print(&format!("  {}", printable(line))));
         }
@@ -156,5 +158,15 @@ fn show(error: &anyhow::Error, job: &Job) -> u8 {
         _ if error.is::<BadInput>() => BAD_INPUT,
         _ if error.is::<Mismatch>() || error.is::<Unexpected>() => Verdict::Fail.exit_code(),
         _ => Verdict::Error.exit_code(),
+    }
+}
+
+/// A request may carry credentials that a template put together, and its answer some that no step captured.
+fn learn_credentials(Exchanged { request, answer, .. }: &Exchanged, secrets: &Secrets) {
+    secrets.add_named_in(request);
+    let Some((_status, body)) = answer.as_deref().and_then(|answer| answer.split_once('\n')) else { return };
+    match serde_json::from_str(body) {
+        Ok(json) => secrets.add_credentials_in(&json),
+        Err(_) => secrets.add_named_in(body),
     }
 }

@@ -1,5 +1,7 @@
 //! Keeps tokens, passwords and message content out of everything that is shown or saved.
 
+mod named;
+
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -20,7 +22,6 @@ pub(crate) const EXCERPT_LETTERS: usize = 300;
 const MIN_BYTES: usize = 6;
 /// A shorter secret may be part of an id by chance, as the name of an index is.
 const UNMISTAKABLE_BYTES: usize = 16;
-const CREDENTIALS: [&str; 7] = ["token", "secret", "password", "key", "session", "jwt", "credential"];
 /// A template may sign every request anew, so only the latest of its tokens are remembered.
 const MAX_DERIVED: usize = 8192;
 /// How much of a log is masked at a time.
@@ -57,13 +58,23 @@ impl Secrets {
 
     /// Adds the strings of an answer whose names say that they are credentials.
     pub(crate) fn add_credentials_in(&self, json: &Value) {
-        let members = json.as_object().into_iter().flatten().map(|(name, value)| (name.to_lowercase(), value));
-        for (name, value) in members.chain(json.as_array().into_iter().flatten().map(|item| (String::new(), item))) {
+        let members = json.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
+        for (name, value) in members.chain(json.as_array().into_iter().flatten().map(|item| ("", item))) {
             match value.as_str() {
-                Some(text) if CREDENTIALS.iter().any(|word| name.contains(word)) => self.add(text),
+                Some(text) if named::is_likely(name) => self.add(text),
                 _ => self.add_credentials_in(value),
             }
         }
+    }
+
+    /// Adds the credentials that a target file spells out.
+    pub(crate) fn add_literals_of(&self, target: &Value) {
+        named::in_target(target).into_iter().for_each(|secret| self.add(secret));
+    }
+
+    /// Adds the values in a request or an answer whose names say that they are credentials.
+    pub(crate) fn add_named_in(&self, text: &str) {
+        named::in_text(text).for_each(|secret| self.add(secret));
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -119,6 +130,11 @@ impl Mask {
 
     pub(crate) fn text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
+    }
+
+    /// A whole request or answer. A credential too short to be masked everywhere is masked after its name.
+    pub(crate) fn exchange(&self, text: &str) -> String {
+        named::blanked(&self.text(text))
     }
 
     /// The start of a text from a server. It is masked before it is cut, so no half secret is left.
