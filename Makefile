@@ -76,7 +76,7 @@ inspect:
 	@exec scripts/inspect.sh $(call quoted,ARTIFACTS)
 
 # The build comes first so that a compile error is not taken for a missing PostgreSQL.
-test-scenarios: chosen := --test suite -- --ignored mixed:: abuse::
+test-scenarios: chosen := --test suite -- --ignored mixed:: abuse:: gate::evidence
 test-vector: chosen := --test suite -- --ignored vector::
 test-vector: with_postgres := scripts/with-pgvector.sh $(call binary,debug)
 test test-scenarios test-vector:

@@ -17,7 +17,6 @@ pub(crate) mod written;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use searchbench_shared::scenario::Plan;
 
 pub(crate) use baseline::{Baseline, dotted, kept_requests};
 pub(crate) use budgets::{BudgetRow, Standing};
@@ -100,17 +99,17 @@ impl Evidence {
             phase.measure_mix(&record.scenario.phases[&phase.plan.name], clock, &mut metrics);
         }
         metrics.0.extend(self.verified.metrics.0.clone());
-        self.activities().for_each(|(activity, plan)| activity.measure(plan, &mut metrics));
+        self.activities().for_each(|(activity, phase)| activity.measure(&phase.plan, &mut metrics));
         metrics
     }
 
     fn hints(&self) -> Vec<String> {
-        self.activities().flat_map(|(activity, plan)| activity.hints(plan)).collect()
+        self.activities().flat_map(|(activity, phase)| activity.hints(phase)).collect()
     }
 
-    fn activities(&self) -> impl Iterator<Item = (&Activity, &Plan)> {
-        let plan_of = |phase: &str| self.phases.iter().map(|phase| &phase.plan).find(|plan| plan.name == phase);
-        self.postgres.iter().filter_map(move |activity| Some((activity, plan_of(&activity.phase)?)))
+    fn activities(&self) -> impl Iterator<Item = (&Activity, &Timings)> {
+        let phase_of = |name: &str| self.phases.iter().find(|phase| phase.plan.name == name);
+        self.postgres.iter().filter_map(move |activity| Some((activity, phase_of(&activity.phase)?)))
     }
 }
 

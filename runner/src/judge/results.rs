@@ -64,7 +64,7 @@ pub struct Results {
     pub(crate) baselines: Option<Compared>,
     /// The slowest requests of each timed phase but the probe.
     pub(crate) slowest: Vec<Slow>,
-    /// What PostgreSQL did in each timed phase.
+    /// What PostgreSQL did in each phase.
     pub(crate) postgres: Vec<Activity>,
     /// How each value that a mixed phase sampled has changed.
     pub(crate) trends: Vec<Trend>,
@@ -101,9 +101,9 @@ impl Results {
             baselines: None,
             slowest: evidence.phases.iter().flat_map(|phase| phase.slowest.clone()).collect(),
             hints: evidence.hints(),
+            notes: [evidence.verified.notes, Activity::notes(&evidence.postgres)].concat(),
             postgres: evidence.postgres,
             findings: evidence.verified.findings.0,
-            notes: evidence.verified.notes,
             trends: evidence.verified.trends,
         };
         let repeats = Vec::from_iter(evidence.repeats.into_iter().map(|repeat| repeat.phases));

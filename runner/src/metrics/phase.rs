@@ -182,6 +182,12 @@ impl Timings {
         (u64::from(self.plan.min_samples) * offered).div_ceil(measured).max(1) as usize
     }
 
+    /// How many requests failed, or took the server longer than `limit`.
+    pub(super) fn failed_or_slower_than(&self, limit: Duration) -> u64 {
+        let is_slow = |sample: &&Sample| !sample.failed && Duration::from_micros(sample.service.into()) > limit;
+        self.warmup_errors.all + self.errors.all + self.samples.iter().filter(is_slow).count() as u64
+    }
+
     /// The scheduled requests that have no row.
     pub(crate) fn unrecorded(&self) -> usize {
         self.plan.requests() as usize - self.recorded.iter().filter(|recorded| **recorded).count()

@@ -83,7 +83,7 @@ impl Stages<'_, '_> {
         database: Option<&Database>,
     ) -> Result<()> {
         let Job { scenario, target, secrets, .. } = self.job;
-        let observer = Observer { database, target, secrets, run_folder: self.folder };
+        let observer = Observer { database, scenario, target, secrets, run_folder: self.folder };
         self.renew(replayer.api, replayer.directory).await?;
         let work = async {
             match plan.kind {
@@ -92,10 +92,6 @@ impl Stages<'_, '_> {
             }
         };
         // A crash resets the statistics.
-        if plan.kind.is_timed() && !scenario.phases[&plan.name].has_outage() {
-            observer.phase(&plan.name, work).await
-        } else {
-            work.await
-        }
+        if scenario.phases[&plan.name].has_outage() { work.await } else { observer.phase(plan, work).await }
     }
 }

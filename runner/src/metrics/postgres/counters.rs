@@ -32,11 +32,16 @@ const PENDING_PAGES: &str = "
     SELECT pg_class.oid::regclass::text, ({schema}.pgstatginindex(pg_class.oid)).pending_pages::bigint
     FROM pg_class JOIN pg_am ON pg_am.oid = relam JOIN pg_index ON indexrelid = pg_class.oid
     WHERE amname = 'gin' AND relkind = 'i' AND relpersistence <> 't' AND indisvalid";
-const HAS_STATEMENTS: &str = "SELECT FROM pg_settings WHERE name = 'pg_stat_statements.max'";
+/// Has no row unless `pg_stat_statements` is loaded.
+const MAY_READ_STATEMENTS: &str =
+    "SELECT pg_has_role('pg_read_all_stats', 'USAGE') FROM pg_settings WHERE name = 'pg_stat_statements.max'";
+/// It leaves out the statements of a reading, which only a superuser can keep from being counted.
 const STATEMENTS: &str = "
     SELECT queryid, regexp_replace(min(query), '\\s+', ' ', 'g'), sum(calls)::bigint, sum(total_exec_time)
     FROM {schema}.pg_stat_statements JOIN pg_database ON pg_database.oid = dbid
-    WHERE datname = current_database() AND toplevel AND queryid IS NOT NULL AND query IS NOT NULL GROUP BY 1";
+    WHERE datname = current_database() AND toplevel AND queryid IS NOT NULL AND query IS NOT NULL
+        AND query !~ 'pg_stat_|pg_statio_|pgstat|pg_settings|pg_extension|^(START TRANSACTION|ROLLBACK|SET .*)$'
+    GROUP BY 1";
 
 /// Counts since the statistics were last reset.
 pub(super) struct Counters {
@@ -45,15 +50,18 @@ pub(super) struct Counters {
     /// Buffer hits and reads, temporary files and their bytes.
     totals: [i64; 4],
     statements: Option<HashMap<i64, Statement>>,
+    lacks_read_all_stats: bool,
+    /// Whether every connection had handed in its counts.
+    is_settled: bool,
 }
 
 impl Counters {
     /// `messages` is the table that the message search reads, if that is known.
-    pub(super) async fn read(database: &Database, messages: Option<&str>) -> Result<Self> {
+    pub(super) async fn read(database: &Database, messages: Option<&str>, is_settled: bool) -> Result<Self> {
         let mut client = database.connect().await?;
-        let has_statements = client.query_opt(HAS_STATEMENTS, &[]).await?.is_some();
+        let may_read_statements = client.query_opt(MAY_READ_STATEMENTS, &[]).await?.map(|row| row.get::<_, bool>(0));
+        let has_statements = may_read_statements == Some(true);
         if has_statements {
-            // Only a superuser may keep the reading itself out of the top statements.
             let _ = client.batch_execute("SET pg_stat_statements.track = none").await;
         }
         let pending = with_extension(&mut client, "pgstattuple", PENDING_PAGES).await.unwrap_or_default();
@@ -86,6 +94,8 @@ impl Counters {
             text_indexes: client.query(TEXT_INDEXES, &[&messages]).await?.iter().map(text_index).collect(),
             totals: std::array::from_fn(|at| totals.get(at)),
             statements: statements.map(|rows| rows.iter().map(statement).collect()),
+            lacks_read_all_stats: may_read_statements == Some(false),
+            is_settled,
         })
     }
 
@@ -129,6 +139,8 @@ impl Counters {
             temp_files,
             temp_bytes,
             statements,
+            lacks_read_all_stats: self.lacks_read_all_stats,
+            is_complete: before.is_settled && self.is_settled,
         }
     }
 }

@@ -1,8 +1,11 @@
 //! Likely causes of slowness, in plain words.
 
+use std::time::Duration;
+
 use searchbench_shared::scenario::{PhaseKind, Plan};
 
 use super::{Activity, MOSTLY, TextIndex};
+use crate::metrics::Timings;
 
 /// On fewer rows, the planner may be right to pass an index by.
 const MIN_ROWS: i64 = 10_000;
@@ -10,10 +13,31 @@ const MIN_ROWS: i64 = 10_000;
 const MIN_SECONDS: f64 = 2.0;
 /// Half a MiB, an eighth of the default `gin_pending_list_limit`.
 const LONG_PENDING_LIST: i64 = 64;
+/// So many pages take a disk about a second, if they lie apart.
+const MANY_READS: i64 = 1000;
+const SLOW_REQUEST: Duration = Duration::from_secs(1);
 
 impl Activity {
     /// Each says what was seen, what it likely means and what to try.
-    pub(crate) fn hints(&self, plan: &Plan) -> Vec<String> {
+    pub(crate) fn hints(&self, phase: &Timings) -> Vec<String> {
+        let of_plans = if phase.plan.kind.is_timed() { self.of_query_plans(&phase.plan) } else { vec![] };
+        self.reads_from_disk(phase).into_iter().chain(of_plans).collect()
+    }
+
+    fn reads_from_disk(&self, phase: &Timings) -> Option<String> {
+        let requests = phase.failed_or_slower_than(SLOW_REQUEST);
+        (requests > 0 && self.buffer_reads >= MANY_READS).then(|| {
+            format!(
+                "In the phase {}, {requests} of the requests failed or took over {SLOW_REQUEST:?}, while PostgreSQL \
+                 read {} pages from disk or from the system's cache, as shared_buffers did not hold them. If a second \
+                 replay is faster, the cause is the reads from disk: have the search read fewer rows, or give the \
+                 database more memory.",
+                self.phase, self.buffer_reads
+            )
+        })
+    }
+
+    fn of_query_plans(&self, plan: &Plan) -> Vec<String> {
         let kind = plan.kind;
         if kind == PhaseKind::Semantic {
             return self.unused_vector_index(plan).into_iter().chain(self.temporary_files()).collect();

@@ -2,13 +2,14 @@
 
 mod counters;
 mod hints;
+mod settling;
 
 use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
 use schemars::JsonSchema;
-use searchbench_shared::scenario::{PhaseKind, Plan};
+use searchbench_shared::scenario::{PhaseKind, Plan, Scenario};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use counters::with_extension;
@@ -31,13 +32,16 @@ const MIN_VECTOR_SECONDS: f64 = 3.0;
 /// A phase in which a smaller share of the searches used a vector index counts as one without.
 pub(crate) const MOSTLY: f64 = 0.5;
 
-/// What PostgreSQL counted during one phase. A connection hands in its counts once a second, so
-/// those of a phase's last second may show in the next.
+/// What PostgreSQL counted during one phase.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Activity {
     pub(crate) phase: String,
     /// Between the two readings, the warm-up included.
     pub(crate) seconds: f64,
+    /// Whether the counts are all of this phase's, and none of an earlier one's. Otherwise the last second of each
+    /// connection's work may show in a later phase.
+    #[serde(default)]
+    pub(crate) is_complete: bool,
     /// The tables that were scanned.
     pub(crate) tables: Vec<TableScans>,
     pub(crate) text_indexes: Vec<TextIndex>,
@@ -47,8 +51,11 @@ pub(crate) struct Activity {
     pub(crate) buffer_reads: i64,
     pub(crate) temp_files: i64,
     pub(crate) temp_bytes: i64,
-    /// Those that took the most time. Null without `pg_stat_statements`.
+    /// Those that took the most time. Null without `pg_stat_statements`, or without the right to read it.
     pub(crate) statements: Option<Vec<Statement>>,
+    /// Whether the statements are left out because the role lacks `pg_read_all_stats`.
+    #[serde(default)]
+    pub(crate) lacks_read_all_stats: bool,
 }
 
 /// How one table was read.
@@ -98,6 +105,23 @@ impl Activity {
         Ok(if path.exists() { files::read_json::<Saved>(&path, FORMAT)?.phases } else { vec![] })
     }
 
+    /// What the evidence of a run lacks, in sentences.
+    pub(crate) fn notes(phases: &[Self]) -> Vec<String> {
+        let incomplete = phases.iter().filter(|activity| !activity.is_complete);
+        let incomplete = Vec::from_iter(incomplete.map(|activity| activity.phase.as_str()));
+        let counts = (!incomplete.is_empty()).then(|| {
+            format!(
+                "PostgreSQL's counts are incomplete for {}: the last second of a phase may show in a later one.",
+                incomplete.join(", ")
+            )
+        });
+        let statements = phases.iter().any(|activity| activity.lacks_read_all_stats).then(|| {
+            "The slowest statements are left out: grant pg_read_all_stats to the role that searchbench connects as."
+                .into()
+        });
+        counts.into_iter().chain(statements).collect()
+    }
+
     /// Adds the totals as metrics. Without any scan nothing was counted, so they have no value.
     pub(crate) fn measure(&self, plan: &Plan, metrics: &mut Metrics) {
         let counted = |count: i64| if self.tables.is_empty() { f64::NAN } else { count as f64 };
@@ -134,6 +158,7 @@ impl Activity {
 /// Reads PostgreSQL's statistics on both sides of a phase.
 pub(crate) struct Observer<'a> {
     pub(crate) database: Option<&'a Database>,
+    pub(crate) scenario: &'a Scenario,
     pub(crate) target: &'a Target,
     pub(crate) secrets: &'a Secrets,
     pub(crate) run_folder: &'a Path,
@@ -141,12 +166,13 @@ pub(crate) struct Observer<'a> {
 
 impl Observer<'_> {
     /// Does `work`, and saves what PostgreSQL did meanwhile.
-    pub(crate) async fn phase(&self, phase: &str, work: impl Future<Output = Result<()>>) -> Result<()> {
-        let Some(before) = self.counters().await else { return work.await };
+    pub(crate) async fn phase(&self, plan: &Plan, work: impl Future<Output = Result<()>>) -> Result<()> {
+        let Some(before) = self.counters(plan).await else { return work.await };
         let start = Instant::now();
         work.await?;
-        let Some(after) = self.counters().await else { return Ok(()) };
-        let mut activity = after.since(&before, phase, start.elapsed());
+        let elapsed = start.elapsed();
+        let Some(after) = self.counters(plan).await else { return Ok(()) };
+        let mut activity = after.since(&before, &plan.name, elapsed);
         if let Some(statements) = &mut activity.statements {
             statements.truncate(TOP_STATEMENTS);
             let mask = self.secrets.mask();
@@ -159,11 +185,16 @@ impl Observer<'_> {
     }
 
     /// The statistics only explain a result, so a run goes on without them.
-    async fn counters(&self) -> Option<Counters> {
+    async fn counters(&self, plan: &Plan) -> Option<Counters> {
         let messages = self.target.file.search_index.as_ref().map(|index| index.table.as_str());
         let explain = |error: &anyhow::Error| {
             note(&format!("cannot read PostgreSQL's statistics: {}", self.secrets.describe(error)));
         };
-        Counters::read(self.database?, messages).await.inspect_err(explain).ok()
+        let database = self.database?;
+        let reading = async {
+            let is_settled = settling::is_worth_it(plan, self.scenario) && settling::wait(database).await?;
+            Counters::read(database, messages, is_settled).await
+        };
+        reading.await.inspect_err(explain).ok()
     }
 }

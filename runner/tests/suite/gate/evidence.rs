@@ -1,6 +1,8 @@
 //! PostgreSQL's statistics, and the hints that they give.
 
+use searchbench::postgres::{Binaries, Cluster};
 use serde_json::Value;
+use tokio_postgres::NoTls;
 
 use crate::rig::{OWNER_TOKEN, Postgres, Running, Sandbox, Server};
 
@@ -52,4 +54,63 @@ fn the_top_statements_are_the_servers_and_hold_no_query_text() {
     assert!(statements.iter().any(|statement| statement["calls"].as_i64() >= Some(40)), "{statements:?}");
     let (text, query) = (Value::from(statements.clone()).to_string(), results["slowest"][0]["query"].as_str().unwrap());
     assert!(text.contains("messages") && !text.contains("pg_stat") && !text.contains(&format!("'{query}")), "{text}");
+}
+
+#[test]
+fn a_role_without_the_right_gets_no_statements_and_one_with_it_none_of_searchbenchs_own() {
+    let sandbox = Sandbox::new();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let log = sandbox.path("postgres.log");
+    let (cluster, _folder) = runtime.block_on(Cluster::create(Binaries::find().unwrap(), None, &log)).unwrap();
+    let preloaded = ["shared_preload_libraries=pg_stat_statements".into()];
+    let postgres = runtime.block_on(cluster.start(&preloaded, &log, None)).unwrap();
+    let (superuser, connection) = runtime.block_on(tokio_postgres::connect(&postgres.url, NoTls)).unwrap();
+    runtime.spawn(connection);
+    let sql = |sql| runtime.block_on(superuser.batch_execute(sql)).unwrap();
+    sql("CREATE EXTENSION pg_stat_statements; CREATE ROLE app LOGIN PASSWORD 'app-password';
+         GRANT ALL ON DATABASE postgres TO app; GRANT ALL ON SCHEMA public TO app");
+    let url = format!("postgresql://app:app-password@{}", postgres.url.rsplit_once('@').unwrap().1);
+    sandbox.run(&format!("load tiny.toml --database-url {url}"), &ONE_PHASE).expect(0, "");
+
+    let without = sandbox.run("replay tiny.toml --json", &ONE_PHASE).expect(0, "grant pg_read_all_stats");
+    assert!(without.results()["postgres"][0]["statements"].is_null());
+
+    sql("GRANT pg_read_all_stats TO app");
+    let with = sandbox.run("replay tiny.toml --json", &ONE_PHASE).expect(0, "");
+    let statements = with.results()["postgres"][0]["statements"].to_string();
+    assert!(statements.contains("messages") && !statements.contains("pg_stat"), "{statements}");
+    assert!(!with.stdout.contains("pg_read_all_stats"));
+}
+
+#[test]
+#[ignore = "make test-scenarios"]
+fn a_phase_has_its_own_counts_if_a_budget_judges_them_and_else_says_that_they_are_incomplete() {
+    let sets =
+        ["phases.probe=false", "read_back.threads=1", "budgets.scans={metric='prefix.postgres.index_scans', min=1}"];
+    let run = Sandbox::new().run("run tiny.toml --json", &sets).expect(0, "counts are incomplete for messages:");
+    let prefix = &run.results()["postgres"][1];
+    let scans = |name: &str| {
+        let tables = prefix["tables"].as_array().unwrap().iter().filter(|table| table["name"] == name);
+        tables
+            .flat_map(|table| ["index_scans", "sequential_scans"].map(|kind| table[kind].as_i64().unwrap()))
+            .sum::<i64>()
+    };
+    assert_eq!(prefix["is_complete"], true);
+    assert!(scans("messages") == 0 && scans("users") >= 50, "{prefix}");
+}
+
+#[test]
+fn errors_in_the_checks_point_at_the_reads_from_disk() {
+    let sets = [
+        "phases.checks={kind='checks'}",
+        "corpus.messages=6000",
+        "replay={rate=20, window_s=1}",
+        "postgres.settings.shared_buffers=512kB",
+        "target.operations.search.query.q={{ '-refused' if query.class == 'negation' else query.text }}",
+    ];
+    let run = Sandbox::new().run("run tiny.toml --json", &[&ONE_PHASE[..], &sets].concat());
+    let results = run.expect(1, "bad_status").results();
+    let hints = results["hints"].as_array().unwrap().iter().map(|hint| hint.as_str().unwrap());
+    let of_checks = Vec::from_iter(hints.filter(|hint| hint.starts_with("In the phase checks")));
+    assert!(of_checks.len() == 1 && of_checks[0].contains("reads from disk"), "{}", results["postgres"]);
 }
