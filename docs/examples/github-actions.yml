@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
 
       # Here searchbench is a copy in the repository. Build your server in this step too.
       - name: Build
@@ -32,7 +32,7 @@ jobs:
 
       - name: Keep the results
         if: ${{ always() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: searchbench
           path: |

@@ -61,7 +61,14 @@ pub(super) fn junit(results: &Results) -> Result<String> {
         let title = format!("{} in {}", finding.kind, finding.phase);
         suite.add_test_case(case("findings", &title, explained(status, &why), vec![]));
     }
-    Ok(Report::new("searchbench").add_test_suite(suite).to_string()?.trim_end().into())
+    document(suite)
+}
+
+/// Jenkins's xUnit schema allows `skipped` on a suite, and refuses it on the root, where the library always writes it.
+fn document(suite: TestSuite) -> Result<String> {
+    let skipped = format!(r#" skipped="{}""#, suite.skipped);
+    let xml = Report::new("searchbench").add_test_suite(suite).to_string()?;
+    Ok(xml.trim_end().replacen(&skipped, "", 1))
 }
 
 fn explained(mut status: TestCaseStatus, why: &[String]) -> TestCaseStatus {

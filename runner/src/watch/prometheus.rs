@@ -37,14 +37,62 @@ impl Scrapes {
 
 /// The samples of a scrape, each with its labels as what it is of. A histogram's buckets are left out.
 fn readings(text: &str, mask: &Mask) -> impl Iterator<Item = Reading> {
-    let reading = move |line: &str| {
-        let (name, rest) = line.split_at(line.find(['{', ' ', '\t'])?);
-        let (labels, rest) = rest.strip_prefix('{').map_or(Some(("", rest)), |rest| rest.rsplit_once('}'))?;
-        let name = mask.text(name);
-        let value = rest.split_whitespace().next()?.parse().ok()?;
-        (!name.ends_with("_bucket")).then(|| Reading::new(&format!("prometheus.{name}"), &mask.text(labels), value))
-    };
-    text.lines().map(str::trim).filter(|line| !line.starts_with('#')).filter_map(reading)
+    let samples = text.lines().map(str::trim).filter(|line| !line.starts_with('#')).filter_map(Sample::parse);
+    samples.filter(|sample| !sample.name.ends_with("_bucket")).map(|Sample { name, labels, value }| {
+        Reading::new(&format!("prometheus.{}", mask.text(&name)), &mask.text(&labels.join(",")), value)
+    })
+}
+
+/// One line of a scrape, without the time and the exemplar that may follow its value.
+struct Sample<'a> {
+    name: String,
+    /// Each as it is written, such as `code="200"`.
+    labels: Vec<&'a str>,
+    value: f64,
+}
+
+impl<'a> Sample<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let (plain_name, rest) = line.split_at(line.find(['{', ' ', '\t'])?);
+        let (mut labels, rest) = match rest.trim_start().strip_prefix('{') {
+            Some(inside) => split_braces(inside)?,
+            None => (vec![], rest),
+        };
+        // A name with letters such as dots stands in quotes among the labels, and its escapes are JSON's too.
+        let name = match plain_name {
+            "" => {
+                let at = labels.iter().position(|item| unquoted(item).all(|(_, letter)| letter != '='))?;
+                serde_json::from_str(labels.remove(at)).ok()?
+            }
+            name => name.into(),
+        };
+        Some(Self { name, labels, value: rest.split_whitespace().next()?.parse().ok()? })
+    }
+}
+
+/// The items up to the closing brace, and what follows it.
+fn split_braces(inside: &str) -> Option<(Vec<&str>, &str)> {
+    let mut items = Vec::new();
+    let mut start = 0;
+    for (at, letter) in unquoted(inside).filter(|(_, letter)| [',', '}'].contains(letter)) {
+        items.extend(Some(inside[start..at].trim()).filter(|item| !item.is_empty()));
+        start = at + 1;
+        if letter == '}' {
+            return Some((items, &inside[start..]));
+        }
+    }
+    None
+}
+
+/// The letters outside quotes, each with its place.
+fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
+    let mut is_quoted = false;
+    let mut is_escaped = false;
+    text.char_indices().filter(move |(_, letter)| {
+        is_quoted ^= *letter == '"' && !is_escaped;
+        is_escaped = *letter == '\\' && !is_escaped;
+        !is_quoted
+    })
 }
 
 #[cfg(test)]
@@ -62,6 +110,15 @@ mod tests {
             Vec::from_iter(readings(text, &secrets.mask())),
             [Reading::new("prometheus.up", "", 1.0), Reading::new("prometheus.hits_total", labels, 1500.0)]
         );
+    }
+
+    #[test]
+    fn quotes_hide_braces_commas_and_equals_signs_and_a_broken_line_is_left_out() {
+        let text = r#"{"a.b=\"c\"", "d.e"="},\\", f="\"}",} 2 # {id="}"} 9
+                      open{a="1} 3
+                      {a="1"} 4"#;
+        let expected = Reading::new(r#"prometheus.a.b="c""#, r#""d.e"="},\\",f="\"}""#, 2.0);
+        assert_eq!(Vec::from_iter(readings(text, &Secrets::default().mask())), [expected]);
     }
 
     #[test]

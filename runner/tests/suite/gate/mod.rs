@@ -5,4 +5,5 @@ mod browser;
 mod checksums;
 mod coverage;
 mod evidence;
+mod formats;
 mod unclear;
