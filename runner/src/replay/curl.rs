@@ -1,6 +1,8 @@
 //! `curl.json`: for each example of a finding, a command that asks its search again. Only a run has
 //! the target and the captures to render one, so it saves them.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -37,10 +39,15 @@ impl Replayer<'_> {
     /// Saves the commands of the examples in `findings`. A server that the run started is gone
     /// afterwards, so without `keeps_url` its address is a variable too.
     pub(crate) fn save_commands(&self, mut findings: Findings, keeps_url: bool) -> Result<()> {
+        let mut of_phases = HashMap::new();
         let command = |(phase, asked): (&str, &mut Asked)| {
             let user = self.directory.world.users.iter().find(|user| user.name == asked.searcher);
             let (user, class) = (self.directory.user(user.context("no such user")?.user_index), asked.class.parse()?);
-            let query = self.queries(phase)?.value(asked.query_index.unwrap_or_default(), class, &asked.query);
+            let queries = match of_phases.entry(phase.to_owned()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(self.queries(phase)?),
+            };
+            let query = queries.value(asked.query_index.unwrap_or_default(), class, &asked.query);
             let scope = self.directory.scope().with("user", user).with("query", query);
             let search = &self.target.search_for(class).context("no such search")?.operation;
             let request = self.api.render(&search.request, Actor::User, &scope)?;
@@ -86,7 +93,7 @@ fn line(request: &reqwest::Request, base: Option<&str>, mask: &Mask) -> String {
     }
     for (name, value) in request.headers() {
         let value = String::from_utf8_lossy(value.as_bytes());
-        // A target file may spell a credential out, and no mask knows that one.
+        // A header may hold a credential under a name that does not say so.
         let shown = match value.split_once(' ') {
             _ if [CONTENT_TYPE, ACCEPT].contains(name) || mask.text(&value).contains(MASK) => value.to_string(),
             Some((scheme, _)) if scheme.chars().all(char::is_alphabetic) => format!("{scheme} {MASK}"),

@@ -18,7 +18,7 @@ impl<'a> Cell<'a> {
         let phases = results.scenario.phases.iter().filter(|(_, phase)| phase.kind == PhaseKind::Semantic);
         phases
             .map(move |(name, phase)| Self { results, name, phase })
-            .filter(|cell| cell.metric("recall_at_10").is_some())
+            .filter(|cell| cell.metric("short_page_share").is_some())
     }
 
     /// Whether a metric is one of a cell.

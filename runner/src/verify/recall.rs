@@ -13,27 +13,45 @@ const WHOLE: usize = 2520;
 pub(super) struct Recall {
     /// With those that tie with the last.
     pub(super) neighbours: Vec<Vec<u32>>,
-    sums: [usize; METRICS.len()],
+    found: Mean,
+    short_pages: Mean,
+}
+
+#[derive(Default)]
+struct Mean {
+    /// In parts of [`WHOLE`].
+    sum: usize,
     answers: u32,
+}
+
+impl Mean {
+    fn add(&mut self, score: usize) {
+        self.sum += score;
+        self.answers += 1;
+    }
+
+    fn value(&self) -> Option<f64> {
+        (self.answers > 0).then(|| self.sum as f64 / (WHOLE as f64 * f64::from(self.answers)))
+    }
 }
 
 impl Recall {
     /// Scores the answer for a searcher who sees `visible` vectors. It is given as the message index of each
-    /// hit that has one, and is absent if the request failed.
+    /// hit that has one, and is absent if the request failed. A searcher who sees none has no recall.
     pub(super) fn add(&mut self, request: u32, visible: u32, page_size: usize, hits: Option<&[Option<u32>]>) {
-        let (first, wanted) =
-            (hits.map(|hits| &hits[..hits.len().min(Query::NEIGHBOURS)]), Query::NEIGHBOURS.min(visible as usize));
-        let found = |first: &[_]| {
-            self.neighbours[request as usize].iter().filter(|&&index| first.contains(&Some(index))).count()
-        };
-        self.sums[0] += first.map_or(0, |first| (found(first) * WHOLE).checked_div(wanted).unwrap_or(WHOLE));
-        self.sums[1] += WHOLE * usize::from(hits.is_none_or(|hits| hits.len() < page_size.min(visible as usize)));
-        self.answers += 1;
+        let wanted = Query::NEIGHBOURS.min(visible as usize);
+        let first = hits.map_or(&[][..], |hits| &hits[..hits.len().min(Query::NEIGHBOURS)]);
+        let found = self.neighbours[request as usize].iter().filter(|&&index| first.contains(&Some(index))).count();
+        if let Some(score) = (found * WHOLE).checked_div(wanted) {
+            self.found.add(score);
+        }
+        let is_short = hits.is_none_or(|hits| hits.len() < page_size.min(visible as usize));
+        self.short_pages.add(WHOLE * usize::from(is_short));
     }
 
     /// The mean of each metric.
     pub(super) fn means(&self) -> [Option<f64>; METRICS.len()] {
-        self.sums.map(|sum| (self.answers > 0).then(|| sum as f64 / (WHOLE as f64 * f64::from(self.answers))))
+        [self.found.value(), self.short_pages.value()]
     }
 }
 
@@ -58,7 +76,15 @@ mod tests {
     fn a_searcher_who_sees_few_vectors_needs_only_those() {
         assert_eq!(scores(0..3, 3, Some(&[2, 0, 1])), [1.0, 0.0]);
         assert_eq!(scores(0..4, 4, Some(&[2])), [0.25, 1.0]);
-        assert_eq!(scores(0..0, 0, Some(&[])), [1.0, 0.0]);
+    }
+
+    #[test]
+    fn a_searcher_who_sees_no_vector_has_no_recall_and_raises_no_mean() {
+        let mut recall = Recall { neighbours: vec![vec![], vec![1, 2]], ..Recall::default() };
+        recall.add(0, 0, 10, Some(&[]));
+        assert_eq!(recall.means(), [None, Some(0.0)]);
+        recall.add(1, 2, 10, Some(&[Some(1)]));
+        assert_eq!(recall.means(), [Some(0.5), Some(0.5)]);
     }
 
     #[test]
@@ -72,6 +98,6 @@ mod tests {
 
     #[test]
     fn a_failed_request_earns_nothing() {
-        assert_eq!(scores(0..0, 0, None), [0.0, 1.0]);
+        assert_eq!(scores(0..3, 3, None), [0.0, 1.0]);
     }
 }

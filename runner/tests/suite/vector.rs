@@ -73,6 +73,7 @@ fn an_exact_scan_has_full_recall_and_leaks_and_deleted_hits_fail() {
         let figures = ["recall_at_10", "short_page_share"].map(|name| run.metric(&format!("{phase}.{name}")));
         assert_eq!(figures, [1.0, 0.0], "{phase}");
     }
+    assert!(run.results()["metrics"]["none.recall_at_10"].is_null() && run.metric("none.short_page_share") == 0.0);
     let seen = sandbox.duckdb("SELECT DISTINCT must_count FROM schedules WHERE phase = 'few'");
     assert!(seen.iter().any(|row| (1..10).contains(&row["must_count"].as_u64().unwrap())), "{seen:?}");
     assert!(run.results()["hints"][0].as_str().unwrap().contains("few, the planner did not use a vector index"));

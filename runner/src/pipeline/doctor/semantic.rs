@@ -22,17 +22,24 @@ impl Examiner<'_, '_> {
         }
         let [open, hidden] = [&self.readable, &self.hidden].map(|words| words.first().cloned().context("no message"));
         let (open, hidden) = (open?, hidden?);
-        require!(self.is_near(reader, &open).await?, "the message {} is not found by its own vector", open.message);
-        require!(!self.is_near(reader, &hidden).await?, "a searcher finds {}, which they may not read", hidden.message);
+        let vectors = self.embeddings()?;
+        let is_found = self.is_near(reader, &open, &vectors).await?;
+        require!(is_found, "the message {} is not found by its own vector", open.message);
+        let is_leaked = self.is_near(reader, &hidden, &vectors).await?;
+        require!(!is_leaked, "a searcher finds {}, which they may not read", hidden.message);
         passed("operations.search_semantic finds a message by its own vector, and hides another");
         Ok(())
     }
 
-    async fn is_near(&mut self, reader: &PageReader, witness: &Rare) -> Result<bool> {
+    fn embeddings(&self) -> Result<Vec<Embedding>> {
         let mut vectors = vec![];
         for file in self.artifacts.message_files() {
             vectors.extend(self.artifacts.corpus.read::<Embedding>(&embedding_file(file))?);
         }
+        Ok(vectors)
+    }
+
+    async fn is_near(&mut self, reader: &PageReader, witness: &Rare, vectors: &[Embedding]) -> Result<bool> {
         let query = vector_value(&vectors[witness.message_index.at()].embedding, &context! {});
         let scope = self.visitor.directory.scope().with("query", query);
         Ok(self.ask(self.searcher, reader, &reader.operation.request, scope).await?.hits.contains(&witness.message))
