@@ -110,7 +110,7 @@ impl<'a> Visitor<'a> {
         let (mut listed, mut bytes, start) = (Vec::new(), 0, Instant::now());
         while last_seq.is_none_or(|last_seq| after_seq < last_seq) {
             ensure!(
-                bytes <= MAX_LIST_MIB << 20 && (last_seq.is_some() || start.elapsed() <= MAX_LIST_TIME),
+                may_go_on(bytes, start.elapsed(), last_seq),
                 "{} has no end within {MAX_LIST_MIB} MiB and {MAX_LIST_TIME:?}; it has listed {} messages",
                 operation.request,
                 listed.len()
@@ -134,5 +134,21 @@ impl<'a> Visitor<'a> {
             }
         }
         Ok(listed)
+    }
+}
+
+/// Whether a list that has grown to `bytes` in the time `elapsed` is within its limits.
+fn may_go_on(bytes: usize, elapsed: Duration, last_seq: Option<i64>) -> bool {
+    bytes <= MAX_LIST_MIB << 20 && (last_seq.is_some() || elapsed <= MAX_LIST_TIME)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_list_of_unknown_length_must_end_within_ten_minutes() {
+        let goes_on = |seconds, last_seq| may_go_on(1000, Duration::from_secs(seconds), last_seq);
+        assert_eq!([goes_on(600, None), goes_on(601, None), goes_on(601, Some(7))], [true, false, true]);
     }
 }

@@ -117,30 +117,54 @@ mod tests {
     use crate::api::Transport;
     use crate::tls::Trust;
 
+    const TIMEOUT: Duration = Duration::from_secs(2);
+    const MAX_SEARCHES: usize = 4;
+
+    /// Paces `searches` searches and then one other operation, all due at once. Returns what became of the
+    /// searches, and how long the operation has waited.
+    fn pace_into_a_full_queue(searches: usize) -> (Vec<Landed>, Duration) {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let _context = runtime.enter();
+        let limits = Scenario::open("smoke", &[]).unwrap().0.replay;
+        let mut transport = Transport::new(&limits, Trust::default().client(false).unwrap()).unwrap();
+        transport.timeout = TIMEOUT;
+        let (to_recorder, landed) = mpsc::channel();
+        let flight = Arc::new(Flight {
+            transport,
+            start: Instant::now(),
+            // Without a permit nothing is sent, as if a server held every connection.
+            permits: Semaphore::new(0),
+            searches: Default::default(),
+            drained: Default::default(),
+            stop: Default::default(),
+            backlog: Default::default(),
+            to_recorder,
+        });
+        let rendered = (0..=searches).map(|nth| {
+            assert!(flight.searches.load(Ordering::Relaxed) <= MAX_SEARCHES);
+            let request = reqwest::Request::new(reqwest::Method::GET, "http://127.0.0.1/".parse()?);
+            Ok((Query::of_word(UserIndex(0), "word"), (nth < searches).then_some(request)))
+        });
+        let (to_operator, mut due) = tokio::sync::mpsc::unbounded_channel();
+        let enough = &CancellationToken::new();
+        let progress = &Progress::start("pacing", None);
+        let pacer = Pacer { flight: flight.clone(), max_searches: MAX_SEARCHES, to_operator, enough, progress };
+        assert_eq!(pacer.pace(rendered, 10 * TIMEOUT).unwrap(), None);
+        (landed.iter().take(searches).collect(), due.try_recv().unwrap().1)
+    }
+
     #[test]
     fn a_full_queue_holds_searches_back_and_their_wait_is_no_lateness() {
-        let (runtime, timeout) = (tokio::runtime::Runtime::new().unwrap(), Duration::from_secs(2));
-        let (limits, (to_recorder, landed)) = (Scenario::open("smoke", &[]).unwrap().0.replay, mpsc::channel());
-        let mut transport = Transport::new(&limits, Trust::default().client(false).unwrap()).unwrap();
-        transport.timeout = timeout;
-        // Without a permit nothing is sent, as if a server held every connection.
-        let (permits, start) = (Semaphore::new(0), Instant::now());
-        let (searches, drained, stop, backlog) = Default::default();
-        let flight = Arc::new(Flight { transport, start, permits, searches, drained, stop, backlog, to_recorder });
-        let search = |_| {
-            assert!(flight.searches.load(Ordering::Relaxed) <= 4);
-            let request = reqwest::Request::new(reqwest::Method::GET, "http://127.0.0.1/".parse()?);
-            Ok((Query::of_word(UserIndex(0), "word"), Some(request)))
-        };
-        let (enough, progress) = (&CancellationToken::new(), &Progress::start("pacing", None));
-        let (to_operator, _due) = tokio::sync::mpsc::unbounded_channel();
-        let (pacer, _runtime) =
-            (Pacer { flight: flight.clone(), max_searches: 4, to_operator, enough, progress }, runtime.enter());
-        assert_eq!(pacer.pace((0..40).map(search), 10 * timeout).unwrap(), None);
-        for landed in landed.iter().take(40) {
-            let Landed::Search(_, trip) = landed else { panic!("only searches were paced") };
+        for landed in pace_into_a_full_queue(40).0 {
+            let Landed::Search(_, trip) = landed else { panic!("only searches land") };
             assert!(trip.sent.is_none() && trip.outcome.is_none());
-            assert!(trip.woke < timeout && (timeout..2 * timeout).contains(&(trip.finished - trip.woke)));
+            assert!(trip.woke < TIMEOUT && (TIMEOUT..2 * TIMEOUT).contains(&(trip.finished - trip.woke)));
         }
+    }
+
+    #[test]
+    fn another_operation_goes_on_with_its_wait_behind_a_full_queue_and_with_none_otherwise() {
+        assert!((TIMEOUT / 2..2 * TIMEOUT).contains(&pace_into_a_full_queue(MAX_SEARCHES).1));
+        assert_eq!(pace_into_a_full_queue(MAX_SEARCHES - 1).1, Duration::ZERO);
     }
 }

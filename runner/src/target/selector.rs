@@ -42,7 +42,16 @@ impl<'a> InPlace<'a> {
 
     /// Builds the tree after all.
     pub(super) fn tree(&self) -> &Json {
-        self.tree.get_or_init(|| self.root.to_value().into_owned())
+        self.tree.get_or_init(|| tree_of(self.root))
+    }
+}
+
+/// The library would parse a whole object again with serde_json, and panic on a member with the name that this reserves.
+fn tree_of(node: JsonTextNode) -> Json {
+    match (node.as_object(), node.as_array()) {
+        (Some(object), _) => object.members().map(|(name, child)| (name, tree_of(child))).collect(),
+        (_, Some(array)) => array.elements().map(tree_of).collect(),
+        _ => node.as_string().map_or_else(|| node.to_value().into_owned(), Json::from),
     }
 }
 
@@ -127,7 +136,7 @@ fn steps(source: &str) -> Option<Vec<Step>> {
 
 fn follow(steps: &[Step], node: JsonTextNode, found: &mut Vec<Json>) {
     let Some((step, rest)) = steps.split_first() else {
-        return found.push(node.as_string().map_or_else(|| node.to_value().into_owned(), Json::from));
+        return found.push(tree_of(node));
     };
     let descend = |child| follow(rest, child, found);
     match (step, node.as_object(), node.as_array()) {

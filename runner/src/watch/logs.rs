@@ -59,9 +59,8 @@ impl Logs {
             let postgres = services.log(Log::Postgres, self.postgres, PART_BYTES).await?;
             let is_all = server.len().max(postgres.len()) < PART_BYTES;
             let (server, postgres) = (whole_lines(server, &mut self.server), whole_lines(postgres, &mut self.postgres));
-            let of_server = server.lines().filter_map(|line| error_in(line, "server.log", &SERVER_ERRORS));
             let (contexts, of_postgres) = read_postgres(&postgres, own);
-            of_server.chain(of_postgres).for_each(&mut failed);
+            server_errors(&server).chain(of_postgres).for_each(&mut failed);
             readings.extend(contexts);
             if is_all {
                 return Ok(readings);
@@ -70,6 +69,10 @@ impl Logs {
             tokio::task::yield_now().await;
         }
     }
+}
+
+fn server_errors(text: &str) -> impl Iterator<Item = String> {
+    text.lines().filter_map(|line| error_in(line, "server.log", &SERVER_ERRORS))
 }
 
 fn error_in(line: &str, log: &str, signs: &[&str]) -> Option<String> {
@@ -105,6 +108,25 @@ fn read_postgres(text: &str, own: &HashSet<i32>) -> (Vec<Reading>, Vec<String>) 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_errors_of_common_loggers_and_runtimes_count_and_are_not_quoted() {
+        for line in [
+            "2026-05-04T03:02:01Z ERROR app: private",
+            "[FATAL] private",
+            "CRITICAL:root:private",
+            "time=03:02:01 level=error msg=private",
+            r#"{"level":"error","msg":"private"}"#,
+            "thread 'main' panicked at src/private.rs:1:1:",
+            "panic: private",
+            "http: panic serving 127.0.0.1:4711: private",
+            "java.lang.OutOfMemoryError: private",
+        ] {
+            let errors = Vec::from_iter(server_errors(line));
+            assert!(errors.len() == 1 && !errors[0].contains("private"), "{line}: {errors:?}");
+        }
+        assert_eq!(server_errors("level=info errors=0\nWARN no error, no panic\n{\"error\":null}").count(), 0);
+    }
 
     #[test]
     fn errors_crashes_and_restarts_count_but_not_a_cancelled_autovacuum_or_the_tools_own() {

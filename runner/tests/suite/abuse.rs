@@ -1,6 +1,7 @@
 //! Input, servers and hosts that go past the limits. The slow tests are for `make test-scenarios`.
 
 use std::fs;
+use std::time::Instant;
 
 use axum::Json;
 use axum::body::Body;
@@ -167,4 +168,42 @@ fn a_list_of_messages_without_an_end_is_an_error() {
     let scratch_as_a_search = "target.operations.list_messages.get=\
                                /{{ 'search' if 'scratch' in channel.name else 'api' }}/v1/threads/{{ thread.id }}/messages";
     loaded.replay(&proxy, &[SHORT, scratch_as_a_search]).expect(4, "has no end within 1024 MiB");
+}
+
+#[test]
+#[ignore = "make test-scenarios"]
+fn a_server_has_a_minute_to_stop_and_is_then_killed() {
+    let stopping = ["sleep 30; touch flushed; exit", "touch asked; sleep 300"].map(|on_term| {
+        let sandbox = Sandbox::new();
+        serve_by(&sandbox, &format!("trap \"{on_term}\" TERM; touch started; sleep 300 & wait"));
+        let run = Running::start(&mut sandbox.command("run tiny.toml --target target.toml", &[]));
+        eventually("the server runs", || sandbox.path("started").exists());
+        let since = Instant::now();
+        run.signal(Signal::SIGINT);
+        (sandbox, run, since)
+    });
+    for ((sandbox, run, since), (trace, seconds)) in stopping.into_iter().zip([("flushed", 30), ("asked", 60)]) {
+        run.finish().expect(3, "interrupted");
+        assert!(sandbox.path(trace).exists() && (seconds..300).contains(&since.elapsed().as_secs()), "{trace}");
+        eventually("the server is gone", || sandbox.processes().is_empty());
+    }
+}
+
+#[test]
+#[ignore = "make test-scenarios"]
+fn a_batch_past_its_limit_is_refused_and_not_sent() {
+    let sandbox = Sandbox::new();
+    let server = Scripted::start(|_, _| async { Json(json!({})) });
+    let long_lines = BARE.replace("{{ message.content }}", &"a".repeat(900_000)).replace("batch = 150", "batch = 400");
+    fs::write(sandbox.path("target.toml"), long_lines).unwrap();
+    let line = format!("load tiny.toml --target target.toml --url {} --allow-writes", server.url);
+    sandbox.run(&line, &[]).expect(2, "a batch has more than 256 MiB; lower `batch`");
+    assert!(server.requests("/bulk").is_empty());
+}
+
+#[test]
+fn a_member_with_the_name_that_serde_json_reserves_is_read_like_any_other() {
+    let answer = json!({ "hits": [], "debug": [{ "$serde_json::private::RawValue": 7 }] });
+    let server = Scripted::start(move |_, _| std::future::ready(Json(answer.clone())));
+    load(&Sandbox::new(), &server, "", "--allow-writes").expect(1, "the load is not searchable");
 }
