@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use searchbench_shared::count;
 
 use crate::comparison::Series;
 use crate::program;
@@ -23,10 +24,10 @@ pub(crate) struct Bench {
     #[arg(long, value_name = "N", default_value = "3")]
     rounds: NonZeroUsize,
     /// The size of the corpus in `gen` and `load`. Their goals are for the default
-    #[arg(long, value_name = "N", default_value_t = 2_000_000)]
+    #[arg(long, value_name = "N", default_value_t = 2_000_000, value_parser = count::parse::<u32>)]
     pub(crate) messages: u32,
     /// The requests of one replay in `replay`; `scale` sends 5 and 50 times as many
-    #[arg(long, value_name = "N", default_value_t = 200_000)]
+    #[arg(long, value_name = "N", default_value_t = 200_000, value_parser = count::parse::<u32>)]
     pub(crate) requests: u32,
     /// Leave the last row's files in `bench-files`, beside the binary
     #[arg(long)]

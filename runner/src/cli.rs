@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use searchbench_reference::Fault;
 use searchbench_shared::document::{Assignment, Document};
 use searchbench_shared::scenario::Scenario;
-use searchbench_shared::{BadInput, refuse};
+use searchbench_shared::{BadInput, count, refuse};
 
 use crate::tls::Trust;
 use crate::verbs::init::FileKind;
@@ -28,7 +28,7 @@ pub(crate) enum Verb {
         #[command(flatten)]
         scenario: ScenarioArgs,
         /// Threads to render on [default: one per CPU]
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+        #[arg(long, value_name = "N", value_parser = threads)]
         threads: Option<u16>,
     },
     /// Generate, seed, load, measure, check and judge
@@ -78,6 +78,12 @@ pub(crate) enum Verb {
     Needs(ScenarioArgs),
 }
 
+fn threads(text: &str) -> Result<u16, String> {
+    const MAX: u16 = 1024;
+    let threads = count::parse(text)?;
+    if (1..=MAX).contains(&threads) { Ok(threads) } else { Err(format!("use a value from 1 to {MAX}")) }
+}
+
 #[derive(Args)]
 pub(crate) struct FolderArgs {
     /// The folder for all output
@@ -91,10 +97,10 @@ pub(crate) struct ScenarioArgs {
     #[arg(default_value = "search")]
     scenario: String,
     /// Short for --set seed=N
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count::parse::<u64>)]
     seed: Option<u64>,
-    /// Short for --set corpus.messages=N
-    #[arg(long, value_name = "N")]
+    /// Short for --set corpus.messages=N. It also takes 20_000, 20k and 1.5M
+    #[arg(long, value_name = "N", value_parser = count::parse::<u64>)]
     messages: Option<u64>,
     /// Change a key of the scenario, or with `target.` in front one of the target file
     #[arg(long = "set", value_name = "KEY=VALUE")]
@@ -109,7 +115,7 @@ impl ScenarioArgs {
     pub(crate) fn open(&self) -> Result<(Scenario, Document), BadInput> {
         let assignments: Vec<_> = for_scenario(&self.assignments)
             .chain(self.seed.map(|seed| Assignment::from_flag("--seed", "seed", seed)))
-            .chain(self.messages.map(|count| Assignment::from_flag("--messages", "corpus.messages", count)))
+            .chain(self.messages.map(|messages| Assignment::from_flag("--messages", "corpus.messages", messages)))
             .collect();
         Scenario::open(&self.scenario, &assignments)
     }

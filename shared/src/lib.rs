@@ -2,6 +2,7 @@
 
 pub mod artifacts;
 mod bad_input;
+pub mod count;
 pub mod document;
 pub mod index;
 pub mod locked_folder;

@@ -91,3 +91,25 @@ fn a_run_folder_with_a_damaged_scenario_is_refused() {
             .expect(2, "`scenario.world.spaces` is damaged");
     }
 }
+
+#[test]
+fn a_number_may_have_underscores_or_a_suffix_and_an_ambiguous_one_is_refused() {
+    let sandbox = Sandbox::new();
+    let corpus = |flags: &str| sandbox.run(&format!("gen tiny.toml {flags}"), &[]).expect(0, "").stdout;
+    let plain = corpus("--messages 1500 --seed 2000000");
+    for flags in ["--messages 1_500 --seed 2M", "--messages 1.5k --seed 2_000K --threads 1_0"] {
+        assert_eq!(corpus(flags), plain, "{flags}");
+    }
+    for (flag, message) in [
+        ("--messages 20,000", "may mark thousands or a fraction"),
+        ("--messages 20.000", "may mark thousands or a fraction"),
+        ("--messages 1.500k", "may mark thousands or a fraction"),
+        ("--messages 2MB", "write a whole number like"),
+        ("--messages _", "write a whole number like"),
+        ("--seed k", "write a whole number like"),
+        ("--seed 99999999999999M", "too large"),
+        ("--threads 2k", "from 1 to 1024"),
+    ] {
+        sandbox.run(&format!("gen tiny.toml {flag}"), &[]).expect(2, message);
+    }
+}
