@@ -1,5 +1,7 @@
 //! The reference server's own behaviour. Every answer is held against its OpenAPI description.
 
+mod index;
+
 use std::sync::LazyLock;
 
 use reqwest::Method;
@@ -35,9 +37,12 @@ fn text(value: &Value) -> String {
 
 impl Chat {
     fn start(flags: &[&str]) -> Self {
-        let postgres = Postgres::start();
-        let (server, client) =
-            (Server::start(postgres.url(), flags), reqwest::Client::builder().no_proxy().build().unwrap());
+        Self::on(Postgres::start(), flags)
+    }
+
+    fn on(postgres: Postgres, flags: &[&str]) -> Self {
+        let server = Server::start(postgres.url(), flags);
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
         let (space, forum, thread, german, english) = Default::default();
         let mut chat = Self { server, postgres, client, space, forum, thread, german, english };
         chat.space = text(&chat.call(201, OWNER_TOKEN, "POST /spaces", json!({ "name": "space" }))["id"]);
@@ -116,6 +121,37 @@ impl Chat {
         let mut found: Vec<String> = page["items"].as_array().unwrap().iter().map(content).collect();
         found.sort();
         found
+    }
+
+    /// Adds messages of several lengths. The time in their ids and their content are SQL over their number `n`.
+    fn fill(&self, count: u32, milliseconds: &str, content: &str) {
+        self.postgres.sql(&format!(
+            "INSERT INTO messages (id, channel_id, thread_id, thread_seq, author_id, client_msg_id, content_md, content_sha256, search_language, created_at)
+             SELECT (lpad(to_hex({milliseconds}), 12, '0') || lpad(to_hex(n), 20, '0'))::uuid, channel_id, id, n, '{}', gen_random_uuid(),
+                    {content} || repeat(' word', n % 7), '', 'english', now() - ({count} - n) * interval '1 hour'
+             FROM threads, generate_series(1, {count}) AS n",
+            self.english.id
+        ));
+    }
+
+    /// Holds all pages of a word with more than 2,000 matches against plain SQL.
+    fn assert_pages_through_the_newest(&self, word: &str) {
+        let mut found = Vec::new();
+        let mut cursor = Some(String::new());
+        while let Some(next) = cursor {
+            let page = self.get(200, &self.german, &format!("/search?q={word}&cursor={next}"));
+            assert_eq!(page["candidates_capped"], true);
+            found.extend(page["items"].as_array().unwrap().iter().map(|hit| text(&hit["message"]["id"])));
+            cursor = page["next_cursor"].as_str().map(Into::into);
+        }
+        let mut straightforward = self.postgres.sql(&format!(
+            "SELECT id FROM (SELECT * FROM messages WHERE search_vector @@ '{word}' ORDER BY id DESC LIMIT 2000) AS newest
+             ORDER BY ts_rank(search_vector, '{word}', 1) / (1 + extract(epoch FROM now() - created_at) / (30 * 86400)) DESC"
+        ));
+        assert_eq!(found[..20], straightforward[..20]);
+        found.sort();
+        straightforward.sort();
+        assert_eq!(found, straightforward);
     }
 }
 
@@ -212,34 +248,11 @@ fn writes_and_rights_show_in_the_next_search() {
 }
 
 #[test]
-fn either_plan_pages_through_the_newest_two_thousand_matches() {
+fn the_newest_two_thousand_matches_are_paged_through_even_if_all_are_of_one_moment() {
     let chat = Chat::start(&["--no-rate-limits"]);
-    // `kluf` is in every message, so the server walks. `tork` is in none of the newest, so it asks the index.
-    chat.postgres.sql(&format!(
-        "INSERT INTO messages (id, channel_id, thread_id, thread_seq, author_id, client_msg_id, content_md, content_sha256, search_language, created_at)
-         SELECT lpad(to_hex(n), 32, '0')::uuid, channel_id, id, n, '{}', gen_random_uuid(),
-                CASE WHEN n <= 2050 THEN 'kluf tork' ELSE 'kluf' END || repeat(' word', n % 7), '', 'english', now() - (4100 - n) * interval '1 hour'
-         FROM threads, generate_series(1, 4100) AS n",
-        chat.english.id
-    ));
-    for word in ["kluf", "tork"] {
-        let (mut found, mut cursor) = (Vec::new(), Some(String::new()));
-        while let Some(next) = cursor {
-            let page = chat.get(200, &chat.german, &format!("/search?q={word}&cursor={next}"));
-            assert_eq!(page["candidates_capped"], true);
-            found.extend(page["items"].as_array().unwrap().iter().map(|hit| text(&hit["message"]["id"])));
-            cursor = page["next_cursor"].as_str().map(Into::into);
-        }
-        let straightforward = chat.postgres.sql(&format!(
-            "SELECT id FROM (SELECT * FROM messages WHERE search_vector @@ '{word}' ORDER BY id DESC LIMIT 2000) AS newest
-             ORDER BY ts_rank(search_vector, '{word}', 1) / (1 + extract(epoch FROM now() - created_at) / (30 * 86400)) DESC"
-        ));
-        assert_eq!(found[..20], straightforward[..20]);
-        found.sort();
-        let mut newest = straightforward;
-        newest.sort();
-        assert_eq!(found, newest);
-    }
+    chat.fill(4100, "0", "CASE WHEN n <= 2050 THEN 'kluf tork' ELSE 'kluf' END");
+    chat.assert_pages_through_the_newest("kluf");
+    chat.assert_pages_through_the_newest("tork");
 }
 
 #[test]

@@ -1,66 +1,121 @@
-//! The two ways to find the newest visible matches. Both give the same rows.
+//! Finds the newest visible matches, and reads few other rows.
 //!
-//! The index reads every visible match, which is slow for a common word. A walk from the newest
-//! message stops at the cap, which is slow for a rare word. The planner knows the frequency of the
-//! commonest lexemes only, and takes a word's forms for independent, so a sample decides instead.
-//!
-//! Parameters: $1 the filter, $2 the readable channels, $3 the highest id, $4 the cap.
+//! The index yields matches in no useful order, and each costs a page of the table. So it is asked
+//! for one window of time after the other, newest first, each as long as the missing matches need.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use deadpool_postgres::Transaction;
+use jiff::Timestamp;
+use tokio_postgres::types::ToSql;
 use uuid::Uuid;
 
+use super::tsquery::MessageQuery;
+use super::window::{self, Window};
 use crate::problem::Result;
 
 /// How many of the newest matches are ranked.
-pub const CAP: i64 = 2_000;
+pub const CAP: usize = 2_000;
 
-/// How many of the newest messages are sampled.
-const SAMPLE_ROWS: i64 = 2_000;
-/// From this many matches in the sample, a walk should reach the cap within 200,000 rows.
-const COMMON_MATCHES: i64 = 20;
-/// Where a walk gives up, because the word was common only lately.
-const WALK_ROWS: i64 = 400_000;
+/// The length of the first window: about 18 hours.
+const FIRST_TICKS: u64 = 64;
+/// A window aims at this many matches more than are missing, so that it seldom falls just short.
+const MARGIN: usize = 50;
+/// A window with this many matches more than are missing is given up for a shorter one.
+const EXCESS: usize = 1_000;
+/// Added to a window's matches, since a few of them say little about how rare they are.
+const DOUBT: usize = 3;
 
-/// SQL that reads all visible matches from the index.
-pub fn by_index() -> String {
-    // The subqueries hide the values from the planner, which then expects few rows and takes the
-    // index. `OFFSET 0` keeps it from walking the primary key for the order.
-    "SELECT * FROM (
-         SELECT id, created_at, search_vector FROM messages
-         WHERE search_vector @@ (SELECT $1::text::tsquery)
-           AND ARRAY[channel_id] && (SELECT $2::uuid[])
-           AND id <= $3 AND deleted_at IS NULL
-         OFFSET 0
-     ) AS visible
-     ORDER BY id DESC LIMIT $4::bigint + 1"
-        .to_owned()
+/// A visible match.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    /// The message's id.
+    pub id: Uuid,
+    /// The higher, the better.
+    pub score: f64,
 }
 
-/// SQL that walks back from the newest message. Its rows are complete only if they exceed the cap.
-pub fn by_walk() -> String {
-    walk(WALK_ROWS)
+/// What one user looks for.
+pub struct Search<'a> {
+    /// The transaction, whose statements all see the same rows.
+    pub transaction: &'a Transaction<'a>,
+    /// What must match.
+    pub query: &'a MessageQuery,
+    /// The channels that the user may read.
+    pub channels: &'a [Uuid],
+    /// The time from which ages are counted; the transaction's start by default.
+    pub as_of: Option<Timestamp>,
 }
 
-/// Whether matches are so frequent among the newest messages that a walk should beat the index.
-pub async fn are_common(
-    transaction: &Transaction<'_>,
-    filter: &str,
-    channels: &[Uuid],
-    highest_id: Uuid,
-) -> Result<bool> {
-    let sql = format!("SELECT count(*) >= $4 FROM ({}) AS sample", walk(SAMPLE_ROWS));
-    let row = transaction.query_one(&sql, &[&filter, &channels, &highest_id, &COMMON_MATCHES]).await?;
-    Ok(row.get(0))
+impl Search<'_> {
+    /// The matches up to `highest_id`, newest first: all of them, or more than [`CAP`].
+    pub async fn newest(&self, mut highest_id: Uuid) -> Result<Vec<Candidate>> {
+        let mut found = Vec::new();
+        let mut ticks = FIRST_TICKS;
+        let mut most_ticks = u64::MAX;
+        while let Some(window) = self.window(highest_id, ticks.min(most_ticks)).await? {
+            let limit = window.can_be_split().then_some(CAP - found.len() + EXCESS);
+            let matches = self.matches(&window, limit).await?;
+            if Some(matches.len()) == limit {
+                most_ticks = ticks_with(&matches) / 2;
+                continue;
+            }
+            found.extend(&matches);
+            let Some(older) = window.before().filter(|_| found.len() <= CAP) else { break };
+            highest_id = older;
+            ticks = window.ticks * (CAP - found.len() + MARGIN) as u64 / (matches.len() + DOUBT) as u64;
+            most_ticks = most_ticks.max(1).saturating_mul(2);
+        }
+        found.sort_unstable_by_key(|candidate: &Candidate| Reverse(candidate.id));
+        Ok(found)
+    }
+
+    /// The window that ends with the newest message up to `highest_id`, if there is one.
+    async fn window(&self, highest_id: Uuid, ticks: u64) -> Result<Option<Window>> {
+        let sql = "SELECT (SELECT id FROM messages ORDER BY id LIMIT 1) AS oldest, id AS newest
+                   FROM messages WHERE id <= $1 ORDER BY id DESC LIMIT 1";
+        let ends = self.transaction.query_opt(sql, &[&highest_id]).await?;
+        Ok(ends.map(|ends| Window::new(ends.get("oldest"), ends.get("newest"), ticks)))
+    }
+
+    /// The matches in `window`, in any order.
+    async fn matches(&self, window: &Window, limit: Option<usize>) -> Result<Vec<Candidate>> {
+        let limit = limit.map(|limit| limit as i64);
+        let mut parameters: Vec<&(dyn ToSql + Sync)> =
+            vec![&self.query.filter, &self.channels, &self.query.wanted, &self.as_of, &window.newest, &limit];
+        let mut narrowing = String::new();
+        if let Some(periods) = &window.periods {
+            parameters.push(periods);
+            narrowing += &format!(" AND periods(id) && (SELECT ${}::text[])", parameters.len());
+        }
+        for readings in &self.query.pairs {
+            parameters.push(readings);
+            narrowing += &format!(
+                " AND word_pairs(search_vector) && ARRAY(SELECT unnest(word_pairs(unnest(${}::text[])::tsvector)))",
+                parameters.len()
+            );
+        }
+        // The subqueries hide the values from the planner, which then expects few rows and takes the
+        // index. `OFFSET 0` keeps it from taking the primary key for the highest id.
+        let sql = format!(
+            "SELECT id, ts_rank(search_vector, (SELECT $3::text::tsquery), 1) / (
+                 1 + greatest(date_part('epoch', coalesce($4, now()) - created_at), 0) / (30 * 86400)
+             ) AS score
+             FROM (
+                 SELECT id, created_at, search_vector FROM messages
+                 WHERE search_vector @@ (SELECT $1::text::tsquery) AND deleted_at IS NULL
+                   AND ARRAY[channel_id] && (SELECT $2::uuid[]){narrowing}
+                 OFFSET 0
+             ) AS visible
+             WHERE id <= $5 LIMIT $6"
+        );
+        let rows = self.transaction.query(&sql, &parameters).await?;
+        Ok(rows.iter().map(|row| Candidate { id: row.get("id"), score: row.get("score") }).collect())
+    }
 }
 
-fn walk(rows: i64) -> String {
-    format!(
-        "SELECT id, created_at, search_vector FROM (
-             SELECT id, channel_id, created_at, deleted_at, search_vector FROM messages
-             WHERE id <= $3 ORDER BY id DESC LIMIT {rows}
-         ) AS newest
-         WHERE channel_id = ANY ($2) AND deleted_at IS NULL
-           AND search_vector @@ (SELECT $1::text::tsquery)
-         ORDER BY id DESC LIMIT $4::bigint + 1"
-    )
+/// How many ticks hold one of `matches`.
+fn ticks_with(matches: &[Candidate]) -> u64 {
+    matches.iter().map(|candidate| window::tick(candidate.id)).collect::<HashSet<_>>().len() as u64
 }

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use tokio_postgres::Row;
 use uuid::Uuid;
 
+use super::candidates::{CAP, Candidate, Search};
 use super::cursor::Cursor;
 use super::segments::{self, Segment};
 use super::tsquery::MessageQuery;
-use super::{Searcher, begin, candidates, lexemes, syntax};
+use super::{Searcher, begin, lexemes, syntax};
 use crate::access;
 use crate::app::AppState;
 use crate::input::SearchText;
@@ -96,53 +97,43 @@ pub async fn find(
     channels: &[Uuid],
     cursor: Option<&Cursor>,
 ) -> Result<SearchPage> {
+    let as_of = cursor.map(|cursor| cursor.as_of);
     let highest_id = cursor.map_or(Uuid::max(), |cursor| cursor.newest_id);
-    let page_of = async |matches: String| {
-        let sql = format!("WITH matches AS ({matches})\n{}", include_str!("page.sql"));
-        let rows = transaction
-            .query(
-                &sql,
-                &[
-                    &query.filter,
-                    &channels,
-                    &highest_id,
-                    &candidates::CAP,
-                    &query.wanted,
-                    &cursor.map(|cursor| cursor.as_of),
-                    &cursor.map(|cursor| cursor.last_score),
-                    &cursor.map(|cursor| cursor.last_id),
-                    // The extra row tells whether another page follows.
-                    &(PAGE_SIZE as i64 + 1),
-                    &segments::HEADLINE_OPTIONS,
-                ],
-            )
-            .await?;
-        Ok(page(&rows))
-    };
-    if candidates::are_common(transaction, &query.filter, channels, highest_id).await? {
-        let page: SearchPage = page_of(candidates::by_walk()).await?;
-        if page.candidates_capped {
-            return Ok(page);
-        }
-    }
-    page_of(candidates::by_index()).await
+    let matches = Search { transaction, query, channels, as_of }.newest(highest_id).await?;
+    let ranked = rank(&matches, cursor);
+    let shown = &ranked[..ranked.len().min(PAGE_SIZE)];
+    let rows = highlight(transaction, shown, query).await?;
+    let next_cursor = rows.last().filter(|_| ranked.len() > PAGE_SIZE).map(|last| Cursor {
+        as_of: as_of.unwrap_or_else(|| last.get("now")),
+        newest_id: matches[0].id,
+        last_score: last.get("score"),
+        last_id: last.get("id"),
+    });
+    Ok(SearchPage {
+        items: rows.iter().map(Hit::from).collect(),
+        candidates_capped: matches.len() > CAP,
+        next_cursor: next_cursor.as_ref().map(Cursor::encode),
+    })
 }
 
-fn page(rows: &[Row]) -> SearchPage {
-    let next_cursor = (rows.len() > PAGE_SIZE).then(|| {
-        let last = &rows[PAGE_SIZE - 1];
-        Cursor {
-            as_of: last.get("as_of"),
-            newest_id: last.get("newest_id"),
-            last_score: last.get("score"),
-            last_id: last.get("id"),
-        }
-    });
-    SearchPage {
-        items: rows.iter().take(PAGE_SIZE).map(Hit::from).collect(),
-        candidates_capped: rows.first().is_some_and(|row| row.get("capped")),
-        next_cursor: next_cursor.as_ref().map(Cursor::encode),
-    }
+/// Those of the first [`CAP`] matches that no earlier page has shown, the best first.
+fn rank(matches: &[Candidate], cursor: Option<&Cursor>) -> Vec<Candidate> {
+    let is_unseen = |candidate: &Candidate| {
+        cursor.is_none_or(|cursor| (candidate.score, candidate.id) < (cursor.last_score, cursor.last_id))
+    };
+    let mut ranked: Vec<_> = matches.iter().take(CAP).copied().filter(is_unseen).collect();
+    ranked.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id)));
+    ranked
+}
+
+/// The rows from which the [`Hit`]s of `shown` are made, in the same order.
+async fn highlight(transaction: &Transaction<'_>, shown: &[Candidate], query: &MessageQuery) -> Result<Vec<Row>> {
+    let (ids, scores): (Vec<_>, Vec<_>) = shown.iter().map(|candidate| (candidate.id, candidate.score)).unzip();
+    let sql = "SELECT id, channel_id, thread_id, thread_seq, author_id, created_at, score, now(),
+                      ts_headline(search_language, content_md, (SELECT $3::text::tsquery), $4) AS headline
+               FROM unnest($1::uuid[], $2::float8[]) AS page (id, score) JOIN messages USING (id)
+               ORDER BY score DESC, id DESC";
+    Ok(transaction.query(sql, &[&ids, &scores, &query.wanted, &segments::HEADLINE_OPTIONS]).await?)
 }
 
 impl From<&Row> for Hit {

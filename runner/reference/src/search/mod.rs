@@ -9,6 +9,7 @@ pub mod semantic;
 pub mod syntax;
 pub mod titles;
 pub mod tsquery;
+mod window;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -16,6 +17,7 @@ use std::time::Instant;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use deadpool_postgres::{Client, Transaction};
+use tokio_postgres::IsolationLevel;
 
 use crate::app::App;
 use crate::auth::User;
@@ -36,10 +38,17 @@ impl FromRequestParts<Arc<App>> for Searcher {
     }
 }
 
-/// Opens the transaction of one search. It writes nothing, and ends when it is dropped.
+/// Compiling a plan would take longer than running it. Pages that are not cached are asked for many
+/// at a time, except where `effective_io_concurrency` is 0: a system that cannot do so allows no other value.
+const SETTINGS: &str = "
+    SET LOCAL statement_timeout = '3s';
+    SET LOCAL jit = off;
+    SELECT set_config('effective_io_concurrency', '64', true) WHERE current_setting('effective_io_concurrency') <> '0'";
+
+/// Opens the transaction of one search. It sees one state of the database, writes nothing, and ends
+/// when it is dropped.
 async fn begin(client: &mut Client) -> Result<Transaction<'_>> {
-    let transaction = client.transaction().await?;
-    // Compiling a plan would take longer than running it.
-    transaction.batch_execute("SET LOCAL statement_timeout = '3s'; SET LOCAL jit = off").await?;
+    let transaction = client.build_transaction().isolation_level(IsolationLevel::RepeatableRead).start().await?;
+    transaction.batch_execute(SETTINGS).await?;
     Ok(transaction)
 }

@@ -18,13 +18,17 @@ pub struct MessageQuery {
     /// Any form of any wanted word, for rank and highlights. `ts_rank` would score a filter with an
     /// excluded word close to zero.
     pub wanted: String,
+    /// For each two neighbours in a wanted phrase, their readings as `tsvector` text. Every match
+    /// holds one reading of each pair, so they narrow the search without changing its result.
+    pub pairs: Vec<Vec<String>>,
 }
 
 impl MessageQuery {
     /// Combines terms, each given as whether it is excluded and its words. `None` if no word is
     /// wanted: the index cannot look up what a message lacks.
     pub fn new(terms: &[(bool, Vec<Word>)]) -> Option<Self> {
-        let wanted: Vec<_> = terms.iter().filter(|(excluded, _)| !excluded).flat_map(|(_, words)| words).collect();
+        let wanted: Vec<_> =
+            terms.iter().filter(|(excluded, words)| !excluded && !words.is_empty()).map(|(_, words)| words).collect();
         let conditions: Vec<_> = terms
             .iter()
             .filter(|(_, words)| !words.is_empty())
@@ -33,8 +37,11 @@ impl MessageQuery {
                 format!("{not}{}", condition(words))
             })
             .collect();
-        (!wanted.is_empty())
-            .then(|| Self { filter: conditions.join(" & "), wanted: any_of(wanted.into_iter().flat_map(forms), "") })
+        (!wanted.is_empty()).then(|| Self {
+            filter: conditions.join(" & "),
+            wanted: any_of(wanted.iter().copied().flatten().flat_map(forms), ""),
+            pairs: wanted.iter().flat_map(|words| pairs(words)).collect(),
+        })
     }
 }
 
@@ -57,11 +64,29 @@ fn condition(words: &[Word]) -> String {
     // vector's last word and its first stem.
     let phrase = |part: fn(&Word) -> String| words.iter().map(part).collect::<Vec<_>>().join(" <-> ");
     let as_written = phrase(|word| quote(&word.exact, AS_WRITTEN));
-    if words.iter().any(|word| word.stems.is_empty()) {
+    if has_stop_word(words) {
         return format!("({as_written})");
     }
     let stemmed = phrase(|word| any_of(&word.stems, STEMMED));
     format!("({as_written} | {stemmed})")
+}
+
+/// The readings that [`condition`] allows for each two neighbours of a phrase.
+fn pairs(words: &[Word]) -> impl Iterator<Item = Vec<String>> {
+    let vector = |first: &str, second: &str| format!("{} {}", quote(first, ":1"), quote(second, ":2"));
+    words.windows(2).map(move |two| {
+        let mut readings = vec![vector(&two[0].exact, &two[1].exact)];
+        if !has_stop_word(words) {
+            for first in &two[0].stems {
+                readings.extend(two[1].stems.iter().map(|second| vector(first, second)));
+            }
+        }
+        readings
+    })
+}
+
+fn has_stop_word(words: &[Word]) -> bool {
+    words.iter().any(|word| word.stems.is_empty())
 }
 
 fn forms(word: &Word) -> impl Iterator<Item = &String> {
@@ -74,7 +99,7 @@ fn any_of<'a>(lexemes: impl IntoIterator<Item = &'a String>, label: &str) -> Str
     format!("({})", quoted.join(" | "))
 }
 
-/// A lexeme as `tsquery` text, followed by `label`.
+/// A lexeme as `tsquery` or `tsvector` text, followed by `label`.
 pub fn quote(lexeme: &str, label: &str) -> String {
     let escaped = lexeme.replace('\\', r"\\").replace('\'', "''");
     format!("'{escaped}'{label}")
