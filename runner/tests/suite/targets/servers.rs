@@ -1,9 +1,16 @@
-//! `smoke` against the real servers. `make test-servers` installs them and runs these.
+//! The built-in servers. `make test-servers` installs them and runs the ignored tests; a scripted server
+//! stands in for the states that a real one is not in on demand.
 
 use std::collections::BTreeSet;
 
+use axum::Json;
+use serde_json::{Value, json};
+
 use super::document;
-use crate::rig::Sandbox;
+use crate::rig::{Finished, Running, Sandbox, Scripted};
+
+/// How a load ends that a scripted server took whole, since its search finds nothing.
+const LOADED: &str = "the load is not searchable";
 
 /// Holds the kinds of finding against the server's row in the manual. Its speed may be anything.
 fn smoke_finds_what_is_documented(target: &str) {
@@ -35,4 +42,72 @@ fn opensearch() {
 #[ignore = "needs Meilisearch"]
 fn meilisearch() {
     smoke_finds_what_is_documented("meilisearch");
+}
+
+#[test]
+#[ignore = "needs Meilisearch"]
+fn meilisearch_is_loaded_after_a_task_that_failed() {
+    let doomed_task = "target.empty={get=false, expect=false, delete='/indexes/messages'}";
+    Sandbox::new().run("load tiny.toml --target meilisearch", &[doomed_task]).expect(0, "verdict: pass");
+}
+
+fn load(target: &str, server: &Scripted) -> Finished {
+    let sandbox = Sandbox::new();
+    let line = format!("load tiny.toml --target {target} --url {}", server.url);
+    let mut command = sandbox.command(&line, &["target.load.http.searchable_timeout_s=0"]);
+    Running::start(command.env("MEILI_MASTER_KEY", "master-key-of-the-tests")).finish()
+}
+
+#[test]
+fn a_failed_task_stops_a_load_only_if_it_is_the_loads_own() {
+    let with_failed_task = |uid: u32| {
+        Scripted::start(move |path, earlier| async move {
+            Json(match (path.as_str(), earlier) {
+                ("/indexes", _) => json!({ "total": 0, "taskUid": 9 + earlier }),
+                ("/tasks", 0) => json!({ "results": [] }),
+                ("/tasks", _) => json!({ "results": [{ "uid": uid, "error": { "code": "index_not_found" } }] }),
+                _ => json!({ "uid": "a", "key": "b", "hits": [], "estimatedTotalHits": 0, "total": 0 }),
+            })
+        })
+    };
+    load("meilisearch", &with_failed_task(9)).expect(1, LOADED);
+    load("meilisearch", &with_failed_task(10)).expect(4, "index_not_found");
+}
+
+/// An OpenSearch that has `indexes`, and gives the documents of its nth bulk request to an index these statuses.
+fn scripted_opensearch(indexes: &'static [&str], statuses: fn(usize) -> [u16; 2]) -> Scripted {
+    Scripted::start(move |path, earlier| async move {
+        let statuses = statuses(earlier);
+        Json(match path.rsplit('/').next().unwrap() {
+            "indices" => Value::from_iter(indexes.iter().map(|index| json!({ "index": index }))),
+            "_bulk" => json!({
+                "errors": statuses != [201, 201],
+                "items": statuses.map(|status| json!({ "create": { "status": status } })),
+            }),
+            _ => json!({
+                "count": 0, "timed_out": false, "_shards": { "failed": 0 },
+                "hits": { "hits": [], "total": { "value": 0 } },
+            }),
+        })
+    })
+}
+
+#[test]
+fn the_indexes_that_opensearch_makes_by_itself_are_no_content() {
+    let own = &[".plugins-ml-config", "top_queries-2026.01.05-12345", "security-auditlog-2026.01.05"];
+    load("opensearch", &scripted_opensearch(own, |_| [201, 201])).expect(1, LOADED);
+    let used = scripted_opensearch(&["top_queries-2026.01.05-12345", "top_queries"], |_| [201, 201]);
+    load("opensearch", &used).expect(2, "does not show that it is empty");
+}
+
+#[test]
+fn a_batch_is_sent_again_while_a_document_in_it_gets_429() {
+    let busy = scripted_opensearch(&[], |nth| [[201, 429], [409, 429], [409, 201], [201, 201]][nth.min(3)]);
+    load("opensearch", &busy).expect(1, LOADED);
+    let posts = busy.requests("/posts/_bulk");
+    assert_eq!(posts, vec![posts[0].clone(); 3]);
+
+    let refusing = scripted_opensearch(&[], |_| [429, 400]);
+    load("opensearch", &refusing).expect(4, r#""status":400"#);
+    assert_eq!(refusing.requests("/posts/_bulk").len(), 1);
 }
