@@ -15,6 +15,7 @@ use crate::api::Transport;
 use crate::system::process::{Process, free_port};
 use crate::system::workspace::{self, Workspace};
 use crate::target::{self, Scope, TargetFile, Template};
+use crate::tls::Trust;
 
 /// A server may write its whole index when it is told to stop.
 const GRACE: Duration = Duration::from_secs(60);
@@ -23,19 +24,28 @@ const GRACE: Duration = Duration::from_secs(60);
 pub(crate) struct Launcher {
     /// Who runs them, if not this user.
     pub(crate) user: Option<User>,
+    /// Whether the tool starts the database. The user's variables for libpq are then meant for another one.
+    owns_database: bool,
+    trust: Trust,
 }
 
 impl Launcher {
-    pub(crate) fn new(target: &TargetFile) -> Result<Self> {
+    pub(crate) fn new(target: &TargetFile, owns_database: bool, trust: &Trust) -> Result<Self> {
         let refuses_root = target.server.as_ref().is_some_and(|server| server.unprivileged);
-        Ok(Self { user: if refuses_root { workspace::stand_in()? } else { None } })
+        let user = if refuses_root { workspace::stand_in()? } else { None };
+        Ok(Self { user, owns_database, trust: trust.clone() })
     }
 
     /// The program and arguments that `words` render to.
     pub(crate) fn command(&self, words: &[Template], scope: &Scope) -> Result<Command> {
         let words = words.iter().map(|word| word.render(scope)).collect::<Result<Vec<_>>>()?;
         let mut command = Command::new(words.first().context("a command needs a program")?);
-        command.args(&words[1..]);
+        command.args(&words[1..]).envs(self.trust.file().map(|file| ("SEARCHBENCH_CA_FILE", file)));
+        if self.owns_database {
+            for name in searchbench_connect::variables() {
+                command.env_remove(name);
+            }
+        }
         if let Some(user) = &self.user {
             // The working folder is root's, and may be closed to others.
             command.uid(user.uid.into()).gid(user.gid.into()).current_dir("/");
