@@ -46,7 +46,15 @@ impl Term {
     }
 
     pub(super) fn is_kin_of(self, other: Self) -> bool {
-        self.0 >> Self::ENDING_BITS == other.0 >> Self::ENDING_BITS
+        self.family() == other.family()
+    }
+
+    fn family(self) -> u32 {
+        self.0 >> Self::ENDING_BITS
+    }
+
+    fn ending(self) -> usize {
+        self.at() % (1 << Self::ENDING_BITS)
     }
 }
 
@@ -56,6 +64,8 @@ pub struct Dictionary {
     /// Per language, since some are spelled alike in both.
     function_words: [HashMap<String, Term>; 2],
     stems: HashMap<String, (Language, u32)>,
+    /// Per family: its function word or stem.
+    spellings: HashMap<u32, (Language, String)>,
 }
 
 impl Dictionary {
@@ -65,6 +75,7 @@ impl Dictionary {
         for Word { language, kind, word, .. } in vocabulary {
             let position = &mut positions[language as usize];
             *position += 1;
+            dictionary.spellings.insert(Term::new(language, *position, 0).family(), (language, word.clone()));
             if kind == WordKind::Function {
                 dictionary.function_words[language as usize].insert(word, Term::new(language, *position, 0));
             } else {
@@ -93,6 +104,18 @@ impl Dictionary {
             _ => self.function_word(word, language).or_else(content_word),
         };
         term.with_context(|| format!("the word `{word}` is not in the vocabulary"))
+    }
+
+    /// The word of a term, in lower case.
+    pub(super) fn spell(&self, term: Term) -> String {
+        match term {
+            Term::PROBE => PROBE_TERM.into(),
+            Term::ABSENT => ABSENT_TERM.into(),
+            _ => {
+                let (language, stem) = &self.spellings[&term.family()];
+                [stem, endings(*language)[term.ending()]].concat()
+            }
+        }
     }
 
     pub(super) fn function_word(&self, word: &str, language: Language) -> Option<Term> {

@@ -2,8 +2,10 @@
 //!
 //! Servers stem differently, so the truth is two sets, and a right answer lies between them: *must*
 //! holds what every server has to find, and *may* what some server could find with good reason.
+//! A server that matches loosely may also find *near misses*.
 
 mod dictionary;
+mod near;
 mod pattern;
 mod prefixes;
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::near::Sought;
 use super::{Dictionary, Term};
 use crate::artifacts::{Class, Language};
 
@@ -91,6 +92,22 @@ impl Pattern {
             }
             Shape::ShortPhrase { content, .. } => has_kin(message, *content),
             Shape::Negation { wanted, excluded } => has_kin(message, *wanted) && !message.contains(excluded),
+        }
+    }
+
+    /// Whether a server that matches loosely is right to find it. Such a server may drop words of a
+    /// query, but a phrase keeps its order and an excluded word still excludes.
+    pub fn is_near(&self, message: &[Term], dictionary: &Dictionary) -> bool {
+        let words = Vec::from_iter(message.iter().map(|term| dictionary.spell(*term)));
+        let sought = |term: &Term| Sought::word(&dictionary.spell(*term));
+        match &self.0 {
+            Shape::Words(terms) => terms.iter().any(|term| sought(term).is_near_any(&words)),
+            Shape::Phrase(pair) => {
+                let [first, second] = pair.each_ref().map(sought);
+                words.windows(2).any(|two| first.is_near(&two[0]) && second.is_near(&two[1]))
+            }
+            Shape::ShortPhrase { content, .. } => sought(content).is_near_any(&words),
+            Shape::Negation { wanted, excluded } => sought(wanted).is_near_any(&words) && !message.contains(excluded),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::dictionary::split_stem;
 use super::endings;
+use super::near::Sought;
 use crate::artifacts::Language;
 
 /// What English stemmers make of the ending `ly`, and so what their indexes hold.
@@ -56,8 +57,14 @@ impl Prefixes {
         let stems: Vec<_> = title.words().map(|word| fold(split_stem(word).0)).collect();
         self.0.iter().map(|prefix| fold(prefix)).all(|prefix| stems.iter().any(|stem| starts_a_form(&prefix, stem)))
     }
+
+    /// Whether a server that matches loosely is right to find it.
+    pub fn is_near(&self, title: &Title) -> bool {
+        let words = Vec::from_iter(title.words());
+        self.0.iter().any(|prefix| Sought::prefix(prefix).is_near_any(&words))
+    }
 }
 
-fn fold(word: &str) -> String {
+pub(super) fn fold(word: &str) -> String {
     word.replace('ä', "a").replace('ö', "o").replace('ü', "u").replace('ß', "ss")
 }

@@ -22,6 +22,11 @@ fn dictionary() -> Dictionary {
         (En, WordKind::Stem, "kluf"),
         (En, WordKind::Stem, "walf"),
         (En, WordKind::Stem, "tork"),
+        (En, WordKind::Stem, "kruf"),
+        (En, WordKind::Stem, "torkanup"),
+        (En, WordKind::Stem, "tarkonup"),
+        (En, WordKind::Stem, "walftork"),
+        (En, WordKind::Stem, "balk"),
     ];
     Dictionary::new(words.map(|(language, kind, word)| Word { language, kind, rank: 0, word: word.into() }))
 }
@@ -76,6 +81,37 @@ fn a_title_lies_in_the_set_that_its_forms_earn() {
     ] {
         let (prefixes, title) = (Prefixes::new(query), Title::new(title, language));
         assert_eq!(set(prefixes.must(&title), prefixes.may(&title)), expected, "{query} in {title:?}");
+    }
+}
+
+#[test]
+fn a_near_miss_is_near_a_word_and_keeps_to_phrases_and_exclusions() {
+    let dictionary = dictionary();
+    for (class, query, content, expected) in [
+        (Class::OneWord, "kluf", "Tork kruf.", true),
+        (Class::OneWord, "klufing", "Tork krufs.", true),
+        (Class::OneWord, "tork", "Torkanup.", true),
+        (Class::OneWord, "tork", "Walftork.", true),
+        (Class::OneWord, "torkanup", "Tarkonup.", true),
+        (Class::OneWord, "walftork", "Kluf walf tork.", true),
+        (Class::OneWord, "bälk", "Balk.", true),
+        (Class::OneWord, "tork", "Kluf of walf quorvantik.", false),
+        (Class::OneWord, "walf", "Balk.", false),
+        (Class::TwoWords, "walf kluf", "Tork kluf.", true),
+        (Class::TwoWords, "walf kluf", "Tork.", false),
+        (Class::Phrase, "\"kluf walf\"", "Kruf walf.", true),
+        (Class::Phrase, "\"kluf walf\"", "Walf kluf.", false),
+        (Class::Phrase, "\"kluf walf\"", "Kluf of walf.", false),
+        (Class::Negation, "kluf -walfer", "Kruf tork.", true),
+        (Class::Negation, "kluf -walfer", "Kluf walfer.", false),
+        (Class::Absent, ABSENT_TERM, "Tork quorvantik.", false),
+    ] {
+        let pattern = Pattern::new(&dictionary, class, query, Some(En)).unwrap();
+        let terms = dictionary.terms(content, En).unwrap();
+        assert_eq!(pattern.is_near(&terms, &dictionary), expected, "{query} in {content}");
+    }
+    for (query, expected) in [("kru", true), ("to wa", true), ("to", false), ("tork", false)] {
+        assert_eq!(Prefixes::new(query).is_near(&Title::new("Klufs walf", En)), expected, "{query}");
     }
 }
 
