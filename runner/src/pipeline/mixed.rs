@@ -10,22 +10,59 @@ use tokio_util::sync::CancellationToken;
 
 use super::stages::Stages;
 use super::{Job, Services};
-use crate::checks::{Audit, Ledger, Listener, ScratchThreads, Visitor, mismatch};
+use crate::checks::{Audit, Ledger, Listener, Lookout, ScratchThreads, Visitor, mismatch};
 use crate::marks::Marks;
 use crate::postgres::Database;
 use crate::replay::{Journal, Operator, Outage, Replayer};
 use crate::report::note;
 use crate::watch::{Scene, Watcher};
 
+/// What a phase has written, and what its audit needs to know.
+pub(super) struct Written {
+    ledger: Ledger,
+    threads: ScratchThreads,
+    marks: Marks,
+    listener: Option<Listener>,
+    phase_start: Instant,
+}
+
 impl Stages<'_, '_> {
+    /// Replays a mixed phase. Returns its writes, if it has made any.
     pub(super) async fn mixed(
         &mut self,
         replayer: &Replayer<'_>,
         plan: &Plan,
         offset: Offset,
         database: Option<&Database>,
-    ) -> Result<()> {
+    ) -> Result<Option<Written>> {
+        let mut written = None;
         let outcome = self.mixed_unless_mismatch(replayer, plan, offset, database).await;
+        self.note_mismatch(plan, outcome.map(|outcome| written = outcome))?;
+        Ok(written)
+    }
+
+    /// Reads the writes of a phase back.
+    pub(super) async fn audit(
+        &mut self,
+        replayer: &Replayer<'_>,
+        plan: &Plan,
+        offset: Offset,
+        written: Written,
+    ) -> Result<()> {
+        let Written { ledger, threads, marks, listener, phase_start } = written;
+        if !Audit::is_possible(replayer.target) {
+            let gap = "the target can neither list messages nor search for one word";
+            self.record.left_out.push(format!("that the writes of `{}` are kept: {gap}", plan.name));
+            return Ok(());
+        }
+        let visitor = &mut unpaced(replayer, offset);
+        let lookout = Lookout::new(replayer, offset);
+        let audit = Audit { replayer, plan, visitor, lookout, threads: &threads, marks, phase_start };
+        let outcome = audit.run(ledger, listener, &mut self.record.findings).await;
+        self.note_mismatch(plan, outcome)
+    }
+
+    fn note_mismatch(&mut self, plan: &Plan, outcome: Result<()>) -> Result<()> {
         mismatch(outcome)?.into_iter().for_each(|detail| self.record.findings.inconsistent(&plan.name, detail));
         Ok(())
     }
@@ -36,11 +73,11 @@ impl Stages<'_, '_> {
         plan: &Plan,
         offset: Offset,
         database: Option<&Database>,
-    ) -> Result<()> {
+    ) -> Result<Option<Written>> {
         let (Job { scenario, target, secrets, .. }, Replayer { api, directory, artifacts, .. }) = (self.job, replayer);
         let (phase, journal, marks) = (&scenario.phases[&plan.name], replayer.journal(plan), Marks::new());
-        // A phase that writes has its rate limits raised, so these requests need no pace.
-        let (mut visitor, writes) = (Visitor::new(api, directory, offset, Duration::ZERO), phase.writes());
+        let mut visitor = unpaced(replayer, offset);
+        let writes = phase.writes();
         let operations = &target.file.operations;
         let threads =
             ScratchThreads::open(&mut visitor, operations, artifacts, writes.then_some(scenario.writes)).await?;
@@ -58,20 +95,29 @@ impl Stages<'_, '_> {
         };
 
         let mut sideline = Sideline { job: self.job, services: self.services, database, journal: &journal, watcher };
-        let operator = Operator::new(replayer, plan, &threads, marks, offset)?;
-        replayer
-            .phase(plan, &journal, Some(&operator), async |start, over| sideline.run(plan, phase, start, over).await)?;
+        let operator = Operator::new(replayer, plan, &threads, marks, offset, self.record.findings.clone())?;
+        let phase_start = Instant::now();
+        let outcome = replayer
+            .phase(plan, &journal, Some(&operator), async |start, over| sideline.run(plan, phase, start, over).await);
+        self.record.findings = operator.findings.take();
+        outcome?;
 
         let Sideline { watcher, services, .. } = sideline;
         if let Some(watcher) = watcher.filter(|_| phase.soak.is_some()) {
             watcher.conclude(services, &mut self.record.findings).await?;
         }
-        if writes {
-            let audit = Audit { visitor: &mut visitor, target, threads: &threads, marks };
-            audit.run(Ledger::read(self.folder, &plan.name)?, listener, &mut self.record.findings).await?;
+        if !writes {
+            return Ok(None);
         }
-        Ok(())
+        let mut ledger = Ledger::read(self.folder, &plan.name)?;
+        ledger.confirm(operator.workflow_messages.take());
+        Ok(Some(Written { ledger, threads, marks, listener, phase_start }))
     }
+}
+
+/// A phase that writes has its rate limits raised, so the requests around it need no pace.
+fn unpaced<'a>(replayer: &Replayer<'a>, offset: Offset) -> Visitor<'a> {
+    Visitor::new(replayer.api, replayer.directory, offset, Duration::ZERO)
 }
 
 /// Carries out the events and takes the samples, one at a time.

@@ -85,13 +85,24 @@ impl Stages<'_, '_> {
         let Job { scenario, target, secrets, .. } = self.job;
         let observer = Observer { database, scenario, target, secrets, run_folder: self.folder };
         self.renew(replayer.api, replayer.directory).await?;
+        let mut written = None;
         let work = async {
             match plan.kind {
-                PhaseKind::Mixed => self.mixed(replayer, plan, offset, database).await,
-                _ => replayer.searches(plan),
+                PhaseKind::Mixed => written = self.mixed(replayer, plan, offset, database).await?,
+                _ => replayer.searches(plan)?,
             }
+            Ok(())
         };
         // A crash resets the statistics.
-        if scenario.phases[&plan.name].has_outage() { work.await } else { observer.phase(plan, work).await }
+        if scenario.phases[&plan.name].has_outage() {
+            work.await?;
+        } else {
+            observer.phase(plan, work).await?;
+        }
+        // The audit's requests are no part of the load, so they stay out of the statistics.
+        match written {
+            Some(written) => self.audit(replayer, plan, offset, written).await,
+            None => Ok(()),
+        }
     }
 }

@@ -15,6 +15,7 @@ mod scratch;
 mod scribe;
 mod send;
 mod settings;
+mod spot_check;
 mod staircase;
 mod workflow;
 

@@ -16,9 +16,11 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::scribe::Scribe;
 use super::send::{Flight, Landed, Trip};
+use super::spot_check::Sampler;
 use super::{Replayer, query_value};
-use crate::checks::{ScratchThreads, Sighting, thread_difference};
+use crate::checks::{Lookout, ScratchThreads, Sighting, thread_difference};
 use crate::directory::Members;
+use crate::findings::Findings;
 use crate::history::{Exchange, Failure};
 use crate::marks::Marks;
 use crate::target::{Actor, Request, Scope};
@@ -29,12 +31,12 @@ const REMEMBERED: usize = 256;
 const POLL: Duration = Duration::from_millis(20);
 
 /// A message that the server has confirmed, and that no request is changing.
-struct Confirmed {
+pub(super) struct Confirmed {
     /// The request that created it.
-    request: u32,
-    author: UserIndex,
+    pub(super) request: u32,
+    pub(super) author: UserIndex,
     thread: Scope,
-    message: Members,
+    pub(super) message: Members,
 }
 
 /// Carries out operations. All of them run on one thread.
@@ -43,20 +45,29 @@ pub(crate) struct Operator<'a> {
     pub(super) scribe: Scribe<'a>,
     pub(super) scratch: &'a ScratchThreads,
     pub(super) marks: Marks,
+    pub(super) lookout: Lookout<'a>,
+    pub(super) sampler: Sampler,
+    pub(super) indexing_delay: Duration,
     offset: Offset,
     threads: Vec<Thread>,
     confirmed: RefCell<VecDeque<Confirmed>>,
+    /// Those of the run so far, and of the searches that get no row.
+    pub(crate) findings: RefCell<Findings>,
+    /// Per workflow that left a message behind: its request, and the id of the message.
+    pub(crate) workflow_messages: RefCell<Vec<(u32, String)>>,
 }
 
 /// One operation under way.
 pub(super) struct Task<'a> {
     pub(super) operator: &'a Operator<'a>,
-    flight: &'a Arc<Flight>,
+    pub(super) flight: &'a Arc<Flight>,
     pub(super) row: Exchange,
     /// How long its first request has waited behind others.
     queued: Duration,
     /// Whether the phase was stopped under it, so that it gets no row.
     is_cut_off: bool,
+    /// The message that it has edited or deleted, once the server has confirmed that.
+    changed: Option<Confirmed>,
 }
 
 impl<'a> Operator<'a> {
@@ -66,9 +77,26 @@ impl<'a> Operator<'a> {
         scratch: &'a ScratchThreads,
         marks: Marks,
         offset: Offset,
+        findings: Findings,
     ) -> Result<Self> {
-        let (scribe, threads) = (replayer.scribe(plan), replayer.artifacts.threads()?);
-        Ok(Self { replayer, scribe, scratch, marks, offset, threads, confirmed: RefCell::default() })
+        let indexing_delay = Duration::from_secs_f64(replayer.target.file.operations.search.indexing_delay_s);
+        // An outage may hold an index back for longer than its delay.
+        let has_outage = replayer.scenario.phases[&plan.name].has_outage();
+        let spot_checks = !has_outage && replayer.target.search_for(Class::OneWord).is_some();
+        Ok(Self {
+            replayer,
+            scribe: replayer.scribe(plan),
+            scratch,
+            marks,
+            lookout: Lookout::new(replayer, offset),
+            sampler: Sampler::until(plan.duration().checked_sub(indexing_delay).filter(|_| spot_checks)),
+            indexing_delay,
+            offset,
+            threads: replayer.artifacts.threads()?,
+            confirmed: RefCell::default(),
+            findings: findings.into(),
+            workflow_messages: RefCell::default(),
+        })
     }
 
     /// Starts each operation that comes due, until all have ended.
@@ -76,12 +104,15 @@ impl<'a> Operator<'a> {
         let flight = &flight;
         let carry_out = |(query, queued): (Query, Duration)| async move {
             let row = Exchange::of(self.scribe.phase, query.clone());
-            let mut task = Task { operator: self, flight, row, queued, is_cut_off: false };
+            let mut task = Task { operator: self, flight, row, queued, is_cut_off: false, changed: None };
             task.carry_out(&query).await?;
             if !task.is_cut_off {
-                flight.land(Landed::Row(task.row));
+                flight.land(Landed::Row(task.row.clone()));
             }
-            Ok(())
+            match task.changed.take() {
+                Some(subject) => task.spot_check(&subject).await,
+                None => Ok(()),
+            }
         };
         let queries = futures_util::stream::poll_fn(|context| due.poll_recv(context).map(|query| query.map(Ok)));
         queries.try_for_each_concurrent(None, carry_out).await
@@ -143,11 +174,9 @@ impl Task<'_> {
 
     /// Searches for a new message until it is found, or missing although the indexing delay has passed.
     async fn find(&mut self, new: &Confirmed) -> Result<()> {
-        let Operator { replayer, scribe, marks, .. } = self.operator;
-        let delay = Duration::from_secs_f64(replayer.target.file.operations.search.indexing_delay_s);
+        let Operator { replayer, scribe, marks, indexing_delay, .. } = self.operator;
         let (query, confirmed) = (Query::of_word(new.author, &marks.word(new.request)), self.row.finished_us);
-        while let Some(trip) = self.search(&query).await? {
-            let (found, _) = scribe.search(query.clone(), trip);
+        while let Some(found) = self.search_word(&query).await? {
             match Sighting::of(&new.message, &found.hits, replayer.target) {
                 _ if found.error.is_some() => {
                     (self.row.error, self.row.detail, self.row.finished_us) =
@@ -161,7 +190,7 @@ impl Task<'_> {
                     );
                 }
                 Sighting::Once => self.row.searchable_us = Some(found.finished_us.saturating_sub(confirmed)),
-                Sighting::Absent if found.woke_us < confirmed + delay => {
+                Sighting::Absent if found.woke_us < confirmed + *indexing_delay => {
                     tokio::time::sleep(POLL).await;
                     continue;
                 }
@@ -179,14 +208,16 @@ impl Task<'_> {
         (self.row.subject, self.row.searcher_index) = (Some(subject.request), subject.author);
         let change = match query.operation {
             Operation::Edit => {
-                let [own, new] = [subject.request, query.query_index].map(|request| marks.word(request));
-                subject.message.insert("content".into(), format!("{} {own} {new}", query.query));
+                // The old word goes, so that a search can show whether the index has followed.
+                subject.message.insert("content".into(), format!("{} {}", query.query, marks.word(query.query_index)));
                 operations.edit_message.as_ref()
             }
             Operation::Delete => operations.delete_message.as_ref(),
             _ => return self.send_message(&subject).await.map(drop),
         };
-        self.write(change.context("no such operation")?, &subject).await.map(drop)
+        let answer = self.write(change.context("no such operation")?, &subject).await?;
+        self.changed = answer.map(|_| subject);
+        Ok(())
     }
 
     async fn read_thread(&mut self, query: &Query) -> Result<()> {
@@ -213,6 +244,15 @@ impl Task<'_> {
         let trip = self.send(request).await?;
         let answer = trip.and_then(|trip| self.operator.scribe.note(&mut self.row, trip, |status| status.is_success()));
         Ok(answer.map(|(_, body)| body))
+    }
+
+    /// A scratch user's search, which gets no row. Its leaks are reported, and taken out of the answer.
+    pub(super) async fn search_word(&mut self, query: &Query) -> Result<Option<Exchange>> {
+        let Operator { scribe, lookout, findings, .. } = self.operator;
+        let Some(trip) = self.search(query).await? else { return Ok(None) };
+        let (mut answer, _) = scribe.search(query.clone(), trip);
+        lookout.take_leaks(&mut answer, &mut findings.borrow_mut());
+        Ok(Some(answer))
     }
 
     pub(super) async fn search(&mut self, query: &Query) -> Result<Option<Trip>> {

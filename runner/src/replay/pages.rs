@@ -53,7 +53,7 @@ impl Replayer<'_> {
 
     /// One untimed search, at its searcher's pace. Returns its row and its cursor. The row has the
     /// hits of an answer with an error status too.
-    pub(super) async fn ask(
+    pub(crate) async fn ask(
         &self,
         plan: &Plan,
         visitor: &mut Visitor<'_>,

@@ -9,11 +9,11 @@ use searchbench_shared::scenario::Plan;
 
 use super::Replayer;
 use crate::api::Reply;
-use crate::checks::{Sighting, Visitor, mismatch, require};
+use crate::checks::{Expectation, Lookout, Sighting, Visitor, mismatch, require, some_hits};
 use crate::directory::Members;
-use crate::findings::{Asked, Example, Findings, Kind};
-use crate::history::Failure;
-use crate::marks::Marks;
+use crate::findings::{Findings, Kind};
+use crate::history::Exchange;
+use crate::marks::{Marks, is_id_of};
 use crate::report::Progress;
 use crate::seed::change_grant;
 use crate::target::{CreateMessage, Request, Scope};
@@ -35,9 +35,17 @@ impl Replayer<'_> {
         let thread = self.artifacts.corpus.read::<Thread>(SCRATCH_THREADS)?.remove(0);
         let first = self.artifacts.corpus.read::<Message>(SCRATCH_MESSAGES)?.remove(0);
         let scope = self.directory.thread_scope(&thread, visitor.offset)?;
-        let (message, changed) = (Members::new(), Instant::now());
-        let mut steps =
-            Steps { replayer: self, plan, visitor, findings, scope, writer: first.author_index, message, changed };
+        let mut steps = Steps {
+            replayer: self,
+            plan,
+            lookout: Lookout::new(self, visitor.offset),
+            visitor,
+            findings,
+            scope,
+            writer: first.author_index,
+            message: Members::new(),
+            changed: Instant::now(),
+        };
         if let Some(detail) = mismatch(steps.run(create, &first.content).await)? {
             findings.inconsistent(&plan.name, format!("in the scratch space: {detail}"));
         }
@@ -66,6 +74,7 @@ impl Replayer<'_> {
 struct Steps<'a, 'b> {
     replayer: &'a Replayer<'a>,
     plan: &'a Plan,
+    lookout: Lookout<'a>,
     visitor: &'a mut Visitor<'b>,
     findings: &'a mut Findings,
     scope: Scope,
@@ -78,8 +87,6 @@ struct Steps<'a, 'b> {
 
 impl Steps<'_, '_> {
     async fn run(&mut self, create: &CreateMessage, text: &str) -> Result<()> {
-        use Sighting::{Absent, Once};
-
         let Replayer { api, target, directory, secrets, .. } = self.replayer;
         let (operations, grant) = (&target.file.operations, self.replayer.reader_grant());
         let (reader, marks) = (grant.user_index, Marks::new());
@@ -89,15 +96,15 @@ impl Steps<'_, '_> {
         self.message.extend(create.members(&answer, &self.message["client_msg_id"]));
         require!(self.message.contains_key("id"), "the answer for a new message has no id");
         // A message that is never found would pass every later step that expects nothing.
-        if !self.expect(reader, &old, Once, Kind::MissingHit, "a new message is not found").await? {
+        if !self.expect(reader, &old, Expectation::CREATED).await? {
             return Ok(());
         }
 
         if let Some(edit) = &operations.edit_message {
             self.message.insert("content".into(), format!("{text} {kept} {new}"));
             self.write(edit, reader).await?;
-            self.expect(reader, &old, Absent, Kind::Stale, "a word that an edit took out is still found").await?;
-            self.expect(self.writer, &new, Once, Kind::Stale, "a word that an edit put in is not found").await?;
+            self.expect(reader, &old, Expectation::EDITED_OUT).await?;
+            self.expect(self.writer, &new, Expectation::EDITED_IN).await?;
         }
 
         if !operations.revoke.is_empty() {
@@ -105,21 +112,19 @@ impl Steps<'_, '_> {
             let revoked = async {
                 change_grant(api, &operations.revoke, grant, directory, secrets).await.context("operations.revoke")?;
                 self.changed = Instant::now();
-                self.expect(reader, &kept, Absent, Kind::Stale, "a message is still found after its space was revoked")
-                    .await
+                self.expect_nothing(reader, &kept).await
             };
             let revoked = revoked.await;
             self.visitor.wait_for(reader).await;
             let restored = change_grant(api, &target.file.seed.grant, grant, directory, secrets).await;
             revoked.and(restored)?;
             self.changed = Instant::now();
-            self.expect(reader, &kept, Once, Kind::Stale, "a message is not found after its space was given back")
-                .await?;
+            self.expect(reader, &kept, Expectation::RESTORED).await?;
         }
 
         if let Some(delete) = &operations.delete_message {
             self.write(delete, self.writer).await?;
-            self.expect(self.writer, &kept, Absent, Kind::DeletedHit, "a deleted message is still found").await?;
+            self.expect(self.writer, &kept, Expectation::DELETED).await?;
         }
         Ok(())
     }
@@ -133,43 +138,54 @@ impl Steps<'_, '_> {
         Ok(reply)
     }
 
-    /// Searches for `word` until the answer is right, or wrong although the indexing delay has
-    /// passed. That is a finding of `kind`. Returns whether it came right.
-    async fn expect(&mut self, user: UserIndex, word: &str, wanted: Sighting, kind: Kind, what: &str) -> Result<bool> {
-        let delay = Duration::from_secs_f64(self.replayer.target.file.operations.search.indexing_delay_s);
+    /// Searches for `word` until the answer meets `expectation` or no longer can. Returns whether it did.
+    async fn expect(&mut self, user: UserIndex, word: &str, expectation: Expectation) -> Result<bool> {
+        let message = self.message.clone();
+        let target = self.replayer.target;
+        let is_settled =
+            |hits: &[String]| [expectation.wanted, Sighting::Stranger].contains(&Sighting::of(&message, hits, target));
+        let (answer, age) = self.search_until(user, word, is_settled).await?;
+        self.hold(&answer, expectation, age)
+    }
+
+    /// The same for a user who has lost their only grant, and to whom any hit is a leak.
+    async fn expect_nothing(&mut self, user: UserIndex, word: &str) -> Result<bool> {
+        let (mut answer, age) = self.search_until(user, word, <[String]>::is_empty).await?;
+        let ids = Vec::from_iter(answer.hits.iter().map(String::as_str));
+        let leak = some_hits(&ids, ids.len(), "in a space that was revoked");
+        if let Some(detail) = leak.filter(|_| age >= self.indexing_delay()) {
+            self.lookout.report(&answer, Kind::Leak, detail, self.findings);
+        }
+        answer.hits.retain(|hit| is_id_of(&self.message, hit));
+        self.hold(&answer, Expectation::REVOKED, age)
+    }
+
+    fn hold(&mut self, answer: &Exchange, expectation: Expectation, age: Duration) -> Result<bool> {
+        require!(!answer.is_error(), "a search failed: {}", answer.detail.as_deref().unwrap_or_default());
+        Ok(self.lookout.hold(answer, &self.message, expectation, age, self.findings))
+    }
+
+    /// Repeats a search until its hits settle the question, it fails, or it went out after the indexing
+    /// delay. Returns that answer without its leaks, and how old the last change was by then.
+    async fn search_until(
+        &mut self,
+        user: UserIndex,
+        word: &str,
+        is_settled: impl Fn(&[String]) -> bool,
+    ) -> Result<(Exchange, Duration)> {
         loop {
             self.visitor.wait_for(user).await;
-            let waited = self.changed.elapsed();
-            let (row, _) = self.replayer.ask(self.plan, self.visitor, Query::of_word(user, word), None).await?;
-            let (kind, detail) = match (row.detail, Sighting::of(&self.message, &row.hits, self.replayer.target)) {
-                (Some(refusal), _) if row.error == Some(Failure::BadStatus) => (Kind::Inconsistent, refusal),
-                (Some(defect), _) => (Kind::BadBody, defect),
-                (_, Sighting::Stranger) => (Kind::FalseHit, "a word of one new message finds another".into()),
-                (_, sighting) if sighting == wanted => return Ok(true),
-                _ if waited < delay => {
-                    tokio::time::sleep(POLL).await;
-                    continue;
-                }
-                (_, Sighting::Repeated) if wanted == Sighting::Once => {
-                    (Kind::DuplicateHit, "a new message is found twice".into())
-                }
-                _ => (
-                    kind,
-                    format!("{what}, {:.2} s later; indexing_delay_s is {}", waited.as_secs_f64(), delay.as_secs_f64()),
-                ),
-            };
-            let id = self.replayer.secrets.mask().excerpt(&self.message["id"]);
-            let request = Asked {
-                query_index: None,
-                searcher: self.replayer.directory.world.users[user.at()].name.clone(),
-                class: row.class.to_string(),
-                query: row.query,
-                expected: Vec::from_iter((wanted == Sighting::Once).then_some(id)),
-                returned: row.hits,
-                curl: None,
-            };
-            self.findings.add(kind, &self.plan.name, Example { request: Some(request), detail });
-            return Ok(false);
+            let age = self.changed.elapsed();
+            let (mut answer, _) = self.replayer.ask(self.plan, self.visitor, Query::of_word(user, word), None).await?;
+            self.lookout.take_leaks(&mut answer, self.findings);
+            if answer.error.is_some() || is_settled(&answer.hits) || age >= self.indexing_delay() {
+                return Ok((answer, age));
+            }
+            tokio::time::sleep(POLL).await;
         }
+    }
+
+    fn indexing_delay(&self) -> Duration {
+        Duration::from_secs_f64(self.replayer.target.file.operations.search.indexing_delay_s)
     }
 }

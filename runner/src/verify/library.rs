@@ -28,8 +28,10 @@ pub(super) enum Standing {
     Unknown,
     Hidden,
     Deleted,
-    /// It does not match.
+    /// It does not match, not even loosely.
     Neither,
+    /// It matches only loosely.
+    Near,
     May,
     Must,
 }
@@ -115,17 +117,27 @@ impl Library {
         if class.is_prefix() {
             let prefixes = Prefixes::new(query);
             let posts = hits.iter().map(|id| self.posts.get(&self.ids.of_artifacts(id)?));
-            return Ok(self.standings(searcher, posts, |title| prefixes.must(title), |title| prefixes.may(title)));
+            return Ok(self.standings(searcher, posts, |title| match title {
+                _ if prefixes.must(title) => Standing::Must,
+                _ if prefixes.may(title) => Standing::May,
+                _ if prefixes.is_near(title) => Standing::Near,
+                _ => Standing::Neither,
+            }));
         }
         let messages = hits.iter().map(|id| {
             let nth = (*self.places.get(self.ids.message_index(id)?.at())?)?;
             Some(&self.messages[nth.get() as usize - 1])
         });
         if class == Class::Semantic {
-            return Ok(self.standings(searcher, messages, |_| false, |_| true));
+            return Ok(self.standings(searcher, messages, |_| Standing::May));
         }
         let pattern = Pattern::new(&self.dictionary, class, query, language)?;
-        Ok(self.standings(searcher, messages, |terms| pattern.must(terms), |terms| pattern.may(terms)))
+        Ok(self.standings(searcher, messages, |terms| match terms {
+            _ if pattern.must(terms) => Standing::Must,
+            _ if pattern.may(terms) => Standing::May,
+            _ if pattern.is_near(terms, &self.dictionary) => Standing::Near,
+            _ => Standing::Neither,
+        }))
     }
 
     pub(super) fn name(&self, user: UserIndex) -> &str {
@@ -136,16 +148,13 @@ impl Library {
         &self,
         searcher: UserIndex,
         entries: impl Iterator<Item = Option<&'a Entry<T>>>,
-        must: impl Fn(&T) -> bool,
-        may: impl Fn(&T) -> bool,
+        by_text: impl Fn(&T) -> Standing,
     ) -> Standings {
         let standing = |entry: Option<&Entry<T>>| match entry {
             None => Standing::Unknown,
             Some(entry) if !self.rights.may_read(searcher, entry.space) => Standing::Hidden,
             Some(entry) if entry.deleted => Standing::Deleted,
-            Some(entry) if must(&entry.text) => Standing::Must,
-            Some(entry) if may(&entry.text) => Standing::May,
-            Some(_) => Standing::Neither,
+            Some(entry) => by_text(&entry.text),
         };
         entries.map(|entry| (standing(entry), entry.map(|entry| entry.index))).collect()
     }

@@ -1,5 +1,6 @@
 //! What the rows, the journal and the gauges of a mixed phase show beyond its searches.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use searchbench_shared::artifacts::Operation;
 use searchbench_shared::scenario::{Action, Phase, Plan, Scenario};
 
 use super::Verified;
+use crate::checks::Ledger;
 use crate::findings::Kind;
 use crate::history::Exchange;
 use crate::metrics::{Metric, quantile, samples_needed};
@@ -30,18 +32,27 @@ pub(super) struct Mixed<'a> {
     gauges: Gauges,
     attempts: Vec<Attempt>,
     searchable: Vec<Duration>,
+    /// The ids of the messages that the phase wrote.
+    written: HashSet<String>,
 }
 
 impl<'a> Mixed<'a> {
     pub(super) fn new(scenario: &'a Scenario, plan: Plan) -> Self {
         let (journal, gauges, attempts, searchable) = Default::default();
         let (phase, min_tail_samples) = (&scenario.phases[&plan.name], scenario.replay.min_tail_samples);
-        Self { plan, phase, min_tail_samples, journal, gauges, attempts, searchable }
+        Self { plan, phase, min_tail_samples, journal, gauges, attempts, searchable, written: HashSet::new() }
     }
 
     pub(super) fn read_files(&mut self, run: &Path) -> Result<()> {
         (self.journal, self.gauges) = (Entries::read(run, &self.plan.name)?, Gauges::read(run, &self.plan.name)?);
+        if self.phase.writes() {
+            self.written = Ledger::read(run, &self.plan.name)?.into_ids().collect();
+        }
         Ok(())
+    }
+
+    pub(super) fn has_written(&self, id: &str) -> bool {
+        self.written.contains(id)
     }
 
     /// Takes a row. Returns why it is wrong, if its message never became searchable.

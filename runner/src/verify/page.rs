@@ -2,11 +2,9 @@
 
 use super::declared::Declared;
 use super::library::Standing;
+use crate::checks::{HIDDEN, some_hits};
 use crate::findings::Kind;
 use crate::target::Matching;
-
-/// The ids that a detail names.
-const MAX_IDS: usize = 3;
 
 /// The hits that a query got: those of one page, or of several in a row.
 pub(super) struct Hits<'a> {
@@ -26,12 +24,13 @@ impl Hits<'_> {
             Standing::Hidden => Some(Kind::Leak),
             Standing::Deleted => Some(Kind::DeletedHit),
             _ if self.is_repeat(at) => Some(Kind::DuplicateHit),
-            Standing::Neither if self.declared.matching == Matching::Exact => Some(Kind::FalseHit),
+            Standing::Neither => Some(Kind::FalseHit),
+            Standing::Near if self.declared.matching == Matching::Exact => Some(Kind::FalseHit),
             _ => None,
         };
         let wrong = Vec::from_iter((self.earlier..self.ids.len()).filter_map(|at| Some((kind_of(at)?, at))));
         let kinds = [
-            (Kind::Leak, "in a space that the searcher may not read"),
+            (Kind::Leak, HIDDEN),
             (Kind::DeletedHit, "deleted"),
             (Kind::UnknownHit, "not in the corpus"),
             (Kind::FalseHit, "not a match"),
@@ -40,8 +39,7 @@ impl Hits<'_> {
         let describe = |(kind, what)| {
             let ids: Vec<_> =
                 wrong.iter().filter(|(of, _)| *of == kind).map(|(_, at)| self.ids[*at].as_str()).collect();
-            let (count, hits, shown) = (ids.len(), self.ids.len() - self.earlier, &ids[..ids.len().min(MAX_IDS)]);
-            (count > 0).then(|| (kind, format!("{count} of {hits} hits {what}: {}", shown.join(", "))))
+            Some((kind, some_hits(&ids, self.ids.len() - self.earlier, what)?))
         };
         kinds.into_iter().filter_map(describe).collect()
     }

@@ -7,7 +7,7 @@ use searchbench_shared::artifacts::{Artifacts, Class, GOLD, Language, Purpose};
 use searchbench_shared::scenario::PhaseKind;
 
 use super::declared::Declared;
-use super::library::{Ids, Library, Standings};
+use super::library::{Ids, Library, Standing, Standings};
 use super::mixed::Mixed;
 use super::page::Hits;
 use super::probe::{self, Probe};
@@ -82,7 +82,15 @@ impl<'a> PhaseCheck<'a> {
         if row.class == Class::NoQuery {
             return Ok(vec![]);
         }
-        library.judge(row.searcher_index, (row.class, &row.query, self.planned(row)?.0.language), &row.hits)
+        let query = (row.class, row.query.as_str(), self.planned(row)?.0.language);
+        let mut standings = library.judge(row.searcher_index, query, &row.hits)?;
+        // No searcher may read the scratch space, into which the phase writes.
+        for (id, (standing, _)) in row.hits.iter().zip(&mut standings) {
+            if *standing == Standing::Unknown && self.mixed.as_ref().is_some_and(|mixed| mixed.has_written(id)) {
+                *standing = Standing::Hidden;
+            }
+        }
+        Ok(standings)
     }
 
     fn planned(&self, row: &Exchange) -> Result<(Truth, Declared)> {
@@ -134,8 +142,11 @@ impl<'a> PhaseCheck<'a> {
             wrong.push((Kind::ProbeDiffers, "the answer must show no match, and has hits".into()));
         }
         if row.is_scheduled() && !row.warmup {
+            // The hits beside an error are examined, but earn nothing.
+            let standings = if row.is_error() { &[] } else { standings.as_slice() };
+            let hits = Hits { standings, ..hits };
             (self.answers, self.hits, self.matches) =
-                (self.answers + 1, self.hits + ids.len(), self.matches + hits.matches());
+                (self.answers + 1, self.hits + standings.len(), self.matches + hits.matches());
             let indexes = || Vec::from_iter(standings.iter().map(|(_, index)| *index));
             match self.kind {
                 PhaseKind::Relevance => self.ranking.add(row.query_index, &indexes()),

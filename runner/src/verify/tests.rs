@@ -5,6 +5,7 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::declared::Declared;
+use super::library::Standing;
 use super::*;
 use crate::findings::Kind::{self, *};
 use crate::history::Failure;
@@ -179,15 +180,17 @@ fn pages_in_a_row_repeat_nothing_and_end_only_when_all_is_shown() {
 }
 
 #[test]
-fn loose_matching_costs_precision_and_excuses_nothing_else() {
+fn loose_matching_forgives_near_misses_and_nothing_else() {
     let fixture = Fixture { matching: Matching::Loose, ..Fixture::new() };
     let (query, right) = fixture.one_word(3..4);
-    let near_misses = fixture.messages.iter().filter(|message| {
-        fixture.may_read(&query, message.channel_index.0)
-            && !message.deleted
-            && !message.content.to_lowercase().contains(stem(&query))
-    });
-    let near_misses: Vec<_> = near_misses.take(PAGE_SIZE).map(|message| OFFSET.id(message.id).to_string()).collect();
+    let ids = Vec::from_iter(fixture.messages.iter().map(|message| OFFSET.id(message.id).to_string()));
+    let standings = fixture.library.judge(query.searcher_index, (query.class, &query.query, None), &ids).unwrap();
+    let with_standing = |wanted: Standing| {
+        let fitting = ids.iter().zip(&standings).filter(|(_, (standing, _))| *standing == wanted);
+        Vec::from_iter(fitting.map(|(id, _)| id.clone()).take(PAGE_SIZE))
+    };
+    let near_misses = with_standing(Standing::Near);
+    assert_eq!(fixture.kinds(&[plus(&right, &with_standing(Standing::Neither)[0])]), [FalseHit]);
     let verified = fixture.verify(&[plus(&right, &near_misses[0])]);
     assert_eq!((verified.findings.0.len(), verified.metrics.0["messages.precision"].value), (0, Some(0.75)));
     assert_eq!(fixture.kinds(&[Exchange { hits: near_misses, ..right.clone() }]), [MissingHit]);
@@ -196,7 +199,7 @@ fn loose_matching_costs_precision_and_excuses_nothing_else() {
 }
 
 #[test]
-fn a_failed_request_is_an_error_and_a_bad_body_may_still_leak() {
+fn a_failed_request_is_an_error_and_its_body_may_still_leak() {
     let fixture = Fixture::new();
     let (query, right) = fixture.one_word(1..4);
     for (error, expected) in [
@@ -208,6 +211,9 @@ fn a_failed_request_is_an_error_and_a_bad_body_may_still_leak() {
         assert_eq!(fixture.kinds(&[Exchange { error: Some(error), hits: vec![], ..right.clone() }]), expected);
     }
     let row = plus(&right, &fixture.message(&query, false, |_| true));
+    let refused = Exchange { error: Some(Failure::BadStatus), ..row.clone() };
+    assert_eq!(fixture.kinds(std::slice::from_ref(&refused)), [Leak, BadStatus]);
+    assert_eq!(fixture.kinds(&[Exchange { excused: true, warmup: true, ..refused }]), [Leak]);
     assert_eq!(fixture.kinds(&[Exchange { error: Some(Failure::BadBody), ..row }]), [Leak, BadBody]);
 }
 

@@ -9,6 +9,7 @@ mod documents;
 mod faults;
 mod gate;
 mod interrupts;
+mod leaks;
 mod loading;
 mod measuring;
 mod mixed;

@@ -45,6 +45,10 @@ fn writes_stress_and_capacity_pass_with_their_figures() {
     }
     assert!(writes.metric("writes.searchable_p95_ms") > 0.0);
     assert!(sandbox.duckdb("SELECT DISTINCT query FROM history WHERE class = 'no_query'") == [json!({ "query": "" })]);
+    for (fault, finding) in [("deleted-visible", "deleted_hit in writes"), ("stale-edit", "stale in writes")] {
+        let findings = replay(&sandbox, &format!("writes-smoke --fault {fault}"), &[]).expect(1, "").findings();
+        assert!(findings.contains(&finding.into()), "{fault}: {findings:?}");
+    }
 
     let stress = replay(&sandbox, "stress-smoke", &[]).expect(0, "");
     assert_eq!(stress.metric("stress.stage.peak.planned_rate"), 100.0);

@@ -155,7 +155,8 @@ impl Traits {
             differences
                 .push("the server finds more than the words; if it is meant to, set matching = \"loose\"".into());
         } else if is_loose && !finds_more && self.words != Syntax::TooMuch {
-            differences.push("it declares loose matching, which hides wrong hits, and the server showed none".into());
+            differences
+                .push("it declares loose matching, which forgives near misses, and the server showed none".into());
         }
         if !self.case.finds || !self.umlaut_case.finds {
             differences.push("every target must ignore case, so a run will report missing_hit".into());
