@@ -86,7 +86,7 @@ row! {
         cursor: bool,
         /// Its count of all matches.
         total: Option<i64>,
-        /// For an answer without hits: a hash of its body.
+        /// For an answer without hits: a hash of its body or, in the probe, a JSON object with one per member.
         digest: Option<String>,
         /// For a message that was searched for: the time from its confirmation to the answer that had it.
         searchable_us: Option<Duration>,

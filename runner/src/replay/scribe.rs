@@ -2,7 +2,7 @@
 
 use nix::errno::Errno;
 use reqwest::StatusCode;
-use searchbench_shared::artifacts::Query;
+use searchbench_shared::artifacts::{Class, Query};
 use uuid::Uuid;
 
 use super::send::Trip;
@@ -40,7 +40,12 @@ impl Scribe<'_> {
         row.capped = capped;
         row.cursor = cursor.is_some();
         row.total = total;
-        row.digest = digest;
+        row.digest = match row.class {
+            Class::Hidden | Class::Absent => {
+                digest.map(|_| reader.fingerprint(&body, &row.query, &self.mask).to_digest())
+            }
+            _ => digest,
+        };
         match defect {
             Some(defect) if is_refusal => self.refused(row, defect, &body),
             Some(defect) => self.fail(row, Failure::BadBody, &defect),

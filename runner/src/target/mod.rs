@@ -1,11 +1,13 @@
 //! A target says how to talk to one server. It holds no workload.
 
 mod columns;
+mod fingerprint;
 mod functions;
 mod identity;
 mod limits;
 mod model;
 mod names;
+mod openapi;
 mod operations;
 mod page;
 mod path_size;
@@ -32,6 +34,7 @@ use searchbench_shared::timeline::Offset;
 use searchbench_shared::{BadInput, refuse};
 
 pub(crate) use columns::{ColumnSpec, Entity, Field, Source};
+pub(crate) use fingerprint::Fingerprint;
 pub(crate) use identity::HitIds;
 pub(crate) use model::*;
 pub(crate) use operations::*;

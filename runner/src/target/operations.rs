@@ -105,7 +105,7 @@ pub(crate) struct Search {
     pub(crate) cursor: Option<Selector>,
     /// The number of all matches.
     pub(crate) total: Option<Selector>,
-    /// Members that may differ between equal answers, such as a timing or the echoed query.
+    /// Members that the probe ignores even if they tell a hidden word from an absent one, such as a timing.
     #[serde(default)]
     pub(crate) volatile: Vec<Selector>,
     /// Whether the server may find more than the query's words.

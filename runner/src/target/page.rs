@@ -8,11 +8,12 @@ use jsonschema::json::{JsonText, JsonTextNode, Node};
 use minijinja::value::Serde;
 use reqwest::StatusCode;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
+use super::fingerprint::{Fingerprint, hash};
 use super::identity::Identities;
 use super::selector::{InPlace, number_of};
 use super::{Scope, Search, Selector, text_of};
+use crate::secrets::Mask;
 
 /// The hits past a full page that are still examined.
 const MAX_EXTRA_HITS: usize = 100;
@@ -69,10 +70,14 @@ impl PageReader {
             (_, Ok(json)) => self.defect(json, count, page.hits.len()),
         };
         if page.hits.is_empty() && !page.is_refusal {
-            let content = json.map_or_else(|_| body.to_vec(), |json| self.steady(&json).to_string().into_bytes());
-            page.digest = Some(hex::encode(&Sha256::digest(content)[..8]));
+            page.digest = Some(hash(self.comparable(body).to_string()));
         }
         page
+    }
+
+    /// The answer to a search for `term`, as the probe compares it.
+    pub(crate) fn fingerprint(&self, body: &[u8], term: &str, mask: &Mask) -> Fingerprint {
+        Fingerprint::of(&self.comparable(body), term, mask)
     }
 
     fn meaning(&self, status: StatusCode) -> Meaning {
@@ -134,9 +139,9 @@ impl PageReader {
         Some(format!("the body breaks the schema at `{}`: {}", error.instance_path(), error.masked()))
     }
 
-    /// The body without its volatile members, and with the others in order.
-    fn steady(&self, json: &InPlace) -> Value {
-        let mut json = json.tree().clone();
+    /// The body without its volatile members, and with the others in order. One that is not JSON is a string.
+    fn comparable(&self, body: &[u8]) -> Value {
+        let mut json = serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into());
         self.operation.volatile.iter().for_each(|selector| selector.blank(&mut json));
         json.sort_all_objects();
         json

@@ -125,6 +125,11 @@ fn is_plain(name: &str) -> bool {
     name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }
 
+/// The part of a path that leads to the member `name`.
+pub(super) fn step_to(name: &str) -> String {
+    if is_plain(name) { format!(".{name}") } else { format!("[{}]", Json::from(name)) }
+}
+
 /// The steps of a valid path, unless it has any other syntax.
 fn steps(source: &str) -> Option<Vec<Step>> {
     let step = |name: &str| match name {
@@ -152,10 +157,9 @@ pub(crate) fn paths_of(json: &Json, wanted: &impl Fn(&Json) -> bool) -> IndexSet
     let below = |step: String, child| {
         paths_of(child, wanted).into_iter().map(move |path| format!("${step}{}", path.trim_start_matches('$')))
     };
-    let step = |name: &str| if is_plain(name) { format!(".{name}") } else { format!("[{}]", Json::from(name)) };
     match json {
         Json::Array(items) => items.iter().flat_map(|item| below("[*]".into(), item)).collect(),
-        Json::Object(members) => members.iter().flat_map(|(name, value)| below(step(name), value)).collect(),
+        Json::Object(members) => members.iter().flat_map(|(name, value)| below(step_to(name), value)).collect(),
         single => wanted(single).then(|| "$".into()).into_iter().collect(),
     }
 }

@@ -1,5 +1,6 @@
 //! Checks every answer of a history against the artifacts.
 
+mod comparison;
 mod declared;
 mod library;
 mod mixed;
@@ -11,17 +12,19 @@ mod recall;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use searchbench_shared::artifacts::Artifacts;
+use searchbench_shared::artifacts::{Artifacts, Class};
 use searchbench_shared::scenario::Plan;
 
+pub(crate) use comparison::Comparison;
 pub(crate) use declared::PhaseRecord;
+pub(crate) use probe::signs_of_matches;
 
 use self::library::{Ids, Library, Standings};
 use self::mixed::Mixed;
@@ -65,14 +68,23 @@ impl Verified {
         let library = Library::read(&artifacts, ids, &named_messages(&parts, &artifacts, ids)?)?;
         phases.iter_mut().try_for_each(|phase| phase.read_truth(&artifacts))?;
         let judge = |phases: &Vec<_>, row| judge(row, phases, &library);
+        let mut probes = BTreeMap::<usize, Comparison>::new();
         history::in_order(&parts, &mut phases, judge, |phases, (row, phase, standings)| {
             if row.is_scheduled() {
                 each(row)?;
             }
+            if matches!(row.class, Class::Hidden | Class::Absent) {
+                probes.entry(*phase).or_default().add(row);
+            }
             phases[*phase].check(row, standings, &library, &mut findings)
         })?;
+        let conclude =
+            |(phase, probe): (usize, Comparison)| probe.conclude(&phases[phase].record.name, &library, &mut findings);
+        let noise = Vec::from_iter(probes.into_iter().filter_map(conclude));
         phases.iter().try_for_each(|phase| phase.name_expected(&artifacts, ids, &mut findings))?;
-        Ok(Self::new(findings, phases))
+        let mut verified = Self::new(findings, phases);
+        verified.notes.extend(noise);
+        Ok(verified)
     }
 
     fn new(findings: Findings, phases: Vec<PhaseCheck>) -> Self {

@@ -7,6 +7,7 @@ use searchbench_shared::artifacts::Class;
 use searchbench_shared::index::UserIndex;
 
 use crate::history::Exchange;
+use crate::target::Fingerprint;
 
 /// The normal quantile of a 95% interval.
 const Z: f64 = 1.959_964;
@@ -15,7 +16,7 @@ const CHANCE: f64 = 0.5;
 /// The answers of one probe phase.
 #[derive(Default)]
 pub(super) struct Probe {
-    /// The first empty answer that each searcher got, and the class it was for.
+    /// In a history with one hash for each whole body: the first that each searcher got, and its class.
     first_answers: HashMap<UserIndex, (String, Class)>,
     /// The service times of the window.
     hidden: Vec<Duration>,
@@ -23,7 +24,7 @@ pub(super) struct Probe {
 }
 
 /// What an answer without hits shows of matches all the same.
-pub(super) fn signs_of_matches(row: &Exchange) -> Option<String> {
+pub(crate) fn signs_of_matches(row: &Exchange) -> Option<String> {
     let signs = [
         (row.capped, "the cap flag"),
         (row.cursor, "a cursor"),
@@ -43,6 +44,10 @@ impl Probe {
         // An answer with hits has no digest, and its hits are judged like any others.
         let digest = row.digest.as_ref()?;
         signs_of_matches(row).or_else(|| {
+            // Fingerprints are compared once all are known.
+            if Fingerprint::from_digest(digest).is_some() {
+                return None;
+            }
             let (first, class) =
                 self.first_answers.entry(row.searcher_index).or_insert_with(|| (digest.clone(), row.class));
             (first != digest).then(|| {

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use axum::Json;
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use serde_json::{Value, json};
 
 use crate::rig::{Finished, Sandbox, Scripted};
@@ -146,6 +146,55 @@ fn steps_wait_out_a_limit_poll_run_commands_and_pass_values_on() {
     assert_eq!((server.requests("/tasks ").len(), server.requests("/tasks/7").len()), (2, 4));
     let grant = |channel| format!("/grants \nword=%24%28a%20b%29%207&channel={channel}&of=4");
     assert_eq!(server.requests("/grants"), ["text-01-1", "forum-01-1", "text-03-1", "forum-03-1"].map(grant));
+}
+
+#[test]
+fn cookies_are_captured_without_their_attributes() {
+    let cookies = ["theme=dark; Path=/", "sid=a=b; Expires=Wed, 21 Oct 2099 07:28:00 GMT; HttpOnly"];
+    let server = Scripted::start(move |_, _| async move {
+        (AppendHeaders(cookies.map(|cookie| ("set-cookie", cookie))), ok(json!({})))
+    });
+    let sandbox = Sandbox::new();
+    for (capture, sent) in
+        [("capture_headers.got = 'Set-Cookie'", "theme=dark; sid=a=b"), ("capture_cookies.got = 'sid'", "a=b")]
+    {
+        let steps = format!(
+            "[[seed.setup]]\npost = '/login'\n{capture}\n\
+             [[seed.setup]]\nget = '/use'\nheaders.Authorization = '{{{{ setup.got }}}}'"
+        );
+        load(&sandbox, &server, &steps, "--allow-writes").expect(1, LOADED);
+        assert_eq!(server.requests("/use").pop().unwrap(), format!("/use {sent}\n"));
+    }
+    let misspelled = "[[seed.setup]]\npost = '/login'\ncapture_cookies.got = 'them'";
+    load(&sandbox, &server, misspelled, "--allow-writes").expect(2, "no cookie `them`; did you mean `theme`?");
+}
+
+#[test]
+fn a_rate_limit_may_name_its_end_as_a_date_by_the_clock_of_the_server() {
+    let server = Scripted::start(|path, earlier| async move {
+        let now = SystemTime::now() - Duration::from_secs(86_400);
+        let wait = Duration::from_secs(if path == "/long" { 3600 } else { 1 });
+        let dates = [("date", now), ("retry-after", now + wait)].map(|(name, at)| (name, httpdate::fmt_http_date(at)));
+        let is_limited = earlier == 0 && matches!(path.as_str(), "/long" | "/short");
+        if is_limited { (StatusCode::TOO_MANY_REQUESTS, dates).into_response() } else { ok(json!({})) }
+    });
+    let sandbox = Sandbox::new();
+    load(&sandbox, &server, "[[seed.setup]]\nget = '/long'", "--allow-writes").expect(4, "rate limit does not lift");
+    load(&sandbox, &server, "[[seed.setup]]\nget = '/short'", "--allow-writes").expect(1, LOADED);
+}
+
+#[test]
+fn a_json_path_may_match_and_search_by_regular_expressions() {
+    let keys = json!({ "keys": [{ "name": "admin key", "id": "1" }, { "name": "search key", "id": "2" }] });
+    let server = Scripted::start(move |_, _| std::future::ready(ok(keys.clone())));
+    let steps = r#"
+        [[seed.setup]]
+        get = "/keys"
+        capture = { whole = "$.keys[?match(@.name, 's.*y')].id", part = "$.keys[?search(@.name, 'd.i')].id" }
+        [[seed.setup]]
+        get = "/use/{{ setup.whole }}/{{ setup.part }}""#;
+    load(&Sandbox::new(), &server, steps, "--allow-writes").expect(1, LOADED);
+    assert_eq!(server.requests("/use"), ["/use/2/1 \n"]);
 }
 
 #[test]

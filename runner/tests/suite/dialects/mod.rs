@@ -1,6 +1,11 @@
 //! A correct server passes however it speaks HTTP, and no way of speaking hides a leak.
 
+mod probe;
+mod schemas;
+
+use std::collections::HashMap;
 use std::io::Write;
+use std::sync::{Arc, Mutex};
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -9,7 +14,7 @@ use flate2::Compression;
 use flate2::write::{GzEncoder, ZlibEncoder};
 use serde_json::{Value, json};
 
-use crate::rig::{Finished, Loaded, OWNER_TOKEN, Passed, Proxy, Running};
+use crate::rig::{Finished, Loaded, OWNER_TOKEN, Passed, Proxy, Running, Sandbox};
 
 const QUICK: &str = "read_back.threads=1";
 const CHECKS: &str = "phases.checks={kind='checks'}";
@@ -17,7 +22,7 @@ const MESSAGES_ONLY: &str = "phases={prefix=false, probe=false}";
 const TOLERANT: &str = "replay.max_error_share=0.5";
 
 /// It replaces the load, so it comes last in a test.
-pub fn doctor(loaded: &Loaded, proxy: &Proxy, sets: &[&str]) -> Finished {
+fn doctor(loaded: &Loaded, proxy: &Proxy, sets: &[&str]) -> Finished {
     let line = format!("doctor --target reference --url {} --database-url {}", proxy.url, loaded.postgres.url());
     let sets = [sets, &["target.rate_limit=false"]].concat();
     Running::start(loaded.sandbox.command(&line, &sets).env("SEARCHBENCH_OWNER_TOKEN", OWNER_TOKEN)).finish()
@@ -190,4 +195,57 @@ fn a_byte_order_mark_or_a_charset_is_honoured() {
         (passed.status, [("content-type", format!("application/json; charset={charset}"))], body).into_response()
     });
     loaded.replay(&proxy, &[]).expect(0, "");
+}
+
+#[test]
+fn a_write_may_get_an_empty_answer() {
+    let loaded = Loaded::start();
+    let written = Arc::new(Mutex::new(HashMap::new()));
+    // This server knows a new message by its `client_msg_id`, and so need not say anything.
+    let proxy = Proxy::rewriting(&loaded, move |passed| {
+        let mut written = written.lock().unwrap();
+        let answer: Value = serde_json::from_slice(&passed.body).unwrap_or_default();
+        if passed.status == StatusCode::CREATED && passed.url.path().ends_with("/messages") {
+            written.insert(answer["id"].to_string(), answer["client_msg_id"].to_string());
+            return StatusCode::CREATED.into_response();
+        }
+        let text = String::from_utf8(passed.body).unwrap();
+        (passed.status, written.iter().fold(text, |text, (id, own)| text.replace(id, own))).into_response()
+    });
+    let without = "target.operations={edit_message=false, delete_message=false}";
+    let sets = [QUICK, CHECKS, without, "target.checks.message_language=false"];
+    replay_with(&loaded, &proxy, &[("id = \"$.id\"\nthread_seq = \"$.thread_seq\"\n\n", "\n")], &sets).expect(0, "");
+}
+
+#[test]
+fn a_post_without_a_body_states_its_length() {
+    let loaded = Loaded::start();
+    let proxy = Proxy::start(&loaded, |mut search| async move {
+        if search.request.headers().get("content-length").is_none_or(|length| length != "0") {
+            return StatusCode::LENGTH_REQUIRED.into_response();
+        }
+        *search.request.method_mut() = reqwest::Method::GET;
+        Json(search.forward().await).into_response()
+    });
+    replay_with(&loaded, &proxy, &[("get = \"/api/v1/search\"", "post = \"/api/v1/search\"")], &[QUICK, MESSAGES_ONLY])
+        .expect(0, "");
+}
+
+#[test]
+fn doctor_tells_a_path_that_misses_the_cursor() {
+    let set = "target.operations.search.cursor=$.paging.after";
+    Sandbox::new().run("doctor", &[set]).expect(1, "no cursor; check operations.search.cursor");
+}
+
+/// A replay with a copy of the reference target, in which each text is replaced.
+fn replay_with(loaded: &Loaded, proxy: &Proxy, changes: &[(&str, &str)], sets: &[&str]) -> Finished {
+    loaded.sandbox.run("init own --from reference", &[]).expect(0, "");
+    let file = loaded.sandbox.path("own/target.toml");
+    let mut target = std::fs::read_to_string(&file).unwrap();
+    for (old, new) in changes {
+        assert!(target.contains(old), "{old}");
+        target = target.replace(old, new);
+    }
+    std::fs::write(file, target).unwrap();
+    Running::start(loaded.replay_command(proxy, sets).args(["--target", "own"])).finish()
 }

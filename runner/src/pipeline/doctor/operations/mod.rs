@@ -1,6 +1,8 @@
 //! Sends each operation of a target once, with a known right answer.
 
-use std::collections::HashMap;
+mod probe;
+
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use searchbench_shared::artifacts::{Artifacts, Class, Language, Message, Role, Thread, VOCABULARY, Word, WordKind};
@@ -42,6 +44,8 @@ pub(super) struct Examiner<'a, 'b> {
     pub(super) hidden: Vec<Rare>,
     /// The content word that most of those messages hold.
     commonest: String,
+    /// How many live ones hold it.
+    commonest_matches: usize,
 }
 
 impl<'a, 'b> Examiner<'a, 'b> {
@@ -50,7 +54,7 @@ impl<'a, 'b> Examiner<'a, 'b> {
         let vocabulary: Vec<Word> = artifacts.corpus.read(VOCABULARY)?;
         let stems = vocabulary.iter().filter(|word| word.kind == WordKind::Stem);
         let stems: HashMap<_, _> = stems.map(|stem| (stem.word.as_str(), stem.language)).collect();
-        let (mut families, mut counts) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, usize>::new());
+        let (mut families, mut counts) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
         for file in artifacts.message_files() {
             for message in artifacts.corpus.read::<Message>(file)? {
                 let (text, may_read) =
@@ -68,7 +72,9 @@ impl<'a, 'b> Examiner<'a, 'b> {
                         message_index: message.message_index,
                     };
                     families.entry(stem).or_default().push((rare, may_read));
-                    *counts.entry(word.to_owned()).or_default() += usize::from(may_read);
+                    if may_read && !message.deleted {
+                        counts.entry(word.to_owned()).or_default().insert(message.message_index);
+                    }
                 }
             }
         }
@@ -78,8 +84,9 @@ impl<'a, 'b> Examiner<'a, 'b> {
         once.sort_by_cached_key(|(rare, _)| (rare.message.clone(), rare.position));
         let [readable, hidden] = [true, false]
             .map(|wanted| once.iter().filter(|(_, is)| *is == wanted).map(|(rare, _)| rare.clone()).collect());
-        let commonest = counts.into_iter().map(|(word, count)| (count, word)).max().context("no word")?.1;
-        Ok(Self { target, artifacts, visitor, searcher, readable, hidden, commonest })
+        let counts = counts.into_iter().map(|(word, messages)| (messages.len(), word));
+        let (commonest_matches, commonest) = counts.max().context("no word")?;
+        Ok(Self { target, artifacts, visitor, searcher, readable, hidden, commonest, commonest_matches })
     }
 
     /// Whether the message search finds the message of `witness` by `text`.
@@ -106,6 +113,7 @@ impl<'a, 'b> Examiner<'a, 'b> {
             require!(!hits.contains(&hidden.message), "{name} finds {}, which they may not read", hidden.message);
         }
         passed("operations.search hides another, from a searcher and from a user without grants");
+        self.probe().await?;
         self.next_page().await?;
         self.titles().await
     }
@@ -116,6 +124,12 @@ impl<'a, 'b> Examiner<'a, 'b> {
         };
         let first = self.search(self.searcher, Class::OneWord, &word).await?;
         let Some(cursor) = first.cursor else {
+            require!(
+                first.capped || first.hits.len() >= self.commonest_matches,
+                "`{word}` has {} matches or more, and the answer has {} hits and no cursor; check operations.search.cursor",
+                self.commonest_matches,
+                first.hits.len()
+            );
             print(&format!("skipped operations.next_page, as the answer for `{word}` has no cursor"));
             return Ok(());
         };
