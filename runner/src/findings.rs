@@ -36,7 +36,7 @@ pub(crate) enum Kind {
     MemoryGrowth,
     /// An error, crash or restart in the logs of a soak.
     LoggedError,
-    /// A status other than 200.
+    /// A status that is neither 2xx nor one that means no hits.
     BadStatus,
     /// A body that is too long, is not JSON or breaks the schema.
     BadBody,
