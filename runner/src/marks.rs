@@ -7,6 +7,8 @@ use searchbench_gen::Stream;
 use crate::directory::Members;
 
 const SYLLABLES: usize = 9;
+/// A regular expression that finds any word of [`Marks::word`].
+pub(crate) const WORD_PATTERN: &str = "x([bdglmnrstvwz][aeou]){9}k";
 
 /// The marks of some numbered writes. No other value has the same.
 #[derive(Clone, Copy)]

@@ -9,6 +9,8 @@ use tokio_postgres::GenericClient;
 
 use crate::findings::Findings;
 use crate::load::MAINTENANCE_GAUGE;
+use crate::postgres::catalog::definitions::{self, Definition};
+use crate::postgres::catalog::rights::{self, Right};
 use crate::postgres::catalog::{self, Column, Table};
 use crate::postgres::sql::Binary;
 use crate::postgres::{Database, sql};
@@ -17,18 +19,42 @@ use crate::target::{Scope, SearchIndex, Sql, Target};
 const CHECK: &str = "rewrite";
 const KEY: &str = "search_index.find_phrase";
 
-/// The definition and size of each index that depends on a column.
+/// Each index that depends on the column `$2` of the tables `$1`: whether it is part of another, and its size.
 const INDEXES: &str = "
-    SELECT pg_get_indexdef(indexrelid), pg_relation_size(indexrelid) FROM pg_index
-    WHERE indrelid = $1 AND indexrelid IN (
+    SELECT indexrelid, relispartition, pg_relation_size(indexrelid) FROM pg_index JOIN pg_class ON oid = indexrelid
+    WHERE indexrelid IN (
         SELECT objid FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
-        WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass AND attrelid = $1 AND attname = $2)
-    ORDER BY 1";
+        WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass
+          AND attrelid = ANY($1) AND attname = $2)";
+
+/// Why PostgreSQL would refuse to drop that column from the first of those tables and make it anew.
+const OBSTACLES: &str = "
+    WITH searched AS (SELECT * FROM pg_attribute WHERE attrelid = ANY($1) AND attname = $2)
+    SELECT CASE WHEN rule.rulename = '_RETURN' THEN format('the view `%s`', ev_class::regclass)
+                ELSE 'the ' || pg_describe_object(classid, objid, objsubid) END || ' depends on the search column'
+    FROM searched JOIN pg_depend used ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, attrelid, attnum)
+    LEFT JOIN pg_rewrite rule ON (classid, objid) = ('pg_rewrite'::regclass, rule.oid)
+    WHERE deptype = 'n' AND NOT EXISTS (
+        SELECT FROM pg_depend part WHERE part.deptype IN ('a', 'i')
+        AND (part.classid, part.objid, part.refobjid, part.refobjsubid) = (used.classid, used.objid, attrelid, attnum))
+    UNION ALL
+    SELECT format('the search column of `%s` is inherited, and cannot be dropped %s', attrelid::regclass,
+                  CASE WHEN attrelid = ($1)[1] THEN 'there' ELSE 'with its parent''s' END)
+    FROM searched WHERE attinhcount > 0 AND (attrelid = ($1)[1] OR attislocal)
+    UNION ALL
+    SELECT format('the table `%s` stores whole rows of `%s`', holder.oid::regclass, stored.oid::regclass)
+    FROM pg_class stored JOIN pg_type ON pg_type.oid = stored.reltype
+    JOIN pg_attribute ON atttypid IN (pg_type.oid, typarray) JOIN pg_class holder ON holder.oid = attrelid
+    WHERE stored.oid = ANY($1) AND holder.relkind IN ('r', 'p', 'm')
+    UNION ALL
+    SELECT format('the role `%s` may not create an index in the schema `%s`', current_user, relnamespace::regnamespace)
+    FROM pg_class WHERE oid = ANY($1) AND NOT has_schema_privilege(relnamespace, 'CREATE')
+    LIMIT 1";
 
 /// Bytes on disk.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Sizes {
-    /// The message table with its TOAST, without indexes.
+    /// The message table with its partitions and TOAST, without indexes.
     pub(crate) table: i64,
     pub(crate) search_index: i64,
     pub(crate) database: i64,
@@ -44,13 +70,15 @@ pub(crate) struct RewriteTimes {
 /// The column that search reads.
 pub(crate) struct SearchColumn {
     table: Table,
+    /// That table, its partitions and the tables that inherit from it.
+    family: Vec<u32>,
     column: Column,
 }
 
 /// What a rewrite must leave as it was.
 struct Snapshot {
     column: Option<Column>,
-    indexes: Vec<String>,
+    indexes: Vec<Definition>,
     found: Vec<Binary>,
 }
 
@@ -67,15 +95,26 @@ impl SearchColumn {
             let message = "only a stored generated column can be rewritten; name one, or remove find_phrase";
             return Err(blame("column", message.into()).into());
         }
-        Ok(Self { table, column: column.clone() })
+        let family = catalog::with_descendants(&client, &[table.oid]).await?;
+        Ok(Self { table, family, column: column.clone() })
+    }
+
+    /// Why the rewrite cannot be done in this database, if it cannot.
+    pub(crate) async fn obstacle(&self, database: &Database) -> Result<Option<String>> {
+        let client = database.connect().await?;
+        if let Some(lack) = rights::first_lacking(&client, Right::Alter, &self.family).await? {
+            return Ok(Some(lack));
+        }
+        Ok(client.query_opt(OBSTACLES, &[&self.family, &self.column.name]).await?.map(|row| row.get(0)))
     }
 
     pub(crate) async fn sizes(&self, database: &Database) -> Result<Sizes> {
         let client = database.connect().await?;
-        let indexes = client.query(INDEXES, &[&self.table.oid, &self.column.name]).await?;
-        let sql = "SELECT pg_table_size($1::oid), pg_database_size(current_database())";
-        let row = client.query_one(sql, &[&self.table.oid]).await?;
-        let search_index = indexes.iter().map(|index| index.get::<_, i64>(1)).sum();
+        let indexes = client.query(INDEXES, &[&self.family, &self.column.name]).await?;
+        let sql = "SELECT sum(pg_table_size(member))::bigint, pg_database_size(current_database())
+                   FROM unnest($1::oid[]) AS member";
+        let row = client.query_one(sql, &[&self.family]).await?;
+        let search_index = indexes.iter().map(|index| index.get::<_, i64>(2)).sum();
         Ok(Sizes { table: row.get(0), search_index, database: row.get(1) })
     }
 
@@ -88,7 +127,8 @@ impl SearchColumn {
         artifacts: &Artifacts,
         findings: &mut Findings,
     ) -> Result<RewriteTimes> {
-        let (sizes, scope) = (self.sizes(database).await?, scope.with("phrase", phrase(artifacts)?));
+        let sizes = self.sizes(database).await?;
+        let scope = scope.with("phrase", phrase(artifacts)?);
         let mut client = database.connect().await?;
         let transaction = client.transaction().await?;
         let before = self.snapshot(&transaction, find_phrase, &scope).await?;
@@ -104,8 +144,8 @@ impl SearchColumn {
             sizes.database, sizes.search_index
         );
         let rewrite = database.step("rewriting the search column", &growth, run(&alter)).await?;
-        let index_build =
-            database.step("rebuilding its indexes", MAINTENANCE_GAUGE, run(&before.indexes.join(";"))).await?;
+        let build = Vec::from_iter(before.indexes.iter().map(|index| index.restore.as_str())).join("; ");
+        let index_build = database.step("rebuilding its indexes", MAINTENANCE_GAUGE, run(&build)).await?;
 
         let after = self.snapshot(&transaction, find_phrase, &scope).await?;
         transaction.rollback().await?;
@@ -123,13 +163,14 @@ impl SearchColumn {
 
     async fn snapshot(&self, client: &impl GenericClient, find_phrase: &Sql, scope: &Scope) -> Result<Snapshot> {
         let columns = self.table.columns(client).await?;
-        let indexes = client.query(INDEXES, &[&self.table.oid, &self.column.name]).await?;
+        let indexes = client.query(INDEXES, &[&self.family, &self.column.name]).await?;
+        let roots = Vec::from_iter(indexes.iter().filter(|index| !index.get::<_, bool>(1)).map(|index| index.get(0)));
         let found = sql::rows(client, KEY, find_phrase, scope).await?;
         let mut found = found.iter().map(|row| row.try_get(0)).collect::<Result<Vec<_>, _>>().context(KEY)?;
         found.sort();
         Ok(Snapshot {
             column: columns.into_iter().find(|column| column.name == self.column.name),
-            indexes: indexes.iter().map(|index| index.get(0)).collect(),
+            indexes: definitions::indexes(client, &roots).await?,
             found,
         })
     }

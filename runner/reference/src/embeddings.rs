@@ -6,6 +6,11 @@ use tokio_postgres::error::SqlState;
 
 use crate::database::MIGRATION_LOCK;
 
+/// Whether this version of pgvector has iterative scans, which came with 0.8.
+pub fn pgvector_suffices(version: &str) -> bool {
+    version.split('.').map_while(|part| part.parse::<u32>().ok()).ge([0, 8])
+}
+
 /// Creates the table if it is missing and can be had. Returns the dimensions of its vectors, if it exists.
 pub async fn prepare(pool: &Pool, dimensions: u16) -> anyhow::Result<Option<usize>> {
     let mut client = pool.get().await.context("cannot connect to the database")?;
@@ -16,10 +21,9 @@ pub async fn prepare(pool: &Pool, dimensions: u16) -> anyhow::Result<Option<usiz
     if let Some(row) = transaction.query_opt(existing, &[]).await? {
         return Ok(Some(row.get::<_, i32>(0).try_into().context("message_embeddings is not this server's table")?));
     }
-    // Iterative scans came with 0.8.
-    let available = "SELECT FROM pg_available_extensions
-                     WHERE name = 'vector' AND coalesce(installed_version, default_version) !~ '^0[.][0-7][.]'";
-    if transaction.query_opt(available, &[]).await?.is_none() {
+    let available =
+        "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = 'vector'";
+    if !transaction.query_opt(available, &[]).await?.is_some_and(|row| pgvector_suffices(row.get(0))) {
         return Ok(None);
     }
     let create = format!(

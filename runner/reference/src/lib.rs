@@ -31,6 +31,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
+pub use embeddings::pgvector_suffices;
 pub use fault::Fault;
 
 use crate::app::App;

@@ -15,6 +15,7 @@ use tokio_postgres::Client;
 
 use super::encode::{Encoder, HEADER, TRAILER};
 use crate::postgres::Database;
+use crate::postgres::ownership::spans;
 use crate::report::Progress;
 
 /// Encoded batches that wait per stream, so that PostgreSQL never waits for the next.
@@ -32,9 +33,9 @@ pub(super) async fn files<R: Row>(
     let rows = files.iter().map(|file| artifacts.corpus.manifest.files[*file].rows).sum();
     let (progress, encoder, next) = (Progress::start(label, Some(rows)), Arc::new(encoder), AtomicUsize::new(0));
     let stream = async |_| {
-        let client = database.connect().await?;
+        let mut client = database.connect().await?;
         while let Some(name) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
-            let copied = file::<R>(&client, artifacts.clone(), name.to_string(), encoder.clone(), &progress).await;
+            let copied = file::<R>(&mut client, artifacts.clone(), name.to_string(), encoder.clone(), &progress).await;
             copied.with_context(|| format!("{label} failed at {name}"))?;
         }
         anyhow::Ok(())
@@ -44,13 +45,14 @@ pub(super) async fn files<R: Row>(
 }
 
 async fn file<R: Row>(
-    client: &Client,
+    client: &mut Client,
     artifacts: Arc<Artifacts>,
     name: String,
     encoder: Arc<Encoder>,
     progress: &Progress,
 ) -> Result<()> {
-    let mut sink = std::pin::pin!(client.copy_in::<_, Bytes>(&encoder.statement).await?);
+    let transaction = spans::own_transaction(client).await?;
+    let mut sink = std::pin::pin!(transaction.copy_in::<_, Bytes>(&encoder.statement).await?);
     let (sender, mut encoded) = mpsc::channel(BATCHES_AHEAD);
     let encoding = tokio::task::spawn_blocking(move || {
         let send = |batch: Result<RecordBatch>| {
@@ -72,5 +74,5 @@ async fn file<R: Row>(
     encoding.await??;
     sink.send(TRAILER.into()).await?;
     sink.finish().await?;
-    Ok(())
+    Ok(transaction.commit().await?)
 }

@@ -4,6 +4,7 @@ mod copy;
 mod encode;
 mod http;
 mod mapping;
+mod vacuum;
 pub(crate) mod vectors;
 
 use std::sync::Arc;
@@ -16,12 +17,16 @@ use searchbench_shared::scenario::{LoadMethod, Scenario};
 use searchbench_shared::timeline::{Micros, Offset};
 use serde::{Deserialize, Serialize};
 use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
 
 use self::http::Uploader;
 use self::mapping::Mapping;
+pub(crate) use self::vacuum::{require_vacuum, vacuum};
 use self::vectors::VectorCosts;
 use crate::directory::Directory;
 use crate::postgres::catalog::Table;
+use crate::postgres::catalog::rights::{self, Right};
+use crate::postgres::ownership::spans::{self, Writing};
 use crate::postgres::set_aside::{self, Kind};
 use crate::postgres::{Database, sql};
 use crate::report::Progress;
@@ -62,6 +67,16 @@ struct Tables<'a> {
     others: Vec<Table>,
 }
 
+impl Tables<'_> {
+    fn copied(&self) -> Vec<u32> {
+        self.posts.iter().chain([&self.messages]).chain(&self.embeddings).map(|mapping| mapping.table.oid).collect()
+    }
+
+    fn filled(&self) -> Vec<u32> {
+        self.copied().into_iter().chain(self.others.iter().map(|table| table.oid)).collect()
+    }
+}
+
 /// Loads one corpus in the target's way.
 pub(crate) struct Loader<'a> {
     database: Option<&'a Database>,
@@ -70,14 +85,15 @@ pub(crate) struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    /// Refuses a table or column that COPY could not fill. It writes nothing.
+    /// Refuses a table or column that COPY could not fill, and a role that could not load them. It changes nothing.
     pub(crate) async fn inspect(
         database: Option<&'a Database>,
         target: &'a Target,
         scenario: &Scenario,
     ) -> Result<Self> {
         let Some(copies) = &target.file.load.copy else { return Ok(Self { database, target, tables: None }) };
-        let (client, shape) = (database.context("COPY needs a database")?.connect().await?, scenario.corpus.embeddings);
+        let mut client = database.context("COPY needs a database")?.connect().await?;
+        let shape = scenario.corpus.embeddings;
         if shape.is_some() && target.file.load.copies_embeddings() {
             vectors::require_created(&client).await?;
         }
@@ -89,6 +105,10 @@ impl<'a> Loader<'a> {
             embeddings: optional("embeddings", shape.and(copies.embeddings.as_ref())).await.transpose()?,
             others: existing(&client, &copies.also_fills).await?,
         };
+        rights::require(&client, Right::Insert, &tables.copied()).await?;
+        if scenario.load.method == LoadMethod::Deferred {
+            set_aside::rehearse(&mut client, &tables.filled()).await?;
+        }
         Ok(Self { database, target, tables: Some(tables) })
     }
 
@@ -105,7 +125,7 @@ impl<'a> Loader<'a> {
         if let Some(database) = self.database {
             now = database.clock().await?;
             let (_, client) = session.insert((database, database.connect().await?));
-            run_all(client, "load.before", &load.before, directory).await?;
+            run_all(database, client, "load.before", &load.before, directory).await?;
         }
         let (offset, threads) = (Offset::ending_at(&artifacts.timeline, now), artifacts.threads()?);
         if let Some(uploads) = &load.http {
@@ -146,9 +166,7 @@ impl Session<'_> {
     ) -> Result<()> {
         let Self { database, client, directory, threads, offset, times } = self;
         if deferred_streams.is_some() {
-            let copied = tables.posts.iter().chain([&tables.messages]).chain(&tables.embeddings);
-            let copied = copied.map(|mapping| &mapping.table);
-            set_aside::drop_from(client, &Vec::from_iter(copied.chain(&tables.others))).await?;
+            set_aside::drop_from(client, &tables.filled()).await?;
         }
         if let Some(posts) = &tables.posts {
             let encoder = posts.bind(client, directory, threads, *offset).await?;
@@ -172,13 +190,13 @@ impl Session<'_> {
         let (Self { database, client, directory, threads, offset, times }, load) = (self, &target.file.load);
         let progress = Progress::start("running the target's SQL", None);
         if let Some(update) = &load.main_thread {
-            let transaction = client.transaction().await?;
+            let transaction = spans::own_transaction(client).await?;
             for thread in threads.iter().filter(|thread| thread.id.is_none() && thread.last_message_seq > 0) {
                 sql::rows(&transaction, "load.main_thread", update, &directory.thread_scope(thread, *offset)?).await?;
             }
             transaction.commit().await?;
         }
-        run_all(client, "load.after", &load.after, directory).await?;
+        run_all(database, client, "load.after", &load.after, directory).await?;
         times.counters = progress.finish().as_secs_f64();
 
         if deferred {
@@ -210,17 +228,33 @@ async fn existing(client: &Client, names: impl IntoIterator<Item = &String>) -> 
     Ok(tables)
 }
 
-async fn run_all(client: &Client, key: &str, statements: &[Sql], directory: &Directory) -> Result<()> {
+/// Runs each statement in a transaction of its own, which the record names. One that PostgreSQL allows in
+/// no transaction is recorded like the server's writes.
+async fn run_all(
+    database: &Database,
+    client: &mut Client,
+    key: &str,
+    statements: &[Sql],
+    directory: &Directory,
+) -> Result<()> {
     for (at, statement) in statements.iter().enumerate() {
-        sql::rows(client, &format!("{key}[{at}]"), statement, &directory.scope()).await?;
+        let key = format!("{key}[{at}]");
+        let transaction = spans::own_transaction(client).await?;
+        match sql::rows(&transaction, &key, statement, &directory.scope()).await {
+            Ok(_) => transaction.commit().await.with_context(|| format!("the target's `{key}` failed"))?,
+            Err(error) if needs_no_transaction(&error) => {
+                transaction.rollback().await?;
+                let writing = Writing::begin(database).await?;
+                sql::rows(client, &key, statement, &directory.scope()).await?;
+                writing.end().await?;
+            }
+            Err(error) => return Err(error),
+        }
     }
     Ok(())
 }
 
-/// Vacuums and analyzes those of `tables` that exist.
-pub(crate) async fn vacuum(client: &Client, tables: &[String]) -> Result<()> {
-    for table in existing(client, tables.iter()).await? {
-        client.batch_execute(&format!("VACUUM (ANALYZE) {}", table.sql)).await?;
-    }
-    Ok(())
+fn needs_no_transaction(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref().and_then(tokio_postgres::Error::code);
+    matches!(code, Some(&SqlState::ACTIVE_SQL_TRANSACTION | &SqlState::INVALID_TRANSACTION_TERMINATION))
 }

@@ -24,13 +24,20 @@ pub(crate) struct VectorCosts {
     pub(crate) index_bytes: Option<i64>,
 }
 
-/// Refuses a PostgreSQL on which pgvector is not installed.
+/// Refuses a PostgreSQL on which pgvector is not installed, or is too old.
 pub(crate) async fn require_installed(database: &Database) -> Result<()> {
-    let available = "SELECT FROM pg_available_extensions WHERE name = 'vector'";
-    if database.connect().await?.query_opt(available, &[]).await?.is_none() {
+    let sql = "SELECT coalesce((SELECT extversion FROM pg_extension WHERE extname = 'vector'),
+                               (SELECT default_version FROM pg_available_extensions WHERE name = 'vector'))";
+    let Some(version): Option<String> = database.connect().await?.query_one(sql, &[]).await?.get(0) else {
         refuse!(
             "the corpus has embeddings, and this PostgreSQL lacks the extension pgvector. Install it, name another in \
              SEARCHBENCH_POSTGRES_BIN or --postgres-image, or let `make bench-search` set one up"
+        );
+    };
+    if !searchbench_reference::pgvector_suffices(&version) {
+        refuse!(
+            "the corpus has embeddings, and this database has pgvector {version}, which lacks iterative scans; \
+             install 0.8 or newer, and run `ALTER EXTENSION vector UPDATE` where the old one is in use"
         );
     }
     Ok(())

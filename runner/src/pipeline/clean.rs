@@ -15,8 +15,8 @@ use crate::tls::Trust;
 pub(crate) async fn clean(artifacts: &Path, database_url: Option<&str>, trust: &Trust) -> Result<()> {
     if let Some(url) = database_url {
         let database = Database::open(url, &Secrets::default(), trust).await?;
-        if let Some(table) = database.unless_silent(ownership::release(&mut database.connect().await?)).await? {
-            refuse!("the table `{table}` holds rows that searchbench did not make, so all rows stay");
+        if let Some(obstacle) = database.unless_silent(ownership::release(&mut database.connect().await?)).await? {
+            refuse!("{obstacle}, so all rows stay");
         }
     }
     for folder in Shelf::all(artifacts).into_iter().filter(|path| path.is_dir()) {

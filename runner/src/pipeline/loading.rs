@@ -12,7 +12,7 @@ use super::Job;
 use super::stages::Stages;
 use crate::api::Api;
 use crate::directory::Directory;
-use crate::load::{LoadTimes, Loader, vectors};
+use crate::load::{self, LoadTimes, Loader, vectors};
 use crate::postgres::{Database, ownership};
 use crate::report::Progress;
 use crate::steps::Stepper;
@@ -36,11 +36,12 @@ impl Stages<'_, '_> {
     ) -> Result<Fresh> {
         let Job { scenario, target, url, secrets, .. } = self.job;
         let guarded = database.zip(target.file.database.as_ref());
+        let mut empty_at = None;
         if let Some((database, declared)) = guarded {
             if scenario.corpus.embeddings.is_some() && target.file.load.copies_embeddings() {
                 vectors::require_installed(database).await?;
             }
-            ownership::require_empty(database, &declared.content).await?;
+            empty_at = Some(ownership::require_empty(database, &declared.content).await?);
         }
 
         self.enter("seeding")?;
@@ -48,11 +49,14 @@ impl Stages<'_, '_> {
         let stepper = Stepper { api: &api, secrets };
         seed::require_empty(stepper, &target.file, directory).await?;
         let mut load_id = None;
-        if let Some((database, declared)) = guarded {
-            load_id = Some(ownership::mark(database, target, declared).await?);
+        if let Some(((database, declared), empty_at)) = guarded.zip(empty_at) {
+            load::require_vacuum(&database.connect().await?, declared.content.keys()).await?;
+            let is_trial = self.job.trace.is_some();
+            load_id = Some(ownership::mark(database, target, declared, empty_at, is_trial).await?);
             self.services.loading = true;
+            self.services.start_recording().await?;
         }
-        self.search_column(database).await?;
+        self.foresee(database).await?;
         let loader = Loader::inspect(database, target, scenario).await?;
         let shares_database = async || {
             let Some((database, declared)) = guarded.filter(|_| url.is_some()) else { return Ok(()) };
@@ -62,24 +66,29 @@ impl Stages<'_, '_> {
             );
             Ok(())
         };
-        let seeding = seed::seed(stepper, &target.file, directory, shares_database).await?;
+        let recorder = self.services.recorder.clone();
+        let seeding = recorder.writes(seed::seed(stepper, &target.file, directory, shares_database)).await?;
+        recorder.keys().await?;
 
         self.enter("loading")?;
         if target.file.load.copy.is_some() {
             self.services.stop_server().await?;
         }
-        let (offset, mut seconds) = loader.load(scenario, artifacts, directory, stepper).await?;
+        let (offset, mut seconds) = recorder
+            .writes_if(target.file.load.http.is_some(), loader.load(scenario, artifacts, directory, stepper))
+            .await?;
         target.learn_ids(artifacts, offset, &directory.captures())?;
         let settling = match (&target.file.load.http, target.file.seed.after_load.is_empty()) {
-            (Some(_), _) => self.settle(&api, artifacts, directory, offset).await?,
+            (Some(_), _) => recorder.writes(self.settle(&api, artifacts, directory, offset)).await?,
             (None, false) => {
                 let api = self.services.open_server(RateLimits::Raised).await?;
-                self.settle(&api, artifacts, directory, offset).await?
+                recorder.writes(self.settle(&api, artifacts, directory, offset)).await?
             }
             (None, true) => 0.0,
         };
         drop(api);
         self.services.stop_server().await?;
+        recorder.keys().await?;
         self.services.loading = false;
         self.services.checkpoint().await?;
         seconds.seed = seeding.as_secs_f64();

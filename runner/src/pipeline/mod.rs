@@ -3,6 +3,7 @@
 mod clean;
 mod doctor;
 mod fit;
+mod foresight;
 mod generate;
 mod job;
 mod kept;

@@ -1,6 +1,7 @@
 //! The phases of a run, one after the other.
 
 use anyhow::Result;
+use futures_util::FutureExt;
 use searchbench_shared::artifacts::Artifacts;
 use searchbench_shared::scenario::{PhaseKind, Plan};
 use searchbench_shared::timeline::Offset;
@@ -32,15 +33,16 @@ impl Stages<'_, '_> {
         let interrupt = self.interrupt;
         let replayer = Replayer { api, target, directory, artifacts, scenario, run_folder, secrets, interrupt };
         replayer.check_settings()?;
+        let recorder = self.services.recorder.clone();
         if self.record.command == Command::Replay {
-            replayer.mend_scratch().await;
+            recorder.writes(replayer.mend_scratch().map(Ok)).await?;
         }
         for plan in &self.job.plans() {
             self.enter(&format!("replaying {}", plan.name))?;
-            self.phase(&replayer, plan, visitor.offset, database).await?;
+            self.recorded_phase(&replayer, plan, visitor.offset, database).await?;
             if plan.kind == PhaseKind::Checks {
                 replayer.pages(plan, visitor, &mut self.record.findings).await?;
-                replayer.scratch_steps(plan, visitor, &mut self.record.findings).await?;
+                recorder.writes(replayer.scratch_steps(plan, visitor, &mut self.record.findings)).await?;
             }
         }
         let results = self.settle_comparisons(&replayer, visitor.offset, database).await?;
@@ -69,9 +71,21 @@ impl Stages<'_, '_> {
                 note(&format!("the comparison with the baseline is unclear, so {} is measured again", plan.name));
                 let Self { job, record, services, interrupt, .. } = self;
                 let mut repeat = Stages { job, folder, record, services, interrupt };
-                repeat.phase(&Replayer { run_folder: folder, ..*replayer }, plan, offset, database).await?;
+                repeat.recorded_phase(&Replayer { run_folder: folder, ..*replayer }, plan, offset, database).await?;
             }
         }
+    }
+
+    /// Replays one phase. The rows that appear during one that writes are recorded as the tool's.
+    async fn recorded_phase(
+        &mut self,
+        replayer: &Replayer<'_>,
+        plan: &Plan,
+        offset: Offset,
+        database: Option<&Database>,
+    ) -> Result<()> {
+        let writes = plan.kind == PhaseKind::Mixed && self.job.scenario.phases[&plan.name].writes();
+        self.services.recorder.clone().writes_if(writes, self.phase(replayer, plan, offset, database)).await
     }
 
     /// Replays the schedule of one phase, and notes what PostgreSQL did meanwhile.

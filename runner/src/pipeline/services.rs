@@ -12,8 +12,9 @@ use super::log_file::LogFile;
 use super::storage::{self, Postgres, Storage};
 use super::{Job, Watchdog};
 use crate::api::{Api, Transport};
-use crate::postgres::{Database, Settings, ownership};
-use crate::report::Progress;
+use crate::postgres::ownership::{self, Recorder};
+use crate::postgres::{Database, Settings};
+use crate::report::{Progress, note};
 use crate::server::Server;
 use crate::system::workspace::{Purpose, Workspace};
 use crate::target::Scope;
@@ -32,6 +33,7 @@ pub(crate) struct Services<'a> {
     job: &'a Job,
     server: Option<Server>,
     database: Option<Rc<Database>>,
+    pub(super) recorder: Recorder,
     postgres: Postgres,
     /// The server's own files.
     data: Option<Workspace>,
@@ -55,6 +57,7 @@ impl<'a> Services<'a> {
             job,
             server: None,
             database: None,
+            recorder: Recorder::default(),
             postgres: Postgres::default(),
             data: job.kept.as_ref().and_then(|kept| kept.data.clone()),
             throwaway_data: None,
@@ -93,6 +96,14 @@ impl<'a> Services<'a> {
         self.watchdog.watch(database.silence());
         let settings = Settings { container, ..database.settings().await? };
         Ok(Some((database, settings)))
+    }
+
+    /// Starts to record the tool's rows, if the marked database is a user's.
+    pub(super) async fn start_recording(&mut self) -> Result<()> {
+        if let Some(database) = self.database.clone().filter(|_| !self.postgres.is_own()) {
+            self.recorder = Recorder::start(database).await?;
+        }
+        Ok(())
     }
 
     /// The names that every template may use, those of `[server]` too.
@@ -215,12 +226,16 @@ impl<'a> Services<'a> {
     /// Stops all that was started and undoes a half-made load. One failure holds up no later step.
     pub(super) async fn stop(mut self) -> Result<()> {
         let mut outcome = self.stop_server().await;
+        outcome = outcome.and(self.recorder.stop().await);
         if let Some(database) = self.database.take().filter(|_| self.postgres.throwaway.is_none() && !self.has_crashed)
         {
             outcome = outcome.and(database.unless_silent(database.end_work()).await);
             if self.loading {
-                let release = async { ownership::release(&mut database.connect().await?).await.map(drop) };
-                outcome = outcome.and(database.unless_silent(release).await);
+                let release = async { ownership::release(&mut database.connect().await?).await };
+                match database.unless_silent(release).await {
+                    Ok(Some(obstacle)) => note(&format!("{obstacle}, so all rows stay")),
+                    released => outcome = outcome.and(released.map(drop)),
+                }
             }
         }
         outcome = outcome.and(self.postgres.stop(&mut self.postgres_log).await);

@@ -46,6 +46,7 @@ impl<'job> Stages<'_, 'job> {
             Some(Kept { load_id, loaded: Loaded { offset_ms, captures, seconds }, .. }) => {
                 if let Some(database) = database {
                     ownership::confirm(database, load_id.as_deref().unwrap_or_default()).await?;
+                    self.services.start_recording().await?;
                 }
                 target.learn_ids(artifacts, *offset_ms, captures)?;
                 Fresh { load_id: load_id.clone(), offset: *offset_ms, seconds: seconds.clone() }
@@ -131,7 +132,8 @@ impl<'job> Stages<'_, 'job> {
         if target.file.renew.setup.is_empty() && target.file.renew.user.is_empty() {
             return Ok(());
         }
-        let outcome = seed::renew(Stepper { api, secrets }, &target.file, directory).await;
+        let outcome =
+            self.services.recorder.writes(seed::renew(Stepper { api, secrets }, &target.file, directory)).await;
         if let (Some(shelf), Some(kept)) = (shelf, kept) {
             let loaded = Loaded { captures: directory.captures().clone(), ..kept.loaded.clone() };
             shelf.replace(Some(&Kept { loaded, ..kept.clone() }))?;
@@ -148,7 +150,7 @@ impl<'job> Stages<'_, 'job> {
         offset: Offset,
     ) -> Result<Ending> {
         let job @ Job { scenario, target, .. } = self.job;
-        let column = self.search_column(database).await?;
+        self.foresee(database).await?;
         let mut visitor = Visitor::new(api, directory, offset, job.pace());
         checks::read_back(&mut visitor, &target.file.operations, scenario, artifacts, &mut self.record.findings)
             .await?;
@@ -163,13 +165,15 @@ impl<'job> Stages<'_, 'job> {
         self.phases(api, &mut visitor, artifacts, directory, database).await?;
 
         self.enter("writing in the scratch space")?;
-        checks::writes(&mut visitor, database, &target.file, artifacts, &mut self.record.findings).await?;
+        let writes = checks::writes(&mut visitor, database, &target.file, artifacts, &mut self.record.findings);
+        self.services.recorder.writes(writes).await?;
         self.services.stop_server().await?;
 
+        let column = self.search_column(database).await?;
         let Some((column, database)) = column.zip(database) else { return Ok(Ending::Finished) };
         self.record.sizes = Some(column.sizes(database).await?);
         let find_phrase = target.file.search_index.as_ref().and_then(|index| index.find_phrase.as_ref());
-        if let Some(find_phrase) = find_phrase.filter(|_| job.rewrites) {
+        if let Some(find_phrase) = find_phrase.filter(|_| self.rewrites()) {
             self.enter("rewriting")?;
             let times = column.rewrite(database, find_phrase, directory.scope(), artifacts, &mut self.record.findings);
             self.record.rewrite = Some(times.await?);

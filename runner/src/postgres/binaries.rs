@@ -57,11 +57,16 @@ impl Binaries {
             })
     }
 
-    /// Whether the extension pgvector is installed beside them, with the iterative scans of version 0.8.
+    /// Whether the extension pgvector is installed beside them, in a version that will do.
     pub fn has_pgvector(&self) -> bool {
-        let shared = output_of(Command::new(self.folder.join("pg_config")).arg("--sharedir"));
-        // Each release ships the upgrade steps of all earlier ones.
-        shared.is_some_and(|shared| Path::new(&shared).join("extension/vector--0.7.4--0.8.0.sql").exists())
+        self.pgvector_version().is_some_and(|version| searchbench_reference::pgvector_suffices(&version))
+    }
+
+    fn pgvector_version(&self) -> Option<String> {
+        let shared = output_of(Command::new(self.folder.join("pg_config")).arg("--sharedir"))?;
+        let control = fs::read_to_string(Path::new(&shared).join("extension/vector.control")).ok()?;
+        // As in "default_version = '0.8.1'".
+        Some(control.lines().find(|line| line.starts_with("default_version"))?.split('\'').nth(1)?.into())
     }
 
     /// The folder that the user named, which nothing else may replace.

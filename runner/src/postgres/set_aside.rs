@@ -2,9 +2,12 @@
 //! that drops it, and its record goes in the transaction that brings it back.
 
 use anyhow::{Context, Result};
-use tokio_postgres::Client;
+use searchbench_shared::refuse;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::{Client, Transaction};
 
-use super::catalog::Table;
+use super::catalog;
+use super::catalog::definitions::{self, Definition};
 
 /// What was set aside.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -15,34 +18,61 @@ pub(crate) enum Kind {
     ForeignKey,
 }
 
-/// Per index and key: its kind, how to drop it, and how to restore it with its comment. What its
-/// definition alone would not bring back stays live: partitions and other tablespaces.
-const DEFINITIONS: &str = "
-    SELECT CASE amname WHEN 'gin' THEN 'index' ELSE 'vector_index' END, format('DROP INDEX %s', index.oid::regclass),
-           format('%s; COMMENT ON INDEX %s IS %L', pg_get_indexdef(index.oid),
-                  (pg_identify_object('pg_class'::regclass, index.oid, 0)).identity, obj_description(index.oid, 'pg_class'))
-    FROM pg_index JOIN pg_class index ON index.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
-    WHERE indrelid = ANY($1) AND amname IN ('gin', 'hnsw', 'ivfflat') AND indisvalid
-      AND relkind = 'i' AND NOT relispartition AND reltablespace = 0
-    UNION ALL
-    SELECT 'foreign_key', format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
-           format('ALTER TABLE %1$s ADD CONSTRAINT %2$I %3$s; COMMENT ON CONSTRAINT %2$I ON %1$s IS %4$L',
-                  conrelid::regclass, conname, pg_get_constraintdef(key.oid), obj_description(key.oid, 'pg_constraint'))
-    FROM pg_constraint key JOIN pg_class ON pg_class.oid = conrelid
-    WHERE conrelid = ANY($1) AND contype = 'f' AND conparentid = 0 AND relkind = 'r'";
+/// The indexes of some methods. One that is a part of another, or of an extension, cannot be dropped alone.
+const INDEXES: &str = "
+    SELECT indexrelid FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
+    WHERE indrelid = ANY($1) AND amname::text = ANY($2) AND indisvalid AND NOT relispartition AND NOT EXISTS (
+        SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = indexrelid AND deptype IN ('e', 'i'))";
+/// A key that its definition would not bring back stays live: that of a partitioned table, whose parts
+/// have names of their own, and one whose triggers were switched off or over.
+const FOREIGN_KEYS: &str = "
+    SELECT key.oid FROM pg_constraint key JOIN pg_class ON pg_class.oid = conrelid
+    WHERE conrelid = ANY($1) AND contype = 'f' AND conparentid = 0 AND relkind = 'r'
+      AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgconstraint = key.oid AND tgenabled <> 'O')";
 
-/// Records and drops those of `tables`.
-pub(crate) async fn drop_from(client: &mut Client, tables: &[&Table]) -> Result<()> {
-    let transaction = client.transaction().await?;
+/// What waits out a load of `tables` and their descendants.
+async fn find(transaction: &Transaction<'_>, tables: &[u32]) -> Result<Vec<(Kind, Definition)>> {
     // With no search path, the definitions name every schema and hold for any later connection.
     transaction.batch_execute("SET LOCAL search_path = ''").await?;
-    for row in transaction.query(DEFINITIONS, &[&Vec::from_iter(tables.iter().map(|table| table.oid))]).await? {
-        let [kind, remove, restore]: [&str; 3] = std::array::from_fn(|at| row.get(at));
+    let family = catalog::with_descendants(transaction, tables).await?;
+    let oids = |rows: Vec<tokio_postgres::Row>| Vec::from_iter(rows.iter().map(|row| row.get::<_, u32>(0)));
+    let mut found = Vec::new();
+    for (kind, methods) in [(Kind::Index, &["gin"][..]), (Kind::VectorIndex, &["hnsw", "ivfflat"])] {
+        let indexes = oids(transaction.query(INDEXES, &[&family, &methods]).await?);
+        found.extend(definitions::indexes(transaction, &indexes).await?.into_iter().map(|index| (kind, index)));
+    }
+    let keys = oids(transaction.query(FOREIGN_KEYS, &[&family]).await?);
+    found.extend(definitions::foreign_keys(transaction, &keys).await?.into_iter().map(|key| (Kind::ForeignKey, key)));
+    Ok(found)
+}
+
+/// Refuses tables whose indexes and keys this role could not drop and bring back. It tries both while the
+/// tables are empty, and rolls that back.
+pub(crate) async fn rehearse(client: &mut Client, tables: &[u32]) -> Result<()> {
+    let transaction = client.transaction().await?;
+    for (_, Definition { remove, restore }) in find(&transaction, tables).await? {
+        let attempt = transaction.batch_execute(&format!("{remove}; {restore}")).await;
+        if let Some(denial) = attempt.as_ref().err().and_then(|error| error.as_db_error())
+            && *denial.code() == SqlState::INSUFFICIENT_PRIVILEGE
+        {
+            refuse!(
+                "this role could not run `{remove}` and undo it after the load: {}; connect as the table's owner, \
+                 or set load.method = \"plain\"",
+                denial.message()
+            );
+        }
+        attempt.with_context(|| format!("`{remove}` cannot be run and undone"))?;
+    }
+    Ok(transaction.rollback().await?)
+}
+
+/// Records and drops those of `tables`.
+pub(crate) async fn drop_from(client: &mut Client, tables: &[u32]) -> Result<()> {
+    let transaction = client.transaction().await?;
+    for (kind, Definition { remove, restore }) in find(&transaction, tables).await? {
         let record = "INSERT INTO searchbench_state.set_aside (kind, restore) VALUES ($1, $2)";
-        transaction.execute(record, &[&kind, &restore]).await?;
-        transaction.batch_execute(remove).await.with_context(|| {
-            format!("`{remove}` failed; connect as the table's owner, or set load.method = \"plain\"")
-        })?;
+        transaction.execute(record, &[&<&str>::from(kind), &restore]).await?;
+        transaction.batch_execute(&remove).await.with_context(|| format!("`{remove}` failed"))?;
     }
     Ok(transaction.commit().await?)
 }
@@ -67,7 +97,7 @@ pub(crate) async fn restore(client: &mut Client, kind: Kind) -> Result<()> {
             }
             transaction.commit().await
         };
-        let statement = restore.split("; COMMENT").next().unwrap_or(restore);
+        let statement = restore.split("; ").find(|statement| !statement.starts_with("SET ")).unwrap_or(restore);
         outcome = outcome.and(attempt.await.with_context(|| format!("`{statement}` failed")));
     }
     outcome

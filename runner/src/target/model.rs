@@ -106,11 +106,18 @@ pub(crate) struct Headers {
 pub(crate) struct Database {
     /// The locale of a throwaway database, if not one that folds umlauts.
     pub(crate) locale: Option<String>,
-    /// Each table with content, and the SQL condition that holds for searchbench's rows alone.
+    /// Each table with content, and an SQL condition that a row which searchbench recorded must also meet to be removed.
     pub(crate) content: IndexMap<String, String>,
+    /// Whether emptying those tables undoes a load, as it does by default. If not, no row is ever removed.
+    #[serde(default = "default_removable")]
+    pub(crate) removable: bool,
     /// Statements that run once the server has made its tables, such as one that adds a staging table.
     #[serde(default)]
     pub(crate) prepare: Vec<String>,
+}
+
+fn default_removable() -> bool {
+    true
 }
 
 /// The steps that build the world, per scope and in this order.

@@ -87,10 +87,11 @@ fn what_a_load_set_aside_comes_back_after_an_error_ctrl_c_or_a_kill() {
     sandbox.run(&line, &[]).expect(0, "verdict: pass");
     assert_eq!(postgres.definitions(), definitions);
 
-    // A table that refers to the messages keeps them from being removed, but not the keys from coming back.
+    // A table that has come to refer to the messages keeps neither them nor the keys from being put right.
     let referrer =
         "target.load.after=[{sql='CREATE TABLE bookmarks (id uuid REFERENCES messages)'}, {sql='SELECT 1 / 0'}]";
-    sandbox.run(&line, &[referrer]).expect(4, "own rows stay in the database");
+    sandbox.run(&line, &[referrer]).expect(4, "`load.after[1]` failed");
+    assert_eq!(postgres.sql("SELECT count(*) FROM messages"), ["0"]);
     postgres.sql("DROP TABLE bookmarks");
     assert_eq!(postgres.definitions(), definitions);
 }

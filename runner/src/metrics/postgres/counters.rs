@@ -10,8 +10,8 @@ use tokio_postgres::{Client, Row};
 use super::{Activity, Statement, TableScans, TextIndex};
 use crate::postgres::Database;
 
-const TABLES: &str =
-    "SELECT relid::regclass::text, coalesce(idx_scan, 0), seq_scan FROM pg_stat_user_tables ORDER BY 1";
+const TABLES: &str = "SELECT relid::regclass::text, coalesce(idx_scan, 0), seq_scan FROM pg_stat_user_tables
+     WHERE schemaname <> 'searchbench_state' ORDER BY 1";
 const TEXT_INDEXES: &str = "
     SELECT indexrelid::regclass::text, relid::regclass::text, greatest(heap.reltuples, 0)::bigint,
            coalesce(pg_partition_root(relid), relid::regclass) = to_regclass($1), idx_scan,

@@ -120,7 +120,7 @@ impl Stages<'_, '_> {
         examiner.searches().await?;
         examiner.semantic(scenario).await?;
         let traits = matching::Traits::observe(&mut examiner).await?;
-        self.writes(&mut visitor, database, artifacts).await?;
+        self.services.recorder.writes(self.writes(&mut visitor, database, artifacts)).await?;
 
         print(&format!("\n{}", traits.report(&target.file.operations.search)));
         let left_out = target.not_supported();

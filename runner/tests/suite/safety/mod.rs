@@ -1,10 +1,46 @@
 //! The tool harms no data that is not its own.
 
-use std::fs;
+mod rights;
+mod rows;
+mod tables;
 
-use crate::rig::{Loaded, OWNER_TOKEN, Postgres, Running, Sandbox, Server};
+use std::fs;
+use std::process::Command;
+
+use crate::rig::{Finished, Loaded, OWNER_TOKEN, Postgres, Running, Sandbox, Server};
 
 const ALL_ROWS: &str = "SELECT count(*) FROM messages UNION ALL SELECT count(*) FROM spaces";
+const SHORT: &str = "phases={prefix=false, probe=false}";
+
+/// A user's database with the reference server's tables, and a folder to work in.
+struct Site {
+    sandbox: Sandbox,
+    postgres: Postgres,
+}
+
+impl Site {
+    fn start() -> Self {
+        let postgres = Postgres::start();
+        drop(Server::start(postgres.url(), &[]));
+        Self { sandbox: Sandbox::new(), postgres }
+    }
+
+    fn command(&self, line: &str, sets: &[&str]) -> Command {
+        self.sandbox.command(&format!("{line} --database-url {}", self.postgres.url()), sets)
+    }
+
+    fn run(&self, line: &str, sets: &[&str]) -> Finished {
+        Running::start(&mut self.command(line, sets)).finish()
+    }
+
+    /// Asserts that `clean` takes out every row and the mark.
+    #[track_caller]
+    fn cleans(&self) {
+        self.run("clean", &[]).expect(0, "");
+        assert_eq!(self.postgres.sql(ALL_ROWS), ["0", "0"]);
+        assert_eq!(self.postgres.sql("SELECT to_regnamespace('searchbench_state')"), ["NULL"]);
+    }
+}
 
 #[test]
 fn a_database_with_one_foreign_row_is_refused_untouched() {

@@ -1,5 +1,8 @@
 //! What PostgreSQL's catalog says about a target's tables.
 
+pub(crate) mod definitions;
+pub(crate) mod rights;
+
 use anyhow::{Context, Result};
 use searchbench_shared::document::suggest;
 use searchbench_shared::refuse;
@@ -26,7 +29,7 @@ pub(crate) struct Column {
     pub(crate) built_in: Option<Type>,
     /// For pgvector's `vector`: its dimensions, if it states them.
     pub(crate) vector: Option<Option<u32>>,
-    /// For a stored generated column: what follows its name in `ADD COLUMN`.
+    /// For a stored generated column: what follows its name in `ADD COLUMN`, up to the statement's end.
     pub(crate) generated: Option<String>,
 }
 
@@ -45,15 +48,31 @@ impl Table {
         Ok(Some(Self { oid: row.get(0), sql: row.get(1) }))
     }
 
+    pub(crate) async fn with_oid(client: &impl GenericClient, oid: u32) -> Result<Self> {
+        let name: String = client.query_one("SELECT $1::oid::regclass::text", &[&oid]).await?.get(0);
+        Self::find(client, &name).await?.with_context(|| format!("the table `{name}` is gone"))
+    }
+
+    /// Whether `condition` holds for any row.
+    pub(crate) async fn has_row(&self, client: &impl GenericClient, condition: &str) -> Result<bool> {
+        let row = client.query_one(&format!("SELECT EXISTS (SELECT FROM {} WHERE {condition})", self.sql), &[]).await;
+        Ok(row.with_context(|| format!("cannot tell whose rows the table `{}` holds", self.sql))?.get(0))
+    }
+
     pub(crate) async fn columns(&self, client: &impl GenericClient) -> Result<Vec<Column>> {
         let sql = "
             SELECT attname::text, quote_ident(attname), format_type(atttypid, -1),
                    CASE WHEN typtype = 'd' THEN typbasetype ELSE atttypid END,
                    CASE WHEN attgenerated = 's' THEN concat(
                        format_type(atttypid, atttypmod),
+                       CASE attcompression WHEN 'l' THEN ' COMPRESSION lz4' WHEN 'p' THEN ' COMPRESSION pglz' END,
                        CASE WHEN attcollation <> typcollation THEN ' COLLATE ' || attcollation::regcollation END,
                        ' GENERATED ALWAYS AS (', pg_get_expr(adbin, adrelid), ') STORED',
-                       CASE WHEN attnotnull THEN ' NOT NULL' END) END,
+                       CASE WHEN attnotnull THEN ' NOT NULL' END,
+                       CASE WHEN attstattarget >= 0 THEN format(', ALTER %I SET STATISTICS %s', attname, attstattarget) END,
+                       CASE WHEN attstorage <> typstorage THEN format(', ALTER %I SET STORAGE %s', attname,
+                           CASE attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END)
+                       END) END,
                    CASE WHEN typsend::text ~ '(^|[.])vector_send$' THEN greatest(atttypmod, typtypmod) END
             FROM pg_attribute
             JOIN pg_type ON pg_type.oid = atttypid
@@ -70,6 +89,14 @@ impl Table {
         };
         Ok(rows.into_iter().map(column).collect())
     }
+}
+
+/// These tables, and after them their partitions and the tables that inherit from them.
+pub(crate) async fn with_descendants(client: &impl GenericClient, tables: &[u32]) -> Result<Vec<u32>> {
+    let sql = "WITH RECURSIVE family (member) AS (
+                   SELECT unnest($1::oid[]) UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member)
+               SELECT member FROM family";
+    Ok(client.query(sql, &[&tables]).await?.iter().map(|row| row.get(0)).collect())
 }
 
 /// The column `name`, or what to tell the user.
