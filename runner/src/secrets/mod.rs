@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use indexmap::IndexSet;
 use percent_encoding::utf8_percent_encode;
+use searchbench_shared::BadInput;
 use serde_json::Value;
 use tokio_postgres::error::DbError;
 use uuid::Uuid;
@@ -30,6 +31,13 @@ const BLOCK_BYTES: u64 = 1 << 20;
 /// A new password or token.
 pub(crate) fn random() -> String {
     hex::encode(rand::random::<[u8; 24]>())
+}
+
+/// The refusal of a target file, without the credentials that it quotes from there.
+pub(crate) fn masked_refusal(refusal: BadInput, target: &Value) -> BadInput {
+    let secrets = Secrets::default();
+    secrets.add_literals_of(target);
+    BadInput(secrets.mask().text(&refusal.0))
 }
 
 /// The secrets that a run has seen so far. Clones share them.

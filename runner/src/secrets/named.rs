@@ -75,12 +75,15 @@ fn below<'a>(name: &str, value: &'a Value) -> Vec<&'a str> {
 }
 
 fn in_template<'a>(name: &str, template: &'a str) -> Vec<&'a str> {
-    let whole = is_credential(name, template).then(|| parts(name, template)).into_iter().flatten();
+    let whole = (is_credential(name, template) || template.starts_with("Bearer "))
+        .then(|| parts(name, template))
+        .into_iter()
+        .flatten();
     let found = whole.chain(in_text(template));
     found.flat_map(literal_pieces).chain(signing_keys(template)).collect()
 }
 
-/// A value as it is, or what stands between its expressions, if that is too long to be a mere prefix.
+/// A value as it is, or what stands between its expressions, unless that reads like a mere prefix such as `user-`.
 fn literal_pieces(value: &str) -> Vec<&str> {
     if !value.contains(['{', '}']) {
         return vec![value];
@@ -88,12 +91,8 @@ fn literal_pieces(value: &str) -> Vec<&str> {
     let mut pieces = value.split('{');
     let first = pieces.next().filter(|first| !first.contains('}'));
     let after_expressions = pieces.filter_map(|piece| Some(piece.rsplit_once('}')?.1));
-    first
-        .into_iter()
-        .chain(after_expressions)
-        .map(str::trim)
-        .filter(|piece| piece.len() >= UNMISTAKABLE_BYTES)
-        .collect()
+    let is_secret = |piece: &&str| piece.len() >= UNMISTAKABLE_BYTES || piece.contains(char::is_numeric);
+    first.into_iter().chain(after_expressions).map(str::trim).filter(is_secret).collect()
 }
 
 fn signing_keys(template: &str) -> impl Iterator<Item = &str> {
@@ -195,7 +194,7 @@ mod tests {
         });
         let mut found = in_target(&file);
         found.sort_unstable();
-        assert_eq!(found, ["eight", "five", "four", "nine", "seven", "six", "ten", "thr33", "two"]);
+        assert_eq!(found, ["eight", "five", "four", "nine", "one", "seven", "six", "ten", "thr33", "two"]);
     }
 
     #[test]

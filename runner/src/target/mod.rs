@@ -47,6 +47,7 @@ pub(crate) use template::{Scope, Template, URL_ESCAPES};
 use self::identity::Identities;
 use crate::api::reason::Vocabulary;
 use crate::directory::Captures;
+use crate::secrets::masked_refusal;
 
 /// The version of the target format.
 const FORMAT: u32 = 1;
@@ -130,10 +131,11 @@ impl Target {
         for assignment in assignments {
             document.set(assignment)?;
         }
-        let mut file: TargetFile = document.decode()?;
+        let masked = |refusal| masked_refusal(refusal, document.tree());
+        let mut file: TargetFile = document.decode().map_err(masked)?;
         let names = file.validate().and_then(|()| names::check(&file, &document));
         let names = names.and_then(|names| file.validate_semantic(&names).map(|()| names));
-        let names = names.map_err(|problem| document.blame(problem))?;
+        let names = names.map_err(|problem| masked(document.blame(problem)))?;
         file.operations.share_spellings();
         let reader = |key: &str, search: &Search| {
             let schema = search.schema.as_deref().map(|reference| schema::compile(reference, &home)).transpose();

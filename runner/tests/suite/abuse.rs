@@ -203,7 +203,14 @@ fn a_batch_past_its_limit_is_refused_and_not_sent() {
 
 #[test]
 fn a_member_with_the_name_that_serde_json_reserves_is_read_like_any_other() {
-    let answer = json!({ "hits": [], "debug": [{ "$serde_json::private::RawValue": 7 }] });
-    let server = Scripted::start(move |_, _| std::future::ready(Json(answer.clone())));
-    load(&Sandbox::new(), &server, "", "--allow-writes").expect(1, "the load is not searchable");
+    let loaded = Loaded::start();
+    let proxy = Proxy::start(&loaded, |search| async move {
+        let mut answer = search.forward().await;
+        answer["debug"] = json!({ "$serde_json::private::RawValue": 7 });
+        Json(answer)
+    });
+    let schema = json!({ "additionalProperties": true });
+    fs::write(loaded.sandbox.path("anything.json"), schema.to_string()).unwrap();
+    let reads_the_tree = "target.operations.search={schema='anything.json', expect='answer.debug | length == 1'}";
+    loaded.replay(&proxy, &[SHORT, "read_back.threads=1", reads_the_tree]).expect(0, "");
 }

@@ -180,3 +180,16 @@ fn a_literal_token_is_masked_in_a_curl_command_and_in_the_servers_log() {
     let log = fs::read_to_string(sandbox.newest_run().join("server.log")).unwrap();
     assert!(log.contains("MAIL_PASSWORD=[secret]"), "{log}");
 }
+
+#[test]
+fn an_error_in_a_target_file_quotes_no_credential() {
+    let sandbox = Sandbox::new();
+    for (set, cause) in [
+        ("target.headers.owner=Bearer planted-4711", "invalid type"),
+        ("target.operations.search.get=search?token=planted-4711", "with a slash"),
+        ("target.headers.owner.Authorization=Token planted-4711{{ 1 | first }}", "cannot get first item"),
+    ] {
+        let doctor = sandbox.run("doctor", &[set]).expect(2, cause).expect(2, "[secret]");
+        assert!(!(doctor.stdout + &doctor.stderr).contains("planted"), "{set}");
+    }
+}

@@ -85,8 +85,11 @@ fn a_role_without_the_right_gets_no_statements_and_one_with_it_none_of_searchben
 #[test]
 #[ignore = "make test-scenarios"]
 fn a_phase_has_its_own_counts_if_a_budget_judges_them_and_else_says_that_they_are_incomplete() {
-    let sets =
-        ["phases.probe=false", "read_back.threads=1", "budgets.scans={metric='prefix.postgres.index_scans', min=1}"];
+    let sets = [
+        "phases.probe=false",
+        "read_back.threads=1",
+        "budgets.scans={metric='prefix.postgres.sequential_scans', min=1}",
+    ];
     let run = Sandbox::new().run("run tiny.toml --json", &sets).expect(0, "counts are incomplete for messages:");
     let prefix = &run.results()["postgres"][1];
     let scans = |name: &str| {
@@ -96,7 +99,7 @@ fn a_phase_has_its_own_counts_if_a_budget_judges_them_and_else_says_that_they_ar
             .sum::<i64>()
     };
     assert_eq!(prefix["is_complete"], true);
-    assert!(scans("messages") == 0 && scans("users") >= 50, "{prefix}");
+    assert!(scans("messages") == 0 && scans("users") == 50, "{prefix}");
 }
 
 #[test]
