@@ -42,7 +42,7 @@ help:
 	@echo 'make inspect        open the newest corpus and run; sets up DuckDB'
 	@echo 'make test           run the tests; sets up PostgreSQL and DuckDB'
 	@echo 'make test-scenarios run the smoke forms of writes, stress, capacity, recovery and soak, their faults, and slow abuse'
-	@echo 'make test-vector    run vector-smoke and the other tests that need pgvector; sets that up'
+	@echo 'make test-vector    run vector-smoke and the other tests that need pgvector or PostgreSQL 17; sets that up'
 	@echo 'make test-docker    run the tests that need a Docker engine'
 	@echo 'make test-servers   run the tests against Synapse, OpenSearch and Meilisearch; sets them up'
 	@echo 'make bench          measure searchbench itself beside its peers; sets them up'
@@ -77,7 +77,7 @@ inspect:
 
 # The build comes first so that a compile error is not taken for a missing PostgreSQL.
 test-scenarios: chosen := --test suite -- --ignored mixed:: abuse:: gate::evidence
-test-vector: chosen := --test suite -- --ignored vector::
+test-vector: chosen := --test suite -- --ignored vector:: postgres_17
 test-vector: with_postgres := scripts/with-pgvector.sh $(call binary,debug)
 test test-scenarios test-vector:
 	@exec cargo build --locked

@@ -1,11 +1,11 @@
 #!/bin/sh
 # Usage: tool.sh PROGRAM
-# Prints the path of a peer of `make bench` or of a linter, after installing it if there is none.
+# Prints the path of a peer of `make bench`, a linter or a tool of the tests, after installing it if there is none.
 set -eu
 case $1 in
-k6 | deno) route=conda needs='micromamba, mamba or conda' ;;
+k6 | deno | openssl) route=conda needs='micromamba, mamba or conda' ;;
 tpchgen-cli | python) route=pip needs='Python 3.11 or newer with venv' ;;
-wrk) route=apt needs=apt ;;
+wrk | pgbouncer) route=apt needs=apt ;;
 *)
     echo "There is no way to install $1." >&2
     exit 2

@@ -1,5 +1,6 @@
 //! Target files: what they can say, and the verbs that help to write one.
 
+mod connecting;
 mod docker;
 mod doctor;
 mod files;
