@@ -188,6 +188,8 @@ fn words_phrases_and_negations_match_in_both_languages() {
     for (query, expected) in [
         ("kluf", vec![plain, negated]),
         ("kluf -walfer", vec![plain]),
+        ("tork -\"hosk tork\"", vec![plain]),
+        ("tork -\"tork hosk\"", vec![seam, plain]),
         ("tork", vec![seam, plain]),
         ("torking kluf", vec![plain]),
         ("\"hosk tork\"", vec![seam]),

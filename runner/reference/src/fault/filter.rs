@@ -42,5 +42,5 @@ pub(super) async fn misread(
         }
         _ => return Ok(query),
     };
-    Ok(MessageQuery { filter, pairs: Vec::new(), ..query })
+    Ok(MessageQuery { lookup: filter.clone(), filter, pairs: Vec::new(), ..query })
 }

@@ -82,14 +82,15 @@ impl Search<'_> {
     /// The matches in `window`, in any order.
     async fn matches(&self, window: &Window, limit: Option<usize>) -> Result<Vec<Candidate>> {
         let limit = limit.map(|limit| limit as i64);
+        let MessageQuery { filter, wanted, lookup, pairs } = self.query;
         let mut parameters: Vec<&(dyn ToSql + Sync)> =
-            vec![&self.query.filter, &self.channels, &self.query.wanted, &self.as_of, &window.newest, &limit];
+            vec![lookup, &self.channels, wanted, &self.as_of, &window.newest, filter, &limit];
         let mut narrowing = String::new();
         if let Some(periods) = &window.periods {
             parameters.push(periods);
             narrowing += &format!(" AND periods(id) && (SELECT ${}::text[])", parameters.len());
         }
-        for readings in &self.query.pairs {
+        for readings in pairs {
             parameters.push(readings);
             narrowing += &format!(
                 " AND word_pairs(search_vector) && ARRAY(SELECT unnest(word_pairs(unnest(${}::text[])::tsvector)))",
@@ -97,7 +98,7 @@ impl Search<'_> {
             );
         }
         // The subqueries hide the values from the planner, which then expects few rows and takes the
-        // index. `OFFSET 0` keeps it from taking the primary key for the highest id.
+        // index. `OFFSET 0` keeps the outer conditions from it, and from the primary key.
         let sql = format!(
             "SELECT id, ts_rank(search_vector, (SELECT $3::text::tsquery), 1) / (
                  1 + greatest(date_part('epoch', coalesce($4, now()) - created_at), 0) / (30 * 86400)
@@ -108,7 +109,7 @@ impl Search<'_> {
                    AND ARRAY[channel_id] && (SELECT $2::uuid[]){narrowing}
                  OFFSET 0
              ) AS visible
-             WHERE id <= $5 LIMIT $6"
+             WHERE id <= $5 AND search_vector @@ (SELECT $6::text::tsquery) LIMIT $7"
         );
         let rows = self.transaction.query(&sql, &parameters).await?;
         Ok(rows.iter().map(|row| Candidate { id: row.get("id"), score: row.get("score") }).collect())

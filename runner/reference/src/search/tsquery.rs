@@ -18,6 +18,9 @@ pub struct MessageQuery {
     /// Any form of any wanted word, for rank and highlights. `ts_rank` would score a filter with an
     /// excluded word close to zero.
     pub wanted: String,
+    /// What the index is asked for: the filter without order and weights. With those, PostgreSQL would
+    /// test each row against every column of the index again, and work out its word pairs for that.
+    pub lookup: String,
     /// For each two neighbours in a wanted phrase, their readings as `tsvector` text. Every match
     /// holds one reading of each pair, so they narrow the search without changing its result.
     pub pairs: Vec<Vec<String>>,
@@ -40,6 +43,7 @@ impl MessageQuery {
         (!wanted.is_empty()).then(|| Self {
             filter: conditions.join(" & "),
             wanted: any_of(wanted.iter().copied().flatten().flat_map(forms), ""),
+            lookup: lookup(terms),
             pairs: wanted.iter().flat_map(|words| pairs(words)).collect(),
         })
     }
@@ -69,6 +73,19 @@ fn condition(words: &[Word]) -> String {
     }
     let stemmed = phrase(|word| any_of(&word.stems, STEMMED));
     format!("({as_written} | {stemmed})")
+}
+
+/// Requires a form of each wanted word, and forbids those of each excluded word that is no part of a phrase.
+fn lookup(terms: &[(bool, Vec<Word>)]) -> String {
+    let mut conditions = Vec::new();
+    for (excluded, words) in terms {
+        match (excluded, words.as_slice()) {
+            (false, _) => conditions.extend(words.iter().map(|word| any_of(forms(word), ""))),
+            (true, [word]) => conditions.push(format!("!{}", any_of(forms(word), ""))),
+            (true, _) => {}
+        }
+    }
+    conditions.join(" & ")
 }
 
 /// The readings that [`condition`] allows for each two neighbours of a phrase.
