@@ -47,8 +47,9 @@ fn meilisearch() {
 #[test]
 #[ignore = "needs Meilisearch"]
 fn meilisearch_is_loaded_after_a_task_that_failed() {
-    let doomed_task = "target.empty={get=false, expect=false, delete='/indexes/messages'}";
-    Sandbox::new().run("load tiny.toml --target meilisearch", &[doomed_task]).expect(0, "verdict: pass");
+    // The step `empty` comes first, and deleting an index that does not exist is a task that fails.
+    let doomed_task = ["target.empty=false", "target.empty={delete='/indexes/messages', status=[202]}"];
+    Sandbox::new().run("load tiny.toml --target meilisearch", &doomed_task).expect(0, "verdict: pass");
 }
 
 fn load(target: &str, server: &Scripted) -> Finished {
