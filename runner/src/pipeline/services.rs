@@ -92,7 +92,12 @@ impl<'a> Services<'a> {
             return Ok(None);
         }
         let (url, container) = self.postgres.start(job, &mut self.postgres_log).await?;
-        let database = self.database.insert(Database::open(&url, &job.secrets, &job.trust).await?.into()).clone();
+        let database = if self.postgres.is_own() {
+            Database::open_own(&url, &job.secrets).await?
+        } else {
+            Database::open(&url, &job.secrets, &job.trust).await?
+        };
+        let database = self.database.insert(database.into()).clone();
         self.watchdog.watch(database.silence());
         let settings = Settings { container, ..database.settings().await? };
         Ok(Some((database, settings)))

@@ -66,6 +66,11 @@ impl Database {
         Self::at(Address::parse(url, trust)?.reach(secrets).await?, secrets).await
     }
 
+    /// Opens a database that the tool has started. The user's environment and files are not meant for it.
+    pub(crate) async fn open_own(url: &str, secrets: &Secrets) -> Result<Self> {
+        Self::at(Route::plain(url)?, secrets).await
+    }
+
     async fn at(mut route: Route, secrets: &Secrets) -> Result<Self> {
         secrets.add(&route.url);
         secrets.add(route.config.get_password().unwrap_or_default());

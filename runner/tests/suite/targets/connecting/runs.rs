@@ -37,6 +37,21 @@ fn a_started_server_follows_to_the_same_database_with_the_same_tls_and_a_load_st
 }
 
 #[test]
+fn the_variables_of_libpq_touch_neither_the_throwaway_database_nor_its_server() {
+    let sandbox = Sandbox::new();
+    let mut run = sandbox.command(&format!("run tiny.toml {QUICK}"), &[]);
+    run.envs([
+        ("PGSSLMODE", "verify-full"),
+        ("PGSERVICE", "unknown"),
+        ("PGGSSENCMODE", "require"),
+        ("PGHOSTADDR", "no address"),
+        ("PGOPTIONS", "-c default_transaction_read_only=on"),
+        ("PGTZ", "Nowhere"),
+    ]);
+    Running::start(&mut run).finish().expect(0, "verdict: pass");
+}
+
+#[test]
 #[ignore = "needs PostgreSQL 17"]
 fn the_transaction_timeout_of_postgres_17_ends_no_index_build() {
     let sandbox = Sandbox::new();
