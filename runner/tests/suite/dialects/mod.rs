@@ -20,6 +20,12 @@ const QUICK: &str = "read_back.threads=1";
 const CHECKS: &str = "phases.checks={kind='checks'}";
 const MESSAGES_ONLY: &str = "phases={prefix=false, probe=false}";
 const TOLERANT: &str = "replay.max_error_share=0.5";
+const ANY_BODY: &str = "target.operations.search.schema=any.json";
+
+/// Writes the schema that [`ANY_BODY`] names.
+fn allow_any_body(loaded: &Loaded) {
+    std::fs::write(loaded.sandbox.path("any.json"), r#"{"additionalProperties": true}"#).unwrap();
+}
 
 /// It replaces the load, so it comes last in a test.
 fn doctor(loaded: &Loaded, proxy: &Proxy, sets: &[&str]) -> Finished {
@@ -98,10 +104,22 @@ fn the_members_of_an_error_are_not_the_hits_of_a_bare_list() {
             Json(page["items"].as_array().unwrap().iter().map(|item| item["message"]["id"].clone()).collect()),
         )
     });
-    std::fs::write(loaded.sandbox.path("any.json"), "{}").unwrap();
-    let bare = "target.operations.search={hits='$[*]', schema='any.json'}";
-    let run = loaded.replay(&proxy, &[QUICK, MESSAGES_ONLY, TOLERANT, bare]);
+    allow_any_body(&loaded);
+    let bare = "target.operations.search.hits=$[*]";
+    let run = loaded.replay(&proxy, &[QUICK, MESSAGES_ONLY, TOLERANT, ANY_BODY, bare]);
     assert_eq!(run.expect(0, "").findings(), ["bad_status in messages"]);
+}
+
+#[test]
+fn a_page_without_matches_may_say_so_in_any_usual_way() {
+    let loaded = Loaded::start();
+    allow_any_body(&loaded);
+    let proxy =
+        Proxy::rewriting(&loaded, |passed| match passed.url.path().ends_with("/search") && has_no_hits(&passed) {
+            true => Json(json!({ "items": null, "candidates_capped": "false", "next_cursor": [] })).into_response(),
+            false => passed.into_response(),
+        });
+    loaded.replay(&proxy, &[QUICK, ANY_BODY]).expect(0, "");
 }
 
 #[test]

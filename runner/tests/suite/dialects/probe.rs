@@ -6,11 +6,10 @@ use axum::response::IntoResponse;
 use searchbench_shared::truth::PROBE_TERM;
 use serde_json::{Value, json};
 
-use super::{QUICK, doctor, has_no_hits};
+use super::{ANY_BODY, QUICK, allow_any_body, doctor, has_no_hits};
 use crate::rig::{Loaded, Passed, Proxy};
 
 const PROBE_ONLY: &str = "phases={messages=false, prefix=false}";
-const ANY_BODY: &str = "target.operations.search.schema=any.json";
 
 fn is_for_hidden_word(passed: &Passed) -> bool {
     passed.url.as_str().contains(PROBE_TERM)
@@ -18,7 +17,7 @@ fn is_for_hidden_word(passed: &Passed) -> bool {
 
 /// A server that adds a new id, a timing, the query and the member `extra` to each page of messages.
 fn talkative(loaded: &Loaded, extra: fn(&Passed) -> Value) -> Proxy {
-    std::fs::write(loaded.sandbox.path("any.json"), "{}").unwrap();
+    allow_any_body(loaded);
     Proxy::rewriting(loaded, move |passed| {
         if !passed.url.path().ends_with("/search") {
             return passed.into_response();
