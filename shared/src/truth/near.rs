@@ -1,7 +1,7 @@
 //! Which words a server that matches loosely may take for the one that was asked.
 
 use super::dictionary::split_stem;
-use super::prefixes::fold;
+use super::prefixes::{fold, fold_umlauts};
 
 /// A word of a query, in each spelling that a server may look for.
 #[derive(Debug)]
@@ -10,18 +10,21 @@ pub(super) struct Sought(Vec<String>);
 impl Sought {
     /// A word of the vocabulary, with its ending or without.
     pub(super) fn word(word: &str) -> Self {
-        Self(vec![fold(word), fold(split_stem(word).0)])
+        Self(vec![word.into(), split_stem(word).0.into()])
     }
 
     /// The start of a word, which has no ending to lose.
     pub(super) fn prefix(prefix: &str) -> Self {
-        Self(vec![fold(prefix)])
+        Self(vec![prefix.into()])
     }
 
     /// Whether `text` holds the word, or starts with it but for some typos.
     pub(super) fn is_near(&self, text: &str) -> bool {
-        let text = fold(text);
-        self.0.iter().any(|word| text.contains(word) || starts_with_typos(&text, word))
+        // A server may count ß as one letter or as two.
+        [fold, fold_umlauts].into_iter().any(|fold| {
+            let text = fold(text);
+            self.0.iter().map(|word| fold(word)).any(|word| text.contains(&word) || starts_with_typos(&text, &word))
+        })
     }
 
     /// Whether one of `words` is near, alone or joined with the next, as a server may split a word in two.

@@ -66,5 +66,9 @@ impl Prefixes {
 }
 
 pub(super) fn fold(word: &str) -> String {
-    word.replace('ä', "a").replace('ö', "o").replace('ü', "u").replace('ß', "ss")
+    fold_umlauts(word).replace('ß', "ss")
+}
+
+pub(super) fn fold_umlauts(word: &str) -> String {
+    word.replace('ä', "a").replace('ö', "o").replace('ü', "u")
 }

@@ -27,6 +27,8 @@ fn dictionary() -> Dictionary {
         (En, WordKind::Stem, "tarkonup"),
         (En, WordKind::Stem, "walftork"),
         (En, WordKind::Stem, "balk"),
+        (De, WordKind::Stem, "baßk"),
+        (En, WordKind::Stem, "bassk"),
     ];
     Dictionary::new(words.map(|(language, kind, word)| Word { language, kind, rank: 0, word: word.into() }))
 }
@@ -95,6 +97,8 @@ fn a_near_miss_is_near_a_word_and_keeps_to_phrases_and_exclusions() {
         (Class::OneWord, "torkanup", "Tarkonup.", true),
         (Class::OneWord, "walftork", "Kluf walf tork.", true),
         (Class::OneWord, "bälk", "Balk.", true),
+        (Class::OneWord, "baßk", "Balk.", true),
+        (Class::OneWord, "baßk", "Bassk.", true),
         (Class::OneWord, "tork", "Kluf of walf quorvantik.", false),
         (Class::OneWord, "walf", "Balk.", false),
         (Class::TwoWords, "walf kluf", "Tork kluf.", true),
