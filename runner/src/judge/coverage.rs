@@ -125,7 +125,10 @@ impl Survey<'_> {
                 self.promise(&format!("`{operation}` under the load of `{}`", declared.name), gap);
             }
             if sent.iter().any(|operation| operation.writes()) {
-                self.promise("that each write under load takes effect once", None);
+                let no_search = self.class_gap(Class::OneWord);
+                let no_audit = no_search.clone().and(self.key_gap("operations.list_messages"));
+                self.promise("that each write under load takes effect once", no_audit);
+                self.promise("that search follows the writes under load", no_search);
                 self.promise_if_missed("that each change is announced once", self.key_gap("notifications"));
             }
         }
