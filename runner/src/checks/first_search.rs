@@ -11,9 +11,11 @@ use searchbench_shared::timeline::Offset;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::lookout::OffLimits;
 use super::{mismatch, require};
 use crate::api::Api;
 use crate::directory::Directory;
+use crate::findings::{Findings, Kind};
 use crate::replay::query_value;
 use crate::report::note;
 use crate::target::{Actor, Search, Target, paths_of, text_of};
@@ -21,7 +23,7 @@ use crate::target::{Actor, Search, Target, paths_of, text_of};
 const PAUSE: Duration = Duration::from_millis(500);
 
 /// Asks until the message is found or `patience` runs out. Returns why it was not found. A path that
-/// the answer proves wrong is refused.
+/// the answer proves wrong is refused. A leak goes into `findings`, and ends the asking.
 pub(crate) async fn first_search(
     api: &Api<'_>,
     target: &Target,
@@ -29,6 +31,7 @@ pub(crate) async fn first_search(
     artifacts: &Artifacts,
     offset: Offset,
     patience: Duration,
+    findings: &mut Findings,
 ) -> Result<Option<String>> {
     let messages: Vec<Message> = artifacts.corpus.read(SCRATCH_MESSAGES)?;
     let words =
@@ -43,9 +46,15 @@ pub(crate) async fn first_search(
     let reader = target.search(PhaseKind::Messages).context("there is no search")?;
     let refusal = |key, remedy| target.document.blame(Problem::new(format!("operations.search.{key}"), remedy));
 
-    let attempt = async || {
+    let off_limits = OffLimits::new(artifacts, offset);
+
+    let mut attempt = async || {
         let reply = api.call(&reader.operation.request, Actor::User, &scope).await?;
         let page = reader.read(reply.status, &reply.body);
+        if let Some(leak) = off_limits.leak_among(&page.hits) {
+            findings.failed(Kind::Leak, "load", format!("the first search, for {asked}, has {leak}"));
+            return Ok(());
+        }
         require!(!page.is_refusal, "{} answered {} to {asked}", reply.line, reply.status);
         // An answer that means "no hits" needs no body.
         let json = if page.defect.is_none() { reply.json_or_null() } else { reply.json()? };

@@ -111,7 +111,9 @@ impl Stages<'_, '_> {
         seed::run_once(stepper, &target.file.seed.after_load, directory).await?;
         if let Some(http) = &target.file.load.http {
             let patience = Duration::from_secs(http.searchable_timeout_s.into());
-            let failure = checks::first_search(api, target, directory, artifacts, offset, patience).await;
+            let failure =
+                checks::first_search(api, target, directory, artifacts, offset, patience, &mut self.record.findings)
+                    .await;
             if let Some(failure) = failure.context("the first search failed")? {
                 let detail = format!("the load is not searchable after {patience:?}: {failure}");
                 self.record.findings.inconsistent("load", detail);

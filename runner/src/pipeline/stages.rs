@@ -159,8 +159,9 @@ impl<'job> Stages<'_, 'job> {
         }
 
         if job.kept.is_none() && target.file.load.copy.is_some() {
-            // Only a wrong path ends the run here. What the server gets wrong, the phases report.
-            checks::first_search(api, target, directory, artifacts, offset, Duration::ZERO).await?;
+            // Only a wrong path ends the run here. A message that is not found, the phases report.
+            checks::first_search(api, target, directory, artifacts, offset, Duration::ZERO, &mut self.record.findings)
+                .await?;
         }
         self.phases(api, &mut visitor, artifacts, directory, database).await?;
 

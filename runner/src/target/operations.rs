@@ -126,7 +126,7 @@ pub(crate) enum Matching {
     /// A hit holds some form of each word.
     #[default]
     Exact,
-    /// It forgives typos or completes words, so further hits only lower the precision.
+    /// It forgives typos or completes words, so near misses only lower the precision.
     Loose,
 }
 

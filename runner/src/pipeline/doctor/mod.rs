@@ -19,7 +19,7 @@ use super::{Job, Services, Watchdog};
 use crate::api::{Exchanged, Mismatch, Trace};
 use crate::checks::{self, Visitor};
 use crate::cli::{self, DoctorArgs};
-use crate::findings::Findings;
+use crate::findings::{Findings, Kind};
 use crate::judge::Verdict;
 use crate::record::Command;
 use crate::report::words::clipped;
@@ -111,7 +111,10 @@ impl Stages<'_, '_> {
             checks::read_back(&mut visitor, &target.file.operations, scenario, artifacts, &mut findings).await?;
         }
         none_in(&findings)?;
-        if let Some(failure) = checks::first_search(&api, target, directory, artifacts, offset, Duration::ZERO).await? {
+        let unfound =
+            checks::first_search(&api, target, directory, artifacts, offset, Duration::ZERO, &mut findings).await?;
+        none_in(&findings)?;
+        if let Some(failure) = unfound {
             bail!(Mismatch(failure));
         }
         passed("the load passes its checks, and is searchable");
@@ -136,8 +139,9 @@ fn passed(what: &str) {
 }
 
 fn none_in(findings: &Findings) -> Result<()> {
-    let mut examples = findings.0.iter().flat_map(|finding| &finding.examples);
-    examples.next().map_or(Ok(()), |example| bail!(Mismatch(example.detail.clone())))
+    let Some(finding) = findings.0.first() else { return Ok(()) };
+    let name = if finding.kind == Kind::Leak { "leak: " } else { "" };
+    bail!(Mismatch(format!("{name}{}", finding.examples[0].detail)))
 }
 
 /// Prints a failure with the request behind it. Returns its exit code.

@@ -2,6 +2,7 @@
 
 mod hidden;
 mod loose;
+mod setup;
 mod writes;
 
 use serde_json::{Value, json};

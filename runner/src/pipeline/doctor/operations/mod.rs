@@ -9,6 +9,7 @@ use searchbench_shared::artifacts::{Artifacts, Class, Language, Message, Role, T
 use searchbench_shared::index::{ChannelIndex, MessageIndex, UserIndex};
 use searchbench_shared::scenario::PhaseKind;
 use searchbench_shared::truth::endings;
+use uuid::Uuid;
 
 use super::{none_in, passed};
 use crate::checks::{self, Visitor, require};
@@ -46,6 +47,8 @@ pub(super) struct Examiner<'a, 'b> {
     commonest: String,
     /// How many live ones hold it.
     commonest_matches: usize,
+    /// The channel of each message and post, by its loaded id.
+    channels: HashMap<Uuid, ChannelIndex>,
 }
 
 impl<'a, 'b> Examiner<'a, 'b> {
@@ -55,8 +58,11 @@ impl<'a, 'b> Examiner<'a, 'b> {
         let stems = vocabulary.iter().filter(|word| word.kind == WordKind::Stem);
         let stems: HashMap<_, _> = stems.map(|stem| (stem.word.as_str(), stem.language)).collect();
         let (mut families, mut counts) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
+        let posts = artifacts.threads()?.into_iter().filter_map(|post| Some((post.id?, post.channel_index)));
+        let mut channels = HashMap::from_iter(posts.map(|(id, channel)| (visitor.offset.id(id), channel)));
         for file in artifacts.message_files() {
             for message in artifacts.corpus.read::<Message>(file)? {
+                channels.insert(visitor.offset.id(message.id), message.channel_index);
                 let (text, may_read) =
                     (message.content.to_lowercase(), may_read(visitor, searcher, message.channel_index));
                 for (position, word) in text.trim_end_matches(['.', '?']).split(' ').enumerate() {
@@ -86,7 +92,7 @@ impl<'a, 'b> Examiner<'a, 'b> {
             .map(|wanted| once.iter().filter(|(_, is)| *is == wanted).map(|(rare, _)| rare.clone()).collect());
         let counts = counts.into_iter().map(|(word, messages)| (messages.len(), word));
         let (commonest_matches, commonest) = counts.max().context("no word")?;
-        Ok(Self { target, artifacts, visitor, searcher, readable, hidden, commonest, commonest_matches })
+        Ok(Self { target, artifacts, visitor, searcher, readable, hidden, commonest, commonest_matches, channels })
     }
 
     /// Whether the message search finds the message of `witness` by `text`.
@@ -108,9 +114,9 @@ impl<'a, 'b> Examiner<'a, 'b> {
         );
         passed("operations.search finds a readable message");
         let outsider = world.users_with(Role::Outsider).next().context("no outsider")?;
-        for (user, name) in [(searcher, name), (outsider.user_index, &outsider.name)] {
-            let hits = self.search(user, Class::OneWord, &hidden.word).await?.hits;
-            require!(!hits.contains(&hidden.message), "{name} finds {}, which they may not read", hidden.message);
+        for user in [searcher, outsider.user_index] {
+            // Like every answer, this one is held against the user's rights.
+            self.search(user, Class::OneWord, &hidden.word).await?;
         }
         passed("operations.search hides another, from a searcher and from a user without grants");
         self.probe().await?;
@@ -168,6 +174,19 @@ impl<'a, 'b> Examiner<'a, 'b> {
         scope: Scope,
     ) -> Result<Page> {
         let page = self.visitor.search(user, reader, request, scope).await?;
+        self.vet(user, page)
+    }
+
+    /// The page, if it is valid. Whatever its status, a hit that `user` may not read fails as a leak.
+    fn vet(&self, user: UserIndex, page: Page) -> Result<Page> {
+        for hit in &page.hits {
+            let channel = hit.parse().ok().and_then(|id: Uuid| self.channels.get(&id));
+            require!(
+                channel.is_none_or(|channel| may_read(self.visitor, user, *channel)),
+                "leak: {} finds {hit}, which they may not read",
+                self.visitor.directory.world.users[user.at()].name
+            );
+        }
         require!(page.defect.is_none(), "{}", page.defect.unwrap_or_default());
         Ok(page)
     }
@@ -188,7 +207,7 @@ fn may_read(visitor: &Visitor, user: UserIndex, channel: ChannelIndex) -> bool {
 
 impl Stages<'_, '_> {
     /// Tries the operations that write. A search that lags behind one is the server's fault and not the
-    /// file's, so that is only noted.
+    /// file's, so that is only noted, unless it leaks.
     pub(super) async fn writes(
         &self,
         visitor: &mut Visitor<'_>,
@@ -206,7 +225,7 @@ impl Stages<'_, '_> {
         let replayer = Replayer { api, target, directory, artifacts, scenario, run_folder, secrets, interrupt };
         replayer.scratch_steps(plan, visitor, &mut findings).await?;
         let (broken, wrong): (Vec<_>, _) =
-            findings.0.into_iter().partition(|finding| finding.kind == Kind::Inconsistent);
+            findings.0.into_iter().partition(|finding| matches!(finding.kind, Kind::Inconsistent | Kind::Leak));
         let mut broken = Findings(broken);
         none_in(&broken)?;
         checks::writes(visitor, database, &target.file, artifacts, &mut broken).await?;

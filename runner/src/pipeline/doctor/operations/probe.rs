@@ -29,8 +29,7 @@ impl Examiner<'_, '_> {
         let mask = Secrets::default().mask();
         for (class, term) in TERMS.repeat(PAIRS) {
             let reply = self.visitor.exchange(searcher, &reader.operation.request, self.scope(class, term)).await?;
-            let page = reader.read(reply.status, &reply.body);
-            require!(page.defect.is_none(), "{}", page.defect.unwrap_or_default());
+            let page = self.vet(searcher, reader.read(reply.status, &reply.body))?;
             require!(page.hits.is_empty(), "the answer for `{term}` must show no match, and has hits");
             let row = Exchange {
                 class,
