@@ -83,7 +83,8 @@ fn a_new_message_that_is_found_twice_or_beside_another_is_a_bad_body() {
     let loaded = Loaded::start();
     let phases =
         "phases={messages=false, prefix=false, probe=false, writes={kind='mixed', operations.create_and_find=1}}";
-    for other_id in [None, Some("0192f0c8-0000-7000-8000-000000000000")] {
+    let stranger = "0192f0c8-0000-7000-8000-000000000000";
+    for (other_id, by_the_audit) in [(None, "duplicate_hit in writes"), (Some(stranger), "false_hit in writes")] {
         let proxy = Proxy::start(&loaded, move |search| async move {
             let mut page = search.forward().await;
             let mut second = page["items"][0].clone();
@@ -92,6 +93,6 @@ fn a_new_message_that_is_found_twice_or_beside_another_is_a_bad_body() {
             Json(page)
         });
         let run = loaded.replay(&proxy, &[QUICK[0], phases]).expect(1, "finds another, or it twice");
-        assert_eq!(run.findings(), ["bad_body in writes"]);
+        assert_eq!(run.findings(), ["bad_body in writes", by_the_audit]);
     }
 }
