@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
+use arrow_array::{ListArray, RecordBatch, StringArray};
 use rayon::prelude::*;
 use searchbench_shared::artifacts::{Band, Class, Operation, Query};
 use searchbench_shared::index::UserIndex;
@@ -199,7 +200,9 @@ pub(crate) fn parts(run: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![]);
     }
     let mut parts = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    parts.retain(|path| path.extension().is_some_and(|extension| extension == "parquet"));
+    // An archive from macOS has a hidden twin of each file.
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    parts.retain(|path| path.extension().is_some_and(|extension| extension == "parquet") && !is_hidden(path));
     parts.sort();
     Ok(parts)
 }
@@ -210,9 +213,30 @@ pub(crate) fn read(part: &Path) -> Result<Vec<Exchange>> {
     attempt().with_context(|| format!("cannot read {}", part.display()))
 }
 
+/// The same with an empty text for each id, which is far quicker for a reader that only counts hits.
+pub(crate) fn read_without_ids(part: &Path) -> Result<Vec<Exchange>> {
+    let attempt = || {
+        let mut rows = Vec::new();
+        for batch in table::batches::<Exchange>(File::open(part)?, None)? {
+            rows.extend(Exchange::from_batch(&without_ids(&batch?)?)?);
+        }
+        anyhow::Ok(rows)
+    };
+    attempt().with_context(|| format!("cannot read {}", part.display()))
+}
+
+fn without_ids(batch: &RecordBatch) -> Result<RecordBatch> {
+    let (field, offsets, ids, nulls) = batch["hits"].as_list::<i32>().clone().into_parts();
+    let blanks = StringArray::from_iter_values(std::iter::repeat_n("", ids.len()));
+    let mut columns = batch.columns().to_vec();
+    columns[batch.schema().index_of("hits")?] = Arc::new(ListArray::try_new(field, offsets, Arc::new(blanks), nulls)?);
+    Ok(RecordBatch::try_new(batch.schema(), columns)?)
+}
+
 /// Reads `parts` side by side, passes the rows of each through `prepare`, and hands them to `each` in order.
 pub(crate) fn in_order<S: Sync, T: Send>(
     parts: &[PathBuf],
+    read: fn(&Path) -> Result<Vec<Exchange>>,
     state: &mut S,
     prepare: impl Fn(&S, Exchange) -> Result<T> + Sync,
     mut each: impl FnMut(&mut S, &T) -> Result<()>,
@@ -266,6 +290,8 @@ pub(crate) mod tests {
         assert_eq!(read(&parts(run.path()).unwrap()[0]).unwrap().len(), PART_ROWS);
         writer.opened -= PART_TIME;
         writer.push(None).unwrap();
-        assert_eq!(read(&parts(run.path()).unwrap()[1]).unwrap(), [last]);
+        let part = &parts(run.path()).unwrap()[1];
+        assert_eq!(read_without_ids(part).unwrap(), [Exchange { hits: vec![String::new(); 2], ..last.clone() }]);
+        assert_eq!(read(part).unwrap(), [last]);
     }
 }

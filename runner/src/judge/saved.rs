@@ -84,7 +84,7 @@ fn timings_in(folder: &Path, record: &Record, metrics: &Values) -> Result<Vec<Ti
         }
         Ok(())
     };
-    history::in_order(&history::parts(folder)?, &mut phases, |_, row| Ok(row), count)?;
+    history::in_order(&history::parts(folder)?, history::read_without_ids, &mut phases, |_, row| Ok(row), count)?;
     for phase in &phases {
         let name = &phase.plan.name;
         let judged = metrics.get(&format!("{name}.samples")).copied().unwrap_or_default();

@@ -69,7 +69,7 @@ impl Verified {
         phases.iter_mut().try_for_each(|phase| phase.read_truth(&artifacts))?;
         let judge = |phases: &Vec<_>, row| judge(row, phases, &library);
         let mut probes = BTreeMap::<usize, Comparison>::new();
-        history::in_order(&parts, &mut phases, judge, |phases, (row, phase, standings)| {
+        history::in_order(&parts, history::read, &mut phases, judge, |phases, (row, phase, standings)| {
             if row.is_scheduled() {
                 each(row)?;
             }

@@ -67,7 +67,7 @@ fn a_missing_exchanged_or_added_file_is_refused_by_name() {
     }
 
     fs::write(sandbox.path("run/bencher.json"), "{}").unwrap();
-    fs::write(sandbox.path("run/history/.DS_Store"), "").unwrap();
+    fs::write(sandbox.path("run/history/._messages.00000.parquet"), "").unwrap();
     sandbox.run("verify run", &[]).expect(0, "verdict: pass");
     fs::copy(sandbox.path("run/baselines.json"), sandbox.path("earlier/baselines.json")).unwrap();
     sandbox.run("verify earlier", &[]).expect(2, "baselines.json is not in checksums.json");
