@@ -1,12 +1,12 @@
 //! Carries out the steps of a target file. Only those of a workflow are timed.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use minijinja::value::Serde;
 use reqwest::StatusCode;
-use reqwest::header::{CONTENT_TYPE, DATE, HeaderValue, RETRY_AFTER, SET_COOKIE};
+use reqwest::header::{CONTENT_TYPE, HeaderValue, SET_COOKIE};
 use searchbench_shared::{BadInput, document::suggest};
 use serde_json::Value;
 use tokio::time::Instant;
@@ -111,7 +111,7 @@ impl Stepper<'_> {
                 Unexpected(format!("{} answered {}{why}: {body}", reply.line, reply.status))
             };
             let (wait, why) = if reply.status == StatusCode::TOO_MANY_REQUESTS && !accepts(step, reply.status) {
-                (retry_after(&reply).unwrap_or(pause).max(pause), "the rate limit does not lift".into())
+                (reply.retry_after().unwrap_or(pause).max(pause), "the rate limit does not lift".into())
             } else if accepts(step, reply.status) {
                 let scope = answered(scope, &reply);
                 let blame = || unexpected("");
@@ -182,16 +182,6 @@ fn members(values: impl Iterator<Item = Result<(String, String)>>) -> Result<Mem
     match members.iter().find(|(_, value)| value.len() > MAX_MEMBER_KIB << 10) {
         Some((name, value)) => bail!("`{name}` has {} bytes, above the limit of {MAX_MEMBER_KIB} KiB", value.len()),
         None => Ok(members),
-    }
-}
-
-/// The wait that an answer asks for, in seconds or as a date. A date is by the server's clock, which may be off.
-fn retry_after(reply: &Reply) -> Option<Duration> {
-    let header = |name| reply.headers.get(name)?.to_str().ok();
-    let date = |name| httpdate::parse_http_date(header(name)?).ok();
-    match header(RETRY_AFTER)?.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or_else(SystemTime::now)).ok(),
     }
 }
 

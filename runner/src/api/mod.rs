@@ -4,10 +4,10 @@ mod body;
 pub(crate) mod reason;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
-use reqwest::header::{CONTENT_LENGTH, HeaderMap, HeaderValue};
+use reqwest::header::{CONTENT_LENGTH, DATE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, Method, StatusCode, redirect, retry};
 use rustls::ClientConfig;
 use searchbench_shared::scenario::Replay;
@@ -32,7 +32,17 @@ impl std::fmt::Display for Mismatch {
 /// What came back.
 pub(crate) struct Answer {
     pub(crate) status: StatusCode,
+    pub(crate) counts: Counts,
     pub(crate) body: Body,
+}
+
+/// The headers that may say how much matches, such as `X-Total-Count`, each with its value.
+pub(crate) type Counts = Vec<(String, String)>;
+
+pub(crate) fn counts_in(headers: &HeaderMap) -> Counts {
+    let is_count = |name: &str| ["count", "total", "content-range", "pages"].iter().any(|word| name.contains(word));
+    let counts = headers.iter().filter(|(name, _)| is_count(name.as_str()));
+    counts.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())).collect()
 }
 
 /// An HTTP client that follows no redirect, obeys no proxy variable and retries nothing.
@@ -79,8 +89,9 @@ impl Transport {
 
     async fn read(&self, response: reqwest::Response) -> reqwest::Result<Answer> {
         let status = response.status();
+        let counts = counts_in(response.headers());
         let body = Body::receive(response, self.max_body_bytes).await.map_err(reqwest::Error::without_url)?;
-        Ok(Answer { status, body })
+        Ok(Answer { status, counts, body })
     }
 }
 
@@ -130,6 +141,16 @@ impl Reply {
         serde_json::from_slice(&self.body).with_context(|| Mismatch(format!("the answer to {} is not JSON", self.line)))
     }
 
+    /// How long the server asks to be left alone.
+    pub(crate) fn retry_after(&self) -> Option<Duration> {
+        let header = |name| self.headers.get(name)?.to_str().ok();
+        let date = |name| httpdate::parse_http_date(header(name)?).ok();
+        match header(RETRY_AFTER)?.parse() {
+            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+            Err(_) => date(RETRY_AFTER)?.duration_since(date(DATE).unwrap_or_else(SystemTime::now)).ok(),
+        }
+    }
+
     /// The answer to a write, which may be empty or plain text.
     pub(crate) fn json_or_null(&self) -> Value {
         self.json().unwrap_or_default()
@@ -164,7 +185,7 @@ impl Api<'_> {
             reqwest::Result::Ok((response.headers().clone(), self.transport.read(response).await?))
         };
         let reply = match tokio::time::timeout(timeout, exchange).await {
-            Ok(Ok((headers, Answer { status, body }))) => match body.decode() {
+            Ok(Ok((headers, Answer { status, body, .. }))) => match body.decode() {
                 Ok(body) => Ok(Reply { line, status, headers, body }),
                 Err(why @ Unreadable::TooLong) => Err(anyhow!("the answer to {line} {why}")),
                 Err(why) => Err(anyhow!(Mismatch(format!("the answer to {line} {why}")))),

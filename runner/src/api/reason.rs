@@ -4,7 +4,7 @@ use searchbench_shared::artifacts::{Language, Word, WordKind};
 use searchbench_shared::truth::Dictionary;
 use serde_json::Value;
 
-use crate::secrets::{MASK, Mask};
+use crate::secrets::{MASK, Mask, Secrets};
 
 /// The members in which servers explain an error, the most telling first. No other is quoted.
 const EXPLAINING: [&str; 12] = [
@@ -36,7 +36,10 @@ pub(crate) fn of(body: &[u8], mask: &Mask, vocabulary: &Vocabulary) -> Option<St
         Ok(json) => explanation(&json)?.to_owned(),
         Err(_) => headline(str::from_utf8(body).ok()?)?.to_owned(),
     };
-    let masked = mask.text(&said);
+    // An error may quote credentials that no target knows, such as those of the server's own database.
+    let quoted = Secrets::default();
+    quoted.add_named_in(&said);
+    let masked = quoted.mask().exchange(&mask.text(&said));
     let words = masked.split(|letter: char| letter.is_whitespace() || letter.is_control());
     let words = words.filter(|word| !word.is_empty()).take(MAX_WORDS);
     let line = Vec::from_iter(words.map(|word| if may_be_token(word) { MASK } else { word })).join(" ");

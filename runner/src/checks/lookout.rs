@@ -1,8 +1,10 @@
 //! Judges the searches of the scratch users. No schedule holds them, so the verifier never sees them.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
-use searchbench_shared::artifacts::Artifacts;
+use anyhow::Result;
+use searchbench_shared::artifacts::{Artifacts, THREADS, Thread};
 use searchbench_shared::timeline::{Offset, Timeline};
 use uuid::Uuid;
 
@@ -14,18 +16,20 @@ use crate::replay::Replayer;
 use crate::secrets::Secrets;
 use crate::target::Target;
 
-/// The loaded messages outside the scratch space, none of which a scratch user may read.
+/// The loaded messages and posts outside the scratch space, none of which a scratch user may read.
 pub(crate) struct OffLimits {
     timeline: Timeline,
     offset: Offset,
-    /// They have the first indexes.
+    /// The number of those messages. They have the first indexes.
     count: u64,
+    /// The posts' ids in the artifacts. They are read only where titles are searched.
+    posts: HashSet<Uuid>,
 }
 
 impl OffLimits {
     pub(crate) fn new(artifacts: &Artifacts, offset: Offset) -> Self {
         let count = artifacts.parts.iter().map(|part| artifacts.corpus.manifest.files[part].rows).sum();
-        Self { timeline: artifacts.timeline, offset, count }
+        Self { timeline: artifacts.timeline, offset, count, posts: HashSet::new() }
     }
 
     /// The leak in an answer to a scratch user, in words.
@@ -35,8 +39,8 @@ impl OffLimits {
     }
 
     fn holds(&self, hit: &str) -> bool {
-        let index = Uuid::try_parse(hit).ok().and_then(|id| self.timeline.message_index(self.offset.reversed().id(id)));
-        index.is_some_and(|index| u64::from(index.0) < self.count)
+        let Ok(id) = Uuid::try_parse(hit).map(|id| self.offset.reversed().id(id)) else { return false };
+        self.posts.contains(&id) || self.timeline.message_index(id).is_some_and(|index| u64::from(index.0) < self.count)
     }
 }
 
@@ -52,6 +56,13 @@ impl<'a> Lookout<'a> {
     pub(crate) fn new(replayer: &Replayer<'a>, offset: Offset) -> Self {
         let &Replayer { target, directory, secrets, artifacts, .. } = replayer;
         Self { target, directory, secrets, off_limits: OffLimits::new(artifacts, offset) }
+    }
+
+    /// Makes hidden posts known too, for searches of titles.
+    pub(crate) fn with_posts(mut self, artifacts: &Artifacts) -> Result<Self> {
+        let threads = artifacts.corpus.read::<Thread>(THREADS)?;
+        self.off_limits.posts = threads.into_iter().filter_map(|thread| thread.id).collect();
+        Ok(self)
     }
 
     /// Reports the hidden hits of an answer, whatever its status, and takes them out of it.

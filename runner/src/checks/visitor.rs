@@ -20,6 +20,11 @@ const MAX_THREAD_SEQ: i64 = 1 << 48;
 const MAX_LIST_MIB: usize = 1024;
 /// How long a list may go on whose length is not known.
 const MAX_LIST_TIME: Duration = Duration::from_secs(600);
+/// How often a search that met a rate limit is sent again.
+const LIMIT_RETRIES: u32 = 3;
+/// The pause before that, if the server names none, and the longest that it may name.
+const LIMIT_PAUSE: Duration = Duration::from_secs(1);
+const MAX_LIMIT_PAUSE: Duration = Duration::from_secs(60);
 
 /// Fails with a [`Mismatch`] unless the condition holds.
 macro_rules! require {
@@ -89,13 +94,34 @@ impl<'a> Visitor<'a> {
 
     /// Sends a request in `user`'s turn. Any status but that of a rate limit is a reply.
     pub(crate) async fn exchange(&mut self, user: UserIndex, request: &Request, scope: Scope) -> Result<Reply> {
+        let reply = self.send_in_turn(user, request, scope).await?;
+        within_limit(reply)
+    }
+
+    /// Sends a search, and again when the server says that a rate limit will have lifted. The reply to a
+    /// limit is taken as it is if it has hits, as those may be hidden ones.
+    pub(crate) async fn search_patiently(
+        &mut self,
+        user: UserIndex,
+        reader: &PageReader,
+        request: &Request,
+        scope: Scope,
+    ) -> Result<Reply> {
+        for _ in 0..LIMIT_RETRIES {
+            let reply = self.send_in_turn(user, request, scope.clone()).await?;
+            if reply.status != StatusCode::TOO_MANY_REQUESTS || !reader.read(reply.status, &reply.body).hits.is_empty()
+            {
+                return Ok(reply);
+            }
+            tokio::time::sleep(reply.retry_after().unwrap_or(LIMIT_PAUSE).min(MAX_LIMIT_PAUSE)).await;
+        }
+        self.exchange(user, request, scope).await
+    }
+
+    async fn send_in_turn(&mut self, user: UserIndex, request: &Request, scope: Scope) -> Result<Reply> {
         self.wait_for(user).await;
         self.next_turn.insert(user, Instant::now() + self.interval);
-        let reply = self.api.call(request, Actor::User, &scope.with("user", self.directory.user(user))).await?;
-        if reply.status == StatusCode::TOO_MANY_REQUESTS {
-            bail!("{} met a rate limit; lower replay.rate, or set rate_limits = \"raised\"", reply.line);
-        }
-        Ok(reply)
+        self.api.call(request, Actor::User, &scope.with("user", self.directory.user(user))).await
     }
 
     /// A thread's messages after `after_seq`, page by page, until an empty page or any `last_seq`.
@@ -135,6 +161,13 @@ impl<'a> Visitor<'a> {
         }
         Ok(listed)
     }
+}
+
+fn within_limit(reply: Reply) -> Result<Reply> {
+    if reply.status == StatusCode::TOO_MANY_REQUESTS {
+        bail!("{} met a rate limit; lower replay.rate, or set rate_limits = \"raised\"", reply.line);
+    }
+    Ok(reply)
 }
 
 /// Whether a list that has grown to `bytes` in the time `elapsed` is within its limits.

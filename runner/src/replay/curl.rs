@@ -56,7 +56,10 @@ impl Replayer<'_> {
             let Asked { searcher, class, query, .. } = asked.clone();
             Ok(Command { phase, searcher, class, query, curl })
         };
-        let commands = findings.searches().map(command).collect::<Result<Vec<_>>>()?;
+        // A vector that no schedule holds cannot be looked up again.
+        let is_known = |asked: &Asked| asked.query_index.is_some() || asked.class != Class::Semantic.label();
+        let commands = findings.searches().filter(|(_, asked)| is_known(asked));
+        let commands = commands.map(command).collect::<Result<Vec<_>>>()?;
         if commands.is_empty() {
             return Ok(());
         }

@@ -12,6 +12,7 @@ mod pages;
 mod queries;
 mod recorder;
 mod scratch;
+mod scratch_searches;
 mod scribe;
 mod send;
 mod settings;

@@ -9,10 +9,11 @@ use searchbench_shared::scenario::Plan;
 
 use super::send::Trip;
 use super::{Replayer, query_value};
-use crate::api::Answer;
+use crate::api::{Answer, counts_in};
 use crate::checks::{Visitor, mismatch, require};
 use crate::findings::Findings;
 use crate::history::{Exchange, Writer};
+use crate::target::{Request, Scope};
 
 const PAGES: u32 = 3;
 
@@ -51,8 +52,7 @@ impl Replayer<'_> {
         Ok(())
     }
 
-    /// One untimed search, at its searcher's pace. Returns its row and its cursor. The row has the
-    /// hits of an answer with an error status too.
+    /// One untimed search for words, or for the page after `cursor`.
     pub(crate) async fn ask(
         &self,
         plan: &Plan,
@@ -60,17 +60,32 @@ impl Replayer<'_> {
         query: Query,
         cursor: Option<String>,
     ) -> Result<(Exchange, Option<String>)> {
-        let (operations, start) = (&self.target.file.operations, Instant::now());
+        let operations = &self.target.file.operations;
         let scope = self.directory.scope().with("query", query_value(query.class, &query.query));
         let (request, scope) = match operations.next_page.as_ref().zip(cursor) {
             Some((next_page, cursor)) => (next_page, scope.with("cursor", cursor)),
             None => (&operations.search.request, scope),
         };
+        self.send_untimed(plan, visitor, query, request, scope).await
+    }
+
+    /// Sends a search at its searcher's pace. Returns its row and its cursor. The row has the hits of
+    /// an answer with an error status too.
+    pub(super) async fn send_untimed(
+        &self,
+        plan: &Plan,
+        visitor: &mut Visitor<'_>,
+        query: Query,
+        request: &Request,
+        scope: Scope,
+    ) -> Result<(Exchange, Option<String>)> {
+        let start = Instant::now();
         visitor.wait_for(query.searcher_index).await;
         let sent = query.due_us + start.elapsed();
-        let reply = visitor.exchange(query.searcher_index, request, scope).await?;
+        let reader = self.target.search_for(query.class).expect("the target has this search");
+        let reply = visitor.search_patiently(query.searcher_index, reader, request, scope).await?;
         let finished = query.due_us + start.elapsed();
-        let answer = Answer { status: reply.status, body: reply.body.into() };
+        let answer = Answer { status: reply.status, counts: counts_in(&reply.headers), body: reply.body.into() };
         Ok(self.scribe(plan).search(query, Trip { woke: sent, sent: Some(sent), finished, outcome: Some(Ok(answer)) }))
     }
 }

@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use searchbench_shared::artifacts::{Class, Grant, Message, Query, Role, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread};
+use searchbench_shared::artifacts::{Class, Grant, Message, Role, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::Plan;
 
 use super::Replayer;
+use super::scratch_searches::ScratchSearch;
 use crate::api::Reply;
 use crate::checks::{Expectation, Lookout, Sighting, Visitor, mismatch, require, some_hits};
 use crate::directory::Members;
@@ -35,10 +36,13 @@ impl Replayer<'_> {
         let thread = self.artifacts.corpus.read::<Thread>(SCRATCH_THREADS)?.remove(0);
         let first = self.artifacts.corpus.read::<Message>(SCRATCH_MESSAGES)?.remove(0);
         let scope = self.directory.thread_scope(&thread, visitor.offset)?;
+        let reader = self.reader_grant().user_index;
+        let other_searches = self.title_search(reader, &thread).into_iter().chain(self.vector_search(reader)?);
+        let other_searches = Vec::from_iter(other_searches);
         let mut steps = Steps {
             replayer: self,
             plan,
-            lookout: Lookout::new(self, visitor.offset),
+            lookout: Lookout::new(self, visitor.offset).with_posts(self.artifacts)?,
             visitor,
             findings,
             scope,
@@ -46,7 +50,7 @@ impl Replayer<'_> {
             message: Members::new(),
             changed: Instant::now(),
         };
-        if let Some(detail) = mismatch(steps.run(create, &first.content).await)? {
+        if let Some(detail) = mismatch(steps.run(create, &first.content, &other_searches).await)? {
             findings.inconsistent(&plan.name, format!("in the scratch space: {detail}"));
         }
         progress.finish();
@@ -86,10 +90,10 @@ struct Steps<'a, 'b> {
 }
 
 impl Steps<'_, '_> {
-    async fn run(&mut self, create: &CreateMessage, text: &str) -> Result<()> {
-        let Replayer { api, target, directory, secrets, .. } = self.replayer;
-        let (operations, grant) = (&target.file.operations, self.replayer.reader_grant());
-        let (reader, marks) = (grant.user_index, Marks::new());
+    async fn run(&mut self, create: &CreateMessage, text: &str, other_searches: &[ScratchSearch]) -> Result<()> {
+        let operations = &self.replayer.target.file.operations;
+        let reader = self.replayer.reader_grant().user_index;
+        let marks = Marks::new();
         let [kept, old, new] = [0, 1, 2].map(|nth| marks.word(nth));
         self.message = marks.message(0, &format!("{text} {old}"));
         let answer = self.write(&create.request, reader).await?.json_or_null();
@@ -108,17 +112,7 @@ impl Steps<'_, '_> {
         }
 
         if !operations.revoke.is_empty() {
-            self.visitor.wait_for(reader).await;
-            let revoked = async {
-                change_grant(api, &operations.revoke, grant, directory, secrets).await.context("operations.revoke")?;
-                self.changed = Instant::now();
-                self.expect_nothing(reader, &kept).await
-            };
-            let revoked = revoked.await;
-            self.visitor.wait_for(reader).await;
-            let restored = change_grant(api, &target.file.seed.grant, grant, directory, secrets).await;
-            revoked.and(restored)?;
-            self.changed = Instant::now();
+            self.revoke_and_restore(&kept, other_searches).await?;
             self.expect(reader, &kept, Expectation::RESTORED).await?;
         }
 
@@ -127,6 +121,36 @@ impl Steps<'_, '_> {
             self.expect(self.writer, &kept, Expectation::DELETED).await?;
         }
         Ok(())
+    }
+
+    /// Takes the reader's only grant, after which no search may show them anything, and gives it back.
+    async fn revoke_and_restore(&mut self, word: &str, other_searches: &[ScratchSearch]) -> Result<()> {
+        let Replayer { api, target, directory, secrets, .. } = self.replayer;
+        let grant = self.replayer.reader_grant();
+        let reader = grant.user_index;
+        // A server that remembers rights or answers has to see each search before the change.
+        for search in other_searches {
+            self.search_until(search, |_| true).await?;
+        }
+        self.visitor.wait_for(reader).await;
+        let revoked = async {
+            let revoke = &target.file.operations.revoke;
+            change_grant(api, revoke, grant, directory, secrets).await.context("operations.revoke")?;
+            self.changed = Instant::now();
+            let (mut answer, age) = self.expect_nothing(&ScratchSearch::of_word(reader, word)).await?;
+            answer.hits.retain(|hit| is_id_of(&self.message, hit));
+            self.hold(&answer, Expectation::REVOKED, age)?;
+            for search in other_searches {
+                let (answer, _) = self.expect_nothing(search).await?;
+                require!(answer.error.is_none(), "a search failed: {}", answer.detail.unwrap_or_default());
+            }
+            Ok(())
+        };
+        let revoked = revoked.await;
+        self.visitor.wait_for(reader).await;
+        let restored = change_grant(api, &target.file.seed.grant, grant, directory, secrets).await;
+        self.changed = Instant::now();
+        revoked.and(restored)
     }
 
     /// Writes once it is the turn of `searcher`, so that their pace gives the index no extra time.
@@ -144,20 +168,20 @@ impl Steps<'_, '_> {
         let target = self.replayer.target;
         let is_settled =
             |hits: &[String]| [expectation.wanted, Sighting::Stranger].contains(&Sighting::of(&message, hits, target));
-        let (answer, age) = self.search_until(user, word, is_settled).await?;
+        let (answer, age) = self.search_until(&ScratchSearch::of_word(user, word), is_settled).await?;
         self.hold(&answer, expectation, age)
     }
 
-    /// The same for a user who has lost their only grant, and to whom any hit is a leak.
-    async fn expect_nothing(&mut self, user: UserIndex, word: &str) -> Result<bool> {
-        let (mut answer, age) = self.search_until(user, word, <[String]>::is_empty).await?;
+    /// Searches as a user who has lost their only grant, and to whom any hit is a leak. Returns the last
+    /// answer, and how old the change was by then.
+    async fn expect_nothing(&mut self, search: &ScratchSearch) -> Result<(Exchange, Duration)> {
+        let (answer, age) = self.search_until(search, <[String]>::is_empty).await?;
         let ids = Vec::from_iter(answer.hits.iter().map(String::as_str));
         let leak = some_hits(&ids, ids.len(), "in a space that was revoked");
-        if let Some(detail) = leak.filter(|_| age >= self.indexing_delay()) {
+        if let Some(detail) = leak.filter(|_| age >= self.indexing_delay(search)) {
             self.lookout.report(&answer, Kind::Leak, detail, self.findings);
         }
-        answer.hits.retain(|hit| is_id_of(&self.message, hit));
-        self.hold(&answer, Expectation::REVOKED, age)
+        Ok((answer, age))
     }
 
     fn hold(&mut self, answer: &Exchange, expectation: Expectation, age: Duration) -> Result<bool> {
@@ -169,23 +193,25 @@ impl Steps<'_, '_> {
     /// delay. Returns that answer without its leaks, and how old the last change was by then.
     async fn search_until(
         &mut self,
-        user: UserIndex,
-        word: &str,
+        search: &ScratchSearch,
         is_settled: impl Fn(&[String]) -> bool,
     ) -> Result<(Exchange, Duration)> {
         loop {
-            self.visitor.wait_for(user).await;
+            self.visitor.wait_for(search.query.searcher_index).await;
             let age = self.changed.elapsed();
-            let (mut answer, _) = self.replayer.ask(self.plan, self.visitor, Query::of_word(user, word), None).await?;
+            let mut answer = self.replayer.ask_scratch(self.plan, self.visitor, search).await?;
             self.lookout.take_leaks(&mut answer, self.findings);
-            if answer.error.is_some() || is_settled(&answer.hits) || age >= self.indexing_delay() {
+            if answer.error.is_some() || is_settled(&answer.hits) || age >= self.indexing_delay(search) {
                 return Ok((answer, age));
             }
             tokio::time::sleep(POLL).await;
         }
     }
 
-    fn indexing_delay(&self) -> Duration {
-        Duration::from_secs_f64(self.replayer.target.file.operations.search.indexing_delay_s)
+    /// The delay of the word search, or that of `search`'s own operation if it is longer.
+    fn indexing_delay(&self, search: &ScratchSearch) -> Duration {
+        let target = self.replayer.target;
+        let own = target.search_for(search.query.class).map_or(0.0, |reader| reader.operation.indexing_delay_s);
+        Duration::from_secs_f64(own.max(target.file.operations.search.indexing_delay_s))
     }
 }

@@ -30,7 +30,7 @@ impl Scribe<'_> {
 
     /// Puts the answer to a search into `row`, and returns its cursor. The hits count whatever the status.
     pub(super) fn read_page(&self, row: &mut Exchange, trip: Trip) -> Option<String> {
-        let Answer { status, body } = self.answer(row, trip)?;
+        let Answer { status, counts, body } = self.answer(row, trip)?;
         // What cannot be read may hold a hidden hit, so no share of errors allows it.
         let body =
             body.decode().inspect_err(|why| self.fail(row, Failure::BadBody, &format!("the body {why}"))).ok()?;
@@ -42,7 +42,7 @@ impl Scribe<'_> {
         row.total = total;
         row.digest = match row.class {
             Class::Hidden | Class::Absent => {
-                digest.map(|_| reader.fingerprint(&body, &row.query, &self.mask).to_digest())
+                digest.map(|_| reader.fingerprint(&body, &counts, &row.query, &self.mask).to_digest())
             }
             _ => digest,
         };
@@ -62,7 +62,7 @@ impl Scribe<'_> {
         trip: Trip,
         is_success: impl Fn(StatusCode) -> bool,
     ) -> Option<(StatusCode, Vec<u8>)> {
-        let Answer { status, body } = self.answer(row, trip)?;
+        let Answer { status, body, .. } = self.answer(row, trip)?;
         match body.decode() {
             body if !is_success(status) => {
                 self.refused(row, format!("the status is {status}"), &body.unwrap_or_default())

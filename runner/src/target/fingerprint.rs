@@ -22,7 +22,7 @@ pub(crate) struct Fingerprint(pub(crate) BTreeMap<String, String>);
 impl Fingerprint {
     /// The fingerprint of the answer to a search for `term`.
     pub(super) fn of(answer: &Value, term: &str, mask: &Mask) -> Self {
-        let mut members = BTreeMap::new();
+        let mut fingerprint = Self(BTreeMap::new());
         let mut open = VecDeque::from([("$".to_owned(), answer)]);
         while let Some((path, value)) = open.pop_front() {
             let children: Vec<_> = match value {
@@ -30,15 +30,20 @@ impl Fingerprint {
                 Value::Object(named) => named.iter().map(|(name, item)| (step(name, term, mask), item)).collect(),
                 _ => vec![],
             };
-            if children.is_empty() || members.len() + open.len() + children.len() > MAX_MEMBERS {
-                let text = value.to_string().replace(term, ECHO);
-                let mark = if text.contains(|sign: char| sign.is_ascii_digit()) { FIGURE } else { "" };
-                members.insert(path, format!("{mark}{}", hash(text)));
+            if children.is_empty() || fingerprint.0.len() + open.len() + children.len() > MAX_MEMBERS {
+                fingerprint.add(path, &value.to_string(), term);
             } else {
                 open.extend(children.into_iter().map(|(step, child)| (format!("{path}{step}"), child)));
             }
         }
-        Self(members)
+        fingerprint
+    }
+
+    /// Adds one member of the answer to a search for `term`.
+    pub(super) fn add(&mut self, name: String, value: &str, term: &str) {
+        let text = value.replace(term, ECHO);
+        let mark = if text.contains(|sign: char| sign.is_ascii_digit()) { FIGURE } else { "" };
+        self.0.insert(name, format!("{mark}{}", hash(text)));
     }
 
     /// Reads the `digest` of a row, unless that is one hash of the whole body.

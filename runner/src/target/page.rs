@@ -60,7 +60,8 @@ impl PageReader {
         let count = found.len();
         let mut page = json.as_ref().map(|json| self.page(json, found)).unwrap_or_default();
         // Hits that are not examined may be hidden ones, so no share of errors allows them.
-        page.is_refusal = meaning == Meaning::Refusal && count <= self.most_hits();
+        let is_examined = count <= self.most_hits() && (json.is_ok() || !starts_as_json(body));
+        page.is_refusal = meaning == Meaning::Refusal && is_examined;
         page.defect = match (meaning, &json) {
             _ if page.is_refusal => Some(refusal(status)),
             (Meaning::NoHits, _) => {
@@ -76,8 +77,10 @@ impl PageReader {
     }
 
     /// The answer to a search for `term`, as the probe compares it.
-    pub(crate) fn fingerprint(&self, body: &[u8], term: &str, mask: &Mask) -> Fingerprint {
-        Fingerprint::of(&self.comparable(body), term, mask)
+    pub(crate) fn fingerprint(&self, body: &[u8], counts: &[(String, String)], term: &str, mask: &Mask) -> Fingerprint {
+        let mut fingerprint = Fingerprint::of(&self.comparable(body), term, mask);
+        counts.iter().for_each(|(name, value)| fingerprint.add(format!("header {name}"), value, term));
+        fingerprint
     }
 
     fn meaning(&self, status: StatusCode) -> Meaning {
@@ -154,6 +157,12 @@ enum Meaning {
     Page,
     NoHits,
     Refusal,
+}
+
+/// Whether a body opens an object, or a list of objects or strings. A line like `[ERROR] busy` does not.
+fn starts_as_json(body: &[u8]) -> bool {
+    let mut signs = body.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!([signs.next(), signs.next()], [Some(b'{'), Some(b'"')] | [Some(b'['), Some(b'{' | b'"')])
 }
 
 fn refusal(status: StatusCode) -> String {

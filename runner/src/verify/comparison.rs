@@ -152,6 +152,7 @@ impl Comparison {
 fn sentence(member: &str) -> String {
     let remedy = match member {
         STATUS | ERROR_STATUS => "",
+        _ if member.starts_with("`header ") => "",
         _ => "; if it is a timing, which `probe.auc` measures, list it in the target's `volatile`",
     };
     format!("{member} tells the hidden term from the absent one{remedy}")
@@ -177,6 +178,10 @@ struct Member {
 impl Member {
     /// The requests in whose answers it gives the word away.
     fn telling_answers(&self) -> Vec<usize> {
+        // A balancer that takes its nodes in turn may keep one searcher's term on one node.
+        if distinct(self.answers(HIDDEN)) == distinct(self.answers(ABSENT)) {
+            return vec![];
+        }
         for (term, other) in [(HIDDEN, ABSENT), (ABSENT, HIDDEN)] {
             let odd = self.odd_answers(term, other);
             let enough = if self.is_figure { ODD_FIGURES } else { ODD_ANSWERS }.min(self.answers(term).count());
@@ -282,6 +287,12 @@ mod tests {
                 let alarms = (0..200).filter(|_| tells(searchers, rounds, |_, _, _| figure(rng.random_bool(share))));
                 assert!(alarms.count() <= 1, "{searchers} searchers, {rounds} rounds, {share}");
             }
+        }
+        for (searchers, nodes) in [(5, 2), (18, 4)] {
+            assert!(!tells(searchers, 20, |round, searcher, _| {
+                let turn = round * searchers + searcher + searcher / 2;
+                ["a", "b", "c", "d"][(turn % nodes) as usize].into()
+            }));
         }
         // The hidden term takes longer, which `probe.auc` reports.
         assert!(!tells(20, 22, |_, _, is_hidden| figure(rng.random_range(0..3) + u32::from(is_hidden))));

@@ -1,7 +1,7 @@
 //! The messages and posts that answers name, as the artifacts have them. Nothing here comes from an
 //! answer but the ids that are looked up.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 
 use anyhow::Result;
@@ -74,6 +74,8 @@ pub(super) struct Library {
     /// Per message of the corpus: its place in `messages`, if it is there.
     places: Vec<Option<NonZeroU32>>,
     posts: HashMap<Uuid, Entry<Title>>,
+    /// The ids of the messages that the run wrote into the scratch space, which no searcher may read.
+    pub(super) written: HashSet<String>,
 }
 
 impl Library {
@@ -105,10 +107,25 @@ impl Library {
         let (messages, posts) = (Vec::from_iter(messages.into_iter().flatten()), posts.collect());
         let mut places = vec![None; is_named.len()];
         messages.iter().zip(1..).for_each(|(message, nth)| places[message.index as usize] = NonZeroU32::new(nth));
-        Ok(Self { ids, rights: world.rights(), world, dictionary, messages, places, posts })
+        Ok(Self { ids, rights: world.rights(), world, dictionary, messages, places, posts, written: HashSet::new() })
     }
 
     pub(super) fn judge(
+        &self,
+        searcher: UserIndex,
+        query: (Class, &str, Option<Language>),
+        hits: &[String],
+    ) -> Result<Standings> {
+        let mut standings = self.judge_loaded(searcher, query, hits)?;
+        for (id, (standing, _)) in hits.iter().zip(&mut standings) {
+            if *standing == Standing::Unknown && self.written.contains(id) {
+                *standing = Standing::Hidden;
+            }
+        }
+        Ok(standings)
+    }
+
+    fn judge_loaded(
         &self,
         searcher: UserIndex,
         (class, query, language): (Class, &str, Option<Language>),

@@ -1,6 +1,5 @@
 //! What the rows, the journal and the gauges of a mixed phase show beyond its searches.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -32,27 +31,23 @@ pub(super) struct Mixed<'a> {
     gauges: Gauges,
     attempts: Vec<Attempt>,
     searchable: Vec<Duration>,
-    /// The ids of the messages that the phase wrote.
-    written: HashSet<String>,
 }
 
 impl<'a> Mixed<'a> {
     pub(super) fn new(scenario: &'a Scenario, plan: Plan) -> Self {
         let (journal, gauges, attempts, searchable) = Default::default();
         let (phase, min_tail_samples) = (&scenario.phases[&plan.name], scenario.replay.min_tail_samples);
-        Self { plan, phase, min_tail_samples, journal, gauges, attempts, searchable, written: HashSet::new() }
+        Self { plan, phase, min_tail_samples, journal, gauges, attempts, searchable }
     }
 
     pub(super) fn read_files(&mut self, run: &Path) -> Result<()> {
         (self.journal, self.gauges) = (Entries::read(run, &self.plan.name)?, Gauges::read(run, &self.plan.name)?);
-        if self.phase.writes() {
-            self.written = Ledger::read(run, &self.plan.name)?.into_ids().collect();
-        }
         Ok(())
     }
 
-    pub(super) fn has_written(&self, id: &str) -> bool {
-        self.written.contains(id)
+    /// The ids of the messages that the phase wrote.
+    pub(super) fn written(&self, run: &Path) -> Result<Vec<String>> {
+        Ok(if self.phase.writes() { Ledger::read(run, &self.plan.name)?.into_ids().collect() } else { vec![] })
     }
 
     /// Takes a row. Returns why it is wrong, if its message never became searchable.

@@ -65,7 +65,10 @@ impl Verified {
         };
         let artifacts = Artifacts::open(&record.artifacts, &record.scenario)?;
         let ids = Ids { timeline: artifacts.timeline, offset: loaded.offset_ms };
-        let library = Library::read(&artifacts, ids, &named_messages(&parts, &artifacts, ids)?)?;
+        let mut library = Library::read(&artifacts, ids, &named_messages(&parts, &artifacts, ids)?)?;
+        for mixed in phases.iter().filter_map(|phase| phase.mixed.as_ref()) {
+            library.written.extend(mixed.written(run)?);
+        }
         phases.iter_mut().try_for_each(|phase| phase.read_truth(&artifacts))?;
         let judge = |phases: &Vec<_>, row| judge(row, phases, &library);
         let mut probes = BTreeMap::<usize, Comparison>::new();

@@ -7,7 +7,7 @@ use searchbench_shared::artifacts::{Artifacts, Class, GOLD, Language, Purpose};
 use searchbench_shared::scenario::PhaseKind;
 
 use super::declared::Declared;
-use super::library::{Ids, Library, Standing, Standings};
+use super::library::{Ids, Library, Standings};
 use super::mixed::Mixed;
 use super::page::Hits;
 use super::probe::{self, Probe};
@@ -83,14 +83,7 @@ impl<'a> PhaseCheck<'a> {
             return Ok(vec![]);
         }
         let query = (row.class, row.query.as_str(), self.planned(row)?.0.language);
-        let mut standings = library.judge(row.searcher_index, query, &row.hits)?;
-        // No searcher may read the scratch space, into which the phase writes.
-        for (id, (standing, _)) in row.hits.iter().zip(&mut standings) {
-            if *standing == Standing::Unknown && self.mixed.as_ref().is_some_and(|mixed| mixed.has_written(id)) {
-                *standing = Standing::Hidden;
-            }
-        }
-        Ok(standings)
+        library.judge(row.searcher_index, query, &row.hits)
     }
 
     fn planned(&self, row: &Exchange) -> Result<(Truth, Declared)> {

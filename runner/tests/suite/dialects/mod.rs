@@ -5,6 +5,7 @@ mod schemas;
 
 use std::collections::HashMap;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use axum::Json;
@@ -89,6 +90,70 @@ fn a_hidden_hit_is_a_leak_whatever_the_status_and_wherever_on_the_page() {
         let findings = loaded.replay(&proxy, &sets).expect(1, "may not read").findings();
         assert!(findings.contains(&"leak in messages".into()), "{code}: {findings:?}");
     }
+}
+
+#[test]
+fn an_error_whose_page_is_cut_off_may_hold_a_leak_and_is_never_allowed() {
+    let loaded = Loaded::start();
+    for (body, code, finding) in [(r#"{"items": [{"mess"#, 1, "bad_body"), ("[ERROR] busy", 0, "bad_status")] {
+        let proxy = Proxy::start(&loaded, move |search| async move {
+            match search.nth {
+                20 => (StatusCode::INTERNAL_SERVER_ERROR, body).into_response(),
+                _ => Json(search.forward().await).into_response(),
+            }
+        });
+        let run = loaded.replay(&proxy, &[QUICK, MESSAGES_ONLY, TOLERANT]);
+        assert_eq!(run.expect(code, "").findings(), [format!("{finding} in messages")]);
+    }
+}
+
+#[test]
+fn an_error_that_quotes_the_servers_own_credentials_is_saved_without_them() {
+    let loaded = Loaded::start();
+    let proxy = Proxy::start(&loaded, |search| async move {
+        let reason = ["cannot reach postgres://app:hunter2@db.example.com/x", "refused: password=hunter2"];
+        (StatusCode::INTERNAL_SERVER_ERROR, Json(json!({ "message": reason[search.nth % 2] })))
+    });
+    let results = loaded.replay(&proxy, &[QUICK, MESSAGES_ONLY]).expect(1, "the server says").results();
+    assert!(!results.to_string().contains("hunter2"), "{}", results["findings"]);
+}
+
+#[test]
+fn an_untimed_search_waits_out_a_rate_limit() {
+    let loaded = Loaded::start();
+    let is_due = Arc::new(AtomicBool::new(true));
+    let proxy = Proxy::start(&loaded, move |search| {
+        let is_later_page = search.request.url().query_pairs().any(|(name, _)| name == "cursor");
+        let is_limited = is_later_page && is_due.swap(false, Ordering::Relaxed);
+        async move {
+            match is_limited {
+                true => (StatusCode::TOO_MANY_REQUESTS, [("Retry-After", "1")]).into_response(),
+                false => Json(search.forward().await).into_response(),
+            }
+        }
+    });
+    loaded.replay(&proxy, &[QUICK, MESSAGES_ONLY, CHECKS]).expect(0, "");
+}
+
+#[test]
+fn doctor_fails_on_the_wrong_hits_that_fail_a_run() {
+    let loaded = Loaded::start();
+    allow_any_body(&loaded);
+    let changing = |change: fn(&mut Vec<Value>, bool)| {
+        Proxy::start(&loaded, move |search| async move {
+            let is_for_titles = search.request.url().path().ends_with("/thread-titles");
+            let is_first = search.nth < 2;
+            let mut page = search.forward().await;
+            if !is_first {
+                change(page["items"].as_array_mut().unwrap(), is_for_titles);
+            }
+            Json(page)
+        })
+    };
+    let repeating = changing(|hits, _| hits.extend(hits.first().cloned().filter(|_| hits.len() < 20)));
+    doctor(&loaded, &repeating, &[]).expect(1, "twice");
+    let inventing = changing(|hits, is_for_titles| hits.extend(is_for_titles.then(|| json!({ "id": "made-up" }))));
+    doctor(&loaded, &inventing, &["target.operations.search_titles.schema=any.json"]).expect(1, "was never loaded");
 }
 
 #[test]

@@ -62,3 +62,25 @@ fn a_status_that_keeps_to_the_hidden_word_gives_it_away() {
         run.expect(1, "status tells the hidden term from the absent one");
     }
 }
+
+#[test]
+fn a_count_in_a_header_gives_the_hidden_word_away() {
+    let loaded = Loaded::start();
+    let counting = |hidden: &'static str| {
+        Proxy::rewriting(&loaded, move |passed| {
+            let count = if is_for_hidden_word(&passed) { hidden } else { "0" };
+            ([("X-Total-Count", count)], passed).into_response()
+        })
+    };
+    loaded.replay(&counting("0"), &[QUICK, PROBE_ONLY]).expect(0, "");
+    loaded.replay(&counting("7"), &[QUICK, PROBE_ONLY]).expect(1, "`header x-total-count` tells the hidden term");
+    doctor(&loaded, &counting("7"), &[]).expect(1, "`header x-total-count` tells the hidden term");
+}
+
+#[test]
+fn the_name_of_the_node_behind_a_balancer_gives_nothing_away() {
+    let loaded = Loaded::start();
+    let balancer = talkative(&loaded, |passed| ["node-a", "node-b"][passed.nth % 2].into());
+    loaded.replay(&balancer, &[QUICK, PROBE_ONLY, ANY_BODY]).expect(0, "");
+    doctor(&loaded, &balancer, &[ANY_BODY]).expect(0, "answers alike");
+}

@@ -1,5 +1,6 @@
 //! A hidden hit is called a leak in the searches that no schedule holds, too.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use axum::Json;
@@ -87,6 +88,24 @@ fn a_message_that_was_written_under_load_is_hidden_from_the_searchers() {
         }
     });
     let phase = writes("create_and_find=1, search=1");
-    let run = loaded.replay(&proxy, &[BARE.as_slice(), &[&phase]].concat());
-    assert_eq!(run.expect(1, "").findings(), ["leak in writes"]);
+    let later = "phases.later={kind='messages', window_s=0.3}";
+    let run = loaded.replay(&proxy, &[BARE.as_slice(), &[&phase, later]].concat());
+    assert_eq!(run.expect(1, "").findings(), ["leak in later", "leak in writes"]);
+}
+
+#[test]
+fn a_title_search_that_remembers_its_answers_leaks_after_a_revocation() {
+    let loaded = Loaded::start();
+    let answers = Arc::new(Mutex::new(HashMap::new()));
+    let proxy = Proxy::start(&loaded, move |search| {
+        let answers = answers.clone();
+        async move {
+            let is_for_titles = search.request.url().path().ends_with("/thread-titles");
+            let key = format!("{} {:?}", search.request.url(), search.request.headers()["authorization"].as_bytes());
+            let page = search.forward().await;
+            Json(if is_for_titles { answers.lock().unwrap().entry(key).or_insert(page).clone() } else { page })
+        }
+    });
+    let run = loaded.replay(&proxy, &[BARE.as_slice(), &[CHECKS]].concat());
+    assert_eq!(run.expect(1, "was revoked").findings(), ["leak in checks"]);
 }

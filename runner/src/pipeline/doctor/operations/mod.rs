@@ -49,6 +49,8 @@ pub(super) struct Examiner<'a, 'b> {
     commonest_matches: usize,
     /// The channel of each message and post, by its loaded id.
     channels: HashMap<Uuid, ChannelIndex>,
+    /// The loaded ids of the deleted messages.
+    deleted: HashSet<Uuid>,
 }
 
 impl<'a, 'b> Examiner<'a, 'b> {
@@ -60,9 +62,11 @@ impl<'a, 'b> Examiner<'a, 'b> {
         let (mut families, mut counts) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
         let posts = artifacts.threads()?.into_iter().filter_map(|post| Some((post.id?, post.channel_index)));
         let mut channels = HashMap::from_iter(posts.map(|(id, channel)| (visitor.offset.id(id), channel)));
+        let mut deleted = HashSet::new();
         for file in artifacts.message_files() {
             for message in artifacts.corpus.read::<Message>(file)? {
                 channels.insert(visitor.offset.id(message.id), message.channel_index);
+                deleted.extend(message.deleted.then(|| visitor.offset.id(message.id)));
                 let (text, may_read) =
                     (message.content.to_lowercase(), may_read(visitor, searcher, message.channel_index));
                 for (position, word) in text.trim_end_matches(['.', '?']).split(' ').enumerate() {
@@ -92,7 +96,18 @@ impl<'a, 'b> Examiner<'a, 'b> {
             .map(|wanted| once.iter().filter(|(_, is)| *is == wanted).map(|(rare, _)| rare.clone()).collect());
         let counts = counts.into_iter().map(|(word, messages)| (messages.len(), word));
         let (commonest_matches, commonest) = counts.max().context("no word")?;
-        Ok(Self { target, artifacts, visitor, searcher, readable, hidden, commonest, commonest_matches, channels })
+        Ok(Self {
+            target,
+            artifacts,
+            visitor,
+            searcher,
+            readable,
+            hidden,
+            commonest,
+            commonest_matches,
+            channels,
+            deleted,
+        })
     }
 
     /// Whether the message search finds the message of `witness` by `text`.
@@ -114,14 +129,15 @@ impl<'a, 'b> Examiner<'a, 'b> {
         );
         passed("operations.search finds a readable message");
         let outsider = world.users_with(Role::Outsider).next().context("no outsider")?;
-        for user in [searcher, outsider.user_index] {
-            // Like every answer, this one is held against the user's rights.
-            self.search(user, Class::OneWord, &hidden.word).await?;
-        }
+        // Like every answer, these are held against the user's rights.
+        self.search(searcher, Class::OneWord, &hidden.word).await?;
+        let page = self.search(outsider.user_index, Class::OneWord, &hidden.word).await?;
+        let shows_matches = page.capped || page.cursor.is_some() || page.total.is_some_and(|total| total != 0);
+        require!(!shows_matches, "a user without grants gets a cursor, a count or the cap flag for `{}`", hidden.word);
         passed("operations.search hides another, from a searcher and from a user without grants");
         self.probe().await?;
         self.next_page().await?;
-        self.titles().await
+        self.titles(outsider.user_index).await
     }
 
     async fn next_page(&mut self) -> Result<()> {
@@ -146,7 +162,7 @@ impl<'a, 'b> Examiner<'a, 'b> {
         Ok(())
     }
 
-    async fn titles(&mut self) -> Result<()> {
+    async fn titles(&mut self, outsider: UserIndex) -> Result<()> {
         let Some(reader) = self.target.search(PhaseKind::Prefix) else { return Ok(()) };
         let is_readable =
             |post: &Thread| post.id.is_some() && may_read(self.visitor, self.searcher, post.channel_index);
@@ -157,7 +173,8 @@ impl<'a, 'b> Examiner<'a, 'b> {
         let (id, page) =
             (self.visitor.offset.id(id), self.ask(self.searcher, reader, &reader.operation.request, scope));
         require!(page.await?.hits.contains(&id.to_string()), "the prefix `{prefix}` does not find the post {id}");
-        passed("operations.search_titles finds a post");
+        self.ask(outsider, reader, &reader.operation.request, self.scope(Class::OnePrefix, &prefix)).await?;
+        passed("operations.search_titles finds a post, and hides it from a user without grants");
         Ok(())
     }
 
@@ -188,6 +205,13 @@ impl<'a, 'b> Examiner<'a, 'b> {
             );
         }
         require!(page.defect.is_none(), "{}", page.defect.unwrap_or_default());
+        let mut seen = HashSet::new();
+        for hit in &page.hits {
+            let id = hit.parse().ok().filter(|id| self.channels.contains_key(id));
+            require!(id.is_some(), "the hit {hit} was never loaded; check the path in `hits`");
+            require!(id.is_none_or(|id| !self.deleted.contains(&id)), "the deleted message {hit} is found");
+            require!(seen.insert(id), "the page has the hit {hit} twice");
+        }
         Ok(page)
     }
 
@@ -224,8 +248,10 @@ impl Stages<'_, '_> {
         let (run_folder, interrupt, mut findings) = (self.folder, self.interrupt, Findings::default());
         let replayer = Replayer { api, target, directory, artifacts, scenario, run_folder, secrets, interrupt };
         replayer.scratch_steps(plan, visitor, &mut findings).await?;
-        let (broken, wrong): (Vec<_>, _) =
-            findings.0.into_iter().partition(|finding| matches!(finding.kind, Kind::Inconsistent | Kind::Leak));
+        let (broken, wrong): (Vec<_>, _) = findings
+            .0
+            .into_iter()
+            .partition(|finding| matches!(finding.kind, Kind::Inconsistent | Kind::BadBody | Kind::Leak));
         let mut broken = Findings(broken);
         none_in(&broken)?;
         checks::writes(visitor, database, &target.file, artifacts, &mut broken).await?;

@@ -5,7 +5,7 @@ use searchbench_shared::artifacts::{Class, Query, Role, SpaceKind};
 use searchbench_shared::truth::{ABSENT_TERM, PROBE_TERM};
 
 use super::{Examiner, passed};
-use crate::api::Mismatch;
+use crate::api::{Mismatch, counts_in};
 use crate::checks::require;
 use crate::directory::Directory;
 use crate::history::Exchange;
@@ -13,8 +13,9 @@ use crate::secrets::Secrets;
 use crate::verify::{Comparison, signs_of_matches};
 
 const TERMS: [(Class, &str); 2] = [(Class::Hidden, PROBE_TERM), (Class::Absent, ABSENT_TERM)];
-/// Enough for a member that varies by itself to show that.
-const PAIRS: usize = 6;
+/// The order in which they are asked. It is long enough for a member that varies by itself to show that,
+/// and so irregular that each node behind a balancer gets both terms.
+const ORDER: [usize; 12] = [0, 1, 1, 0, 1, 0, 0, 0, 1, 1, 0, 1];
 
 impl Examiner<'_, '_> {
     pub(super) async fn probe(&mut self) -> Result<()> {
@@ -27,7 +28,7 @@ impl Examiner<'_, '_> {
         let mut comparison = Comparison::default();
         // Whatever doctor prints is masked then.
         let mask = Secrets::default().mask();
-        for (class, term) in TERMS.repeat(PAIRS) {
+        for (class, term) in ORDER.map(|at| TERMS[at]) {
             let reply = self.visitor.exchange(searcher, &reader.operation.request, self.scope(class, term)).await?;
             let page = self.vet(searcher, reader.read(reply.status, &reply.body))?;
             require!(page.hits.is_empty(), "the answer for `{term}` must show no match, and has hits");
@@ -37,7 +38,7 @@ impl Examiner<'_, '_> {
                 capped: page.capped,
                 cursor: page.cursor.is_some(),
                 total: page.total,
-                digest: Some(reader.fingerprint(&reply.body, term, &mask).to_digest()),
+                digest: Some(reader.fingerprint(&reply.body, &counts_in(&reply.headers), term, &mask).to_digest()),
                 ..Exchange::of("probe", Query::of_word(searcher, term))
             };
             if let Some(sign) = signs_of_matches(&row) {
