@@ -3,11 +3,12 @@
 mod named;
 
 use std::io::{self, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use indexmap::IndexSet;
 use percent_encoding::utf8_percent_encode;
+use regex::bytes::Regex;
 use searchbench_shared::BadInput;
 use serde_json::Value;
 use tokio_postgres::error::DbError;
@@ -27,6 +28,12 @@ const UNMISTAKABLE_BYTES: usize = 16;
 const MAX_DERIVED: usize = 8192;
 /// How much of a log is masked at a time.
 const BLOCK_BYTES: u64 = 1 << 20;
+
+/// The longest JSON Web Token that is kept in one piece at the end of a block.
+const MAX_JWT_BYTES: usize = 16 << 10;
+/// A log may hold more signed tokens than are remembered, so they are known by their shape too.
+static JWT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)eyJ[\w-]+\.[\w-]+\.[\w-]+").expect("this is a pattern"));
 
 /// A new password or token.
 pub(crate) fn random() -> String {
@@ -156,16 +163,20 @@ impl Mask {
         let mut open = Vec::new();
         for _ in 0..max_blocks {
             if log.by_ref().take(BLOCK_BYTES).read_to_end(&mut open)? == 0 {
-                return masked.write_all(&self.bytes(&open));
+                return masked.write_all(&self.log_bytes(&open));
             }
             // A secret that starts before this place ends within what has been read.
-            let safe = open.len().saturating_sub(self.0.max_pattern_len());
+            let safe = before_last_word(&open[..open.len().saturating_sub(self.0.max_pattern_len())]);
             let last = self.0.find_iter(&open).take_while(|secret| secret.start() < safe).last();
             let done = last.map_or(safe, |secret| secret.end().max(safe));
-            masked.write_all(&self.bytes(&open[..done]))?;
+            masked.write_all(&self.log_bytes(&open[..done]))?;
             open.drain(..done);
         }
         Ok(())
+    }
+
+    fn log_bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        JWT.replace_all(&self.bytes(bytes), MASK.as_bytes()).into_owned()
     }
 
     fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
@@ -178,9 +189,38 @@ impl Mask {
     }
 }
 
+/// The length of `text` without the word at its end, which may be the start of a token.
+fn before_last_word(text: &[u8]) -> usize {
+    let is_of_token = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
+    text.len() - text.iter().rev().take(MAX_JWT_BYTES).take_while(is_of_token).count()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_signed_token_that_is_not_remembered_is_masked_in_a_log_across_blocks_too() {
+        for before_the_end in [2, 15, 100] {
+            let start = " ".repeat(BLOCK_BYTES as usize - before_the_end);
+            let log = format!("{start}eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmVk!");
+            let mut masked = Vec::new();
+            Secrets::default().mask().copy(log.as_bytes(), &mut masked, u64::MAX).unwrap();
+            assert_eq!(str::from_utf8(masked.trim_ascii_start()), Ok("[secret]!"), "{before_the_end}");
+        }
+    }
+
+    #[test]
+    fn settings_that_read_as_credentials_are_masked_and_names_of_fields_are_not() {
+        let secrets = Secrets::default();
+        secrets.add_literals_of(&serde_json::json!({
+            "env": { "DB_PASS": "hunter-two", "ENCRYPTION_KEY": "correcthorsebattery", "BYPASS": "proxies" },
+            "primaryKey": "created_at",
+            "capture_cookies": { "token": "access_token" },
+        }));
+        let masked = secrets.mask().text("hunter-two correcthorsebattery proxies created_at access_token");
+        assert_eq!(masked, "[secret] [secret] proxies created_at access_token");
+    }
 
     #[test]
     fn each_line_of_a_key_is_masked_and_a_short_value_spoils_no_id() {

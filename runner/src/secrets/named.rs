@@ -29,16 +29,19 @@ const SURE: [&str; 20] = [
     "signature",
     "token",
 ];
+/// The same for a name whose last word is one of these. Other words end in them too, as `bypass` does.
+const SURE_ALONE: [&str; 2] = ["pass", "pw"];
 /// A name that holds one of these may be that of a credential, or be one like `primaryKey` or `tokenizer`.
 const LIKELY: [&str; 7] = ["token", "secret", "password", "key", "session", "jwt", "credential"];
 /// The values under these keys of a target file say where a secret comes from.
-const SOURCES: [&str; 3] = ["secrets", "capture", "capture_headers"];
+const SOURCES: [&str; 4] = ["secrets", "capture", "capture_headers", "capture_cookies"];
 /// The functions of templates that take a secret, each with the place of that argument.
 const SIGNERS: [(&str, usize); 3] = [("hmac(", 0), ("jwt(", 0), ("basic_auth(", 1)];
 
 fn is_sure(name: &str) -> bool {
     let letters = name.to_lowercase().replace(['-', '_'], "");
-    SURE.iter().any(|word| letters.ends_with(word))
+    let last_word = name.rsplit(['-', '_']).next().unwrap_or_default().to_lowercase();
+    SURE.iter().any(|word| letters.ends_with(word)) || SURE_ALONE.contains(&last_word.as_str())
 }
 
 /// Whether a name speaks of a credential.
@@ -48,7 +51,8 @@ pub(super) fn is_likely(name: &str) -> bool {
 
 /// Under a name that leaves doubt, a value like `created_at` is taken for the name of a field.
 fn is_credential(name: &str, value: &str) -> bool {
-    let is_field = value.chars().all(|letter| letter.is_ascii_lowercase() || "_.".contains(letter));
+    let is_lower_case = value.chars().all(|letter| letter.is_ascii_lowercase() || "_.".contains(letter));
+    let is_field = is_lower_case && value.split(['_', '.']).all(|word| word.len() < UNMISTAKABLE_BYTES);
     is_sure(name) || (is_likely(name) && !is_field)
 }
 

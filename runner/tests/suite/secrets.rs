@@ -125,7 +125,7 @@ fn an_unmasked_log_is_never_among_the_artifacts_however_a_run_or_doctor_ends() {
         files_below(sandbox.path("artifacts")).into_iter().filter(has_text).count()
     };
     for verb in ["run tiny.toml", "doctor"] {
-        for signal in [Signal::SIGKILL, Signal::SIGQUIT] {
+        for signal in [Signal::SIGKILL, Signal::SIGHUP, Signal::SIGQUIT] {
             let run = Running::start(sandbox.command(&format!("{verb} --target target.toml"), &[]).envs(FROM_ENV));
             eventually("the server has printed", || fs::remove_file(sandbox.path("printed")).is_ok());
             assert_eq!(files_with(FROM_ENV[1].1), 0, "during {verb}");
@@ -134,7 +134,7 @@ fn an_unmasked_log_is_never_among_the_artifacts_however_a_run_or_doctor_ends() {
             assert_eq!(files_with(FROM_ENV[1].1), 0, "after {signal} to {verb}");
         }
     }
-    assert_eq!(files_with("TENANT=[secret]"), 2);
+    assert_eq!(files_with("TENANT=[secret]"), 3);
     assert!(sandbox.list("tmp").is_empty());
 }
 
