@@ -14,20 +14,25 @@ use crate::target::{SearchIndex, Target};
 
 // In each query the first column says what a row is of, and the others name their values.
 const TABLES: &str = "
-    SELECT relid::regclass::text, pg_relation_size(relid)::float8 AS heap_bytes,
-           coalesce(pg_total_relation_size(nullif(reltoastrelid, 0)), 0)::float8 AS toast_bytes,
-           pg_indexes_size(relid)::float8 AS index_bytes, n_live_tup::float8 AS live_tuples,
-           n_dead_tup::float8 AS dead_tuples, autovacuum_count::float8 AS autovacuum_runs
-    FROM pg_stat_user_tables JOIN pg_class ON pg_class.oid = relid
-    WHERE relid IN (SELECT to_regclass(name) FROM unnest($1::text[]) AS name)";
+    SELECT root::text, sum(pg_relation_size(relid))::float8 AS heap_bytes,
+           coalesce(sum(pg_total_relation_size(nullif(reltoastrelid, 0))), 0)::float8 AS toast_bytes,
+           sum(pg_indexes_size(relid))::float8 AS index_bytes, sum(n_live_tup)::float8 AS live_tuples,
+           sum(n_dead_tup)::float8 AS dead_tuples, sum(autovacuum_count)::float8 AS autovacuum_runs
+    FROM unnest($1::text[]) AS name, to_regclass(name) AS root, pg_stat_user_tables JOIN pg_class ON pg_class.oid = relid
+    WHERE relkind <> 'p' AND root IN (SELECT oid::regclass UNION ALL SELECT * FROM pg_partition_ancestors(oid))
+    GROUP BY root";
 const COUNTERS: &str = "
     SELECT 'database', xact_commit::float8 AS commits, xact_rollback::float8 AS rollbacks, deadlocks::float8,
            pg_wal_lsn_diff(pg_current_wal_lsn(), '0/0')::float8 AS wal_bytes,
            pg_notification_queue_usage() AS notification_queue_share
     FROM pg_stat_database WHERE datname = current_database()";
 const BLOAT: &str = "
-    SELECT oid::regclass::text, dead_tuple_len::float8 AS approx_dead_bytes, approx_free_space::float8 AS approx_free_bytes
-    FROM pg_class, {schema}.pgstattuple_approx(oid) WHERE relkind = 'r' AND oid IN ({tables})";
+    SELECT root::regclass::text, sum(dead_tuple_len)::float8 AS approx_dead_bytes,
+           sum(approx_free_space)::float8 AS approx_free_bytes
+    FROM (SELECT root, oid FROM unnest(ARRAY[{tables}]::oid[]) AS root, pg_class
+          WHERE relkind = 'r' AND (oid = root OR root IN (SELECT relid FROM pg_partition_ancestors(oid))) OFFSET 0
+         ) AS leaves, {schema}.pgstattuple_approx(oid)
+    GROUP BY root";
 /// The tool's own connections are not what is watched.
 const OTHERS: &str = "pg_stat_activity WHERE application_name <> current_setting('application_name')";
 /// Version 2 of control groups, then version 1.

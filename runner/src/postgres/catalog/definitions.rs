@@ -7,11 +7,12 @@ use tokio_postgres::GenericClient;
 /// SQL that holds for a row of `pg_trigger` if that trigger is on and belongs to TRUNCATE.
 pub(super) const FIRES_ON_TRUNCATE: &str = "tgtype & 32 <> 0 AND tgenabled <> 'D'";
 
-/// An index's own definition lacks all that follows it here, and that of a partitioned one covers no partition.
+/// An index's own definition lacks all that follows it here. The indexes of partitions come first: that of
+/// their parent then adopts them, and builds one for any partition that is new.
 const INDEXES: &str = "
     SELECT format('DROP INDEX %s', root::regclass), string_agg(concat_ws('; ',
         format('SET LOCAL default_tablespace = %L', coalesce(spcname, '')),
-        pg_get_indexdef(indexrelid),
+        regexp_replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON '),
         (SELECT string_agg(format('ALTER INDEX %s ALTER COLUMN %s SET STATISTICS %s', id, attnum, attstattarget), '; '
                            ORDER BY attnum)
          FROM pg_attribute WHERE attrelid = indexrelid AND attstattarget >= 0),
@@ -20,13 +21,12 @@ const INDEXES: &str = "
          WHERE classid = 'pg_class'::regclass AND objid = indexrelid AND deptype = 'x'),
         CASE WHEN indisclustered THEN format('ALTER TABLE %s CLUSTER ON %I', indrelid::regclass, relname) END,
         CASE WHEN indisreplident THEN format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', indrelid::regclass, relname) END,
-        format('COMMENT ON INDEX %s IS %L', id, obj_description(indexrelid, 'pg_class')),
-        CASE WHEN level > 0 THEN format('ALTER INDEX %s ATTACH PARTITION %s', parent, id) END
-    ), '; ' ORDER BY level, id::text)
+        format('COMMENT ON INDEX %s IS %L', id, obj_description(indexrelid, 'pg_class'))
+    ), '; ' ORDER BY level DESC, id::text)
     FROM unnest($1::oid[]) AS root
-    CROSS JOIN LATERAL (SELECT root::regclass, NULL::regclass, 0
-                        UNION ALL SELECT relid, parentrelid, level FROM pg_partition_tree(root) WHERE level > 0
-                       ) AS tree (id, parent, level)
+    CROSS JOIN LATERAL (SELECT root::regclass, 0
+                        UNION ALL SELECT relid, level FROM pg_partition_tree(root) WHERE level > 0
+                       ) AS tree (id, level)
     JOIN pg_index ON indexrelid = id JOIN pg_class ON pg_class.oid = id
     LEFT JOIN pg_tablespace ON pg_tablespace.oid = reltablespace
     GROUP BY root ORDER BY 1";

@@ -20,7 +20,8 @@ const FIRST_FORMAT: &str = "
     CREATE TABLE searchbench_state.content (
         load_id text NOT NULL, relation regclass NOT NULL, own_rows text NOT NULL, search_path text NOT NULL);
     CREATE TABLE searchbench_state.set_aside (position serial PRIMARY KEY, kind text NOT NULL, restore text NOT NULL)";
-/// A version that knows the first format alone leaves the last two tables behind when it cleans.
+/// A version that knows the first format alone leaves the last two tables behind when it cleans. Without
+/// a replica identity, a publication of all tables would forbid closing a span.
 const SECOND_FORMAT: &str = "
     ALTER TABLE searchbench_state.content
         ADD format integer NOT NULL DEFAULT 2, ADD is_declared boolean NOT NULL DEFAULT true;
@@ -28,7 +29,8 @@ const SECOND_FORMAT: &str = "
     CREATE TABLE searchbench_state.spans (
         first bigint NOT NULL, last bigint, closed_by xid, adds_rows boolean NOT NULL,
         command text NOT NULL DEFAULT current_setting('application_name'));
-    CREATE TABLE searchbench_state.keys (relation regclass NOT NULL, digests bigint[] NOT NULL);
+    ALTER TABLE searchbench_state.spans REPLICA IDENTITY FULL;
+    CREATE TABLE searchbench_state.keys (relation regclass NOT NULL, is_own boolean NOT NULL, digests bigint[] NOT NULL);
     ALTER TABLE searchbench_state.keys ALTER digests SET STORAGE EXTERNAL, ALTER digests SET STATISTICS 0";
 
 pub(super) async fn create(transaction: &Transaction<'_>) -> Result<()> {

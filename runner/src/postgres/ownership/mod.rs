@@ -20,14 +20,19 @@ use self::rows::{ALWAYS, NEVER};
 use super::catalog::rights::{self, Right};
 use super::catalog::{self, Table};
 use super::{Database, set_aside};
+use crate::report::note;
 use crate::target::{self, Target};
 
 /// Tables with the condition that the target gives for their rows.
 type Content = IndexMap<String, String>;
 
-/// The id of a transaction at which the content tables were empty.
-#[derive(Clone, Copy)]
-pub(crate) struct EmptyAt(i64);
+/// A moment at which the content tables were empty.
+pub(crate) struct EmptyAt {
+    /// The id of a transaction of that moment.
+    transaction: i64,
+    /// The content tables that existed.
+    tables: Vec<u32>,
+}
 
 /// Empties the database of an earlier load. Refuses one that holds anything else.
 pub(crate) async fn require_empty(database: &Database, content: &Content) -> Result<EmptyAt> {
@@ -38,11 +43,16 @@ pub(crate) async fn require_empty(database: &Database, content: &Content) -> Res
     if let Some(table) = first_with_rows(&client, content).await? {
         refuse!("{}; use an empty database", removal::foreign_rows_in(&table));
     }
-    Ok(EmptyAt(client.query_one(&format!("SELECT {}", spans::NOW), &[]).await?.get(0)))
+    let mut tables = Vec::new();
+    for name in content.keys() {
+        tables.extend(Table::find(&client, name).await?.map(|table| table.oid));
+    }
+    Ok(EmptyAt { transaction: client.query_one(&format!("SELECT {}", spans::NOW), &[]).await?.get(0), tables })
 }
 
 /// Marks the content tables for a new load, whose id it returns. What the server wrote while it started
-/// counts as the load's. The rows of a trial are removable even where the target keeps those of a load.
+/// counts as the load's, unless it may be the work of a migration, which would not run again. The rows of
+/// a trial are removable even where the target keeps those of a load.
 pub(crate) async fn mark(
     database: &Database,
     target: &Target,
@@ -61,9 +71,15 @@ pub(crate) async fn mark(
     let mut is_removable = false;
     for (name, condition) in &declared.content {
         let Some(table) = content_table(&transaction, target, name, condition).await? else { continue };
+        let has_rows = table.has_row(&transaction, ALWAYS).await?;
+        let may_be_migrated = has_rows && !empty_at.tables.contains(&table.oid);
         let condition = match condition.as_str() {
             _ if !declared.removable => NEVER,
-            never if is_trial && rows::is_literally(never, NEVER) => ALWAYS,
+            always if may_be_migrated && rows::is_literally(always, ALWAYS) => {
+                note(&format!("the server made the table `{name}` with rows in it, so no row will be removed"));
+                NEVER
+            }
+            never if is_trial && !has_rows && rows::is_literally(never, NEVER) => ALWAYS,
             condition => condition,
         };
         is_removable |= !rows::is_literally(condition, NEVER);
@@ -74,7 +90,7 @@ pub(crate) async fn mark(
     if is_removable {
         removal::prepare(&transaction).await?;
     }
-    spans::record(&transaction, empty_at.0, None).await?;
+    spans::record(&transaction, empty_at.transaction, None).await?;
     transaction.commit().await?;
     Ok(load_id)
 }

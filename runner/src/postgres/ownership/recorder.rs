@@ -30,6 +30,10 @@ impl Recorder {
             return Ok(Self::default());
         }
         format::upgrade(&mut client).await?;
+        spans::wait_until_closed(&client).await?;
+        let transaction = client.transaction().await?;
+        rows::record_keys_of_others(&transaction).await?;
+        transaction.commit().await?;
         spans::begin_command(&client).await?;
         Ok(Self { database: Some(database), ..Self::default() })
     }

@@ -1,7 +1,7 @@
 //! Empties the marked tables of the tool's rows, and leaves every table around them as it is.
 
 use anyhow::Result;
-use tokio_postgres::{Client, GenericClient, Transaction};
+use tokio_postgres::{Client, GenericClient, IsolationLevel, Transaction};
 
 use super::rows::{self, ALWAYS, Marked, NEVER, Spans};
 use crate::postgres::catalog::definitions::{self, Definition};
@@ -86,7 +86,8 @@ enum Outlook {
 
 /// Empties the marked tables, or returns why their rows stay.
 pub(super) async fn remove_own_rows(client: &mut Client) -> Result<Option<String>> {
-    let transaction = client.transaction().await?;
+    // Whatever the database's default, the look under the lock must see the newest rows.
+    let transaction = client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await?;
     let marked = Marked::all(&transaction).await?;
     // The first look locks nobody out, so that a database in use is not held up just to be refused.
     let tables = match look(&transaction, &marked).await? {
@@ -127,7 +128,7 @@ async fn look(transaction: &Transaction<'_>, marked: &[Marked]) -> Result<Outloo
         } else if rows::is_literally(condition, NEVER) {
             return Ok(Outlook::Blocked(format!("the table `{}` holds rows, and the target lets none go", table.sql)));
         } else if *is_declared || table.has_row(transaction, &own).await? {
-            return Ok(Outlook::Blocked(foreign_rows_in(&table.sql)));
+            return Ok(Outlook::Blocked(format!("{}, or that were rewritten since", foreign_rows_in(&table.sql))));
         }
     }
     let oids = Vec::from_iter(clear.iter().map(|table| table.oid));

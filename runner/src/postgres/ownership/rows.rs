@@ -54,6 +54,26 @@ impl Marked {
     fn digest(&self) -> Option<String> {
         self.key.as_ref().map(|key| format!("hashtextextended(ROW({key})::text COLLATE \"C\", tableoid::bigint)"))
     }
+
+    /// SQL that holds for a row whose key is recorded as the tool's own, or else as foreign.
+    fn has_key_among(&self, is_own: bool) -> String {
+        let Some(digest) = self.digest() else { return NEVER.into() };
+        let keys = format!("searchbench_state.keys WHERE relation::oid = {} AND is_own = {is_own}", self.table.oid);
+        // The first part spares each row its digest while there is no such key.
+        format!("(EXISTS (SELECT FROM {keys}) AND {digest} IN (SELECT unnest(digests) FROM {keys}))")
+    }
+
+    /// Records the keys of the `rows`, which is SQL that holds for them.
+    async fn record_keys(&self, transaction: &Transaction<'_>, is_own: bool, rows: &str) -> Result<()> {
+        let Some(digest) = self.digest().filter(|_| !is_literally(&self.condition, NEVER)) else { return Ok(()) };
+        // One array could not hold the keys of the largest corpus.
+        let sql = format!(
+            "INSERT INTO searchbench_state.keys SELECT {}::oid, {is_own}, array_agg(digest)
+             FROM (SELECT {digest} FROM {} WHERE {rows} OFFSET 0) AS found (digest) GROUP BY digest & 63",
+            self.table.oid, self.table.sql
+        );
+        Ok(transaction.batch_execute(&sql).await?)
+    }
 }
 
 /// The closed spans, as SQL that holds for a row which was written in one.
@@ -77,12 +97,19 @@ impl Spans {
     /// the load that were changed since. Between two commands a key may have gone to another row, so
     /// there it takes a condition that tells rows apart.
     pub(super) fn own_rows(&self, marked: &Marked) -> String {
-        let Marked { table, condition, is_declared, .. } = marked;
-        let is_telling = *is_declared && !is_literally(condition, ALWAYS);
+        let is_foreign = marked.has_key_among(false);
+        if marked.is_declared {
+            return format!("(({}\n) AND {} AND NOT {is_foreign})", marked.condition, self.recorded(marked));
+        }
+        // A server may note each search, with a reference to the user who asked.
+        let refers_to_ours = format!("({}) AND {}", marked.condition, self.during_a_command);
+        format!("(({} OR {refers_to_ours}) AND NOT {is_foreign})", self.recorded(marked))
+    }
+
+    fn recorded(&self, marked: &Marked) -> String {
+        let is_telling = marked.is_declared && !is_literally(&marked.condition, ALWAYS);
         let in_time = if is_telling { ALWAYS } else { &self.during_a_command };
-        let keys = format!("SELECT unnest(digests) FROM searchbench_state.keys WHERE relation::oid = {}", table.oid);
-        let changed = marked.digest().map_or(NEVER.into(), |digest| format!("{in_time} AND {digest} IN ({keys})"));
-        format!("(({condition}\n) AND ({} OR {changed}))", self.while_adding)
+        format!("({} OR {in_time} AND {})", self.while_adding, marked.has_key_among(true))
     }
 }
 
@@ -90,14 +117,23 @@ impl Spans {
 pub(super) async fn record_keys(transaction: &Transaction<'_>) -> Result<()> {
     let Spans { while_adding, .. } = Spans::read(transaction).await?;
     for marked in Marked::all(transaction).await? {
-        let Some(digest) = marked.digest().filter(|_| !is_literally(&marked.condition, NEVER)) else { continue };
-        // One array could not hold the keys of the largest corpus.
-        let sql = format!(
-            "INSERT INTO searchbench_state.keys SELECT {}::oid, array_agg(digest)
-             FROM (SELECT {digest} FROM {} WHERE {while_adding} OFFSET 0) AS own (digest) GROUP BY digest & 63",
-            marked.table.oid, marked.table.sql
+        marked.record_keys(transaction, true, &while_adding).await?;
+    }
+    Ok(())
+}
+
+/// Records the primary keys of the rows that others have added, which a change at the wrong time would
+/// otherwise make the tool's.
+pub(super) async fn record_keys_of_others(transaction: &Transaction<'_>) -> Result<()> {
+    let spans = Spans::read(transaction).await?;
+    for marked in Marked::all(transaction).await? {
+        let is_new = format!(
+            "NOT ({} OR {} OR {})",
+            spans.during_a_command,
+            marked.has_key_among(true),
+            marked.has_key_among(false)
         );
-        transaction.batch_execute(&sql).await?;
+        marked.record_keys(transaction, false, &is_new).await?;
     }
     Ok(())
 }

@@ -147,3 +147,46 @@ fn a_mark_of_the_first_format_is_replayed_and_cleaned_without_later_rows() {
         site.cleans();
     }
 }
+
+#[test]
+fn a_foreign_row_that_changes_while_the_server_writes_stays() {
+    let site = Site::start();
+    site.run("load tiny.toml", &[]).expect(0, "verdict: pass");
+    site.postgres.sql(LOOKALIKES[0].1);
+    site.postgres.sql(
+        "CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql
+             AS 'BEGIN UPDATE spaces SET name = name; RETURN NULL; END';
+         CREATE TRIGGER touch AFTER INSERT ON messages EXECUTE FUNCTION touch()",
+    );
+    site.run("replay tiny.toml", &[SHORT]).expect(0, "verdict: pass");
+    site.is_kept_by(LOOKALIKES[0]);
+    site.cleans();
+}
+
+#[test]
+fn a_row_that_a_migration_made_is_never_removed() {
+    let migration = "target.database.prepare=[\"CREATE TABLE roles AS SELECT 'system' AS name\"]";
+    for condition in ["true", "false"] {
+        let site = Site::start();
+        site.run("doctor", &[migration, &format!("target.database.content.roles='{condition}'")]).expect(0, "stay");
+        assert_eq!(site.postgres.sql("TABLE roles"), ["system"], "{condition}");
+    }
+}
+
+#[test]
+fn an_audit_trail_and_a_publication_of_all_tables_keep_no_row_in_place() {
+    let site = Site::start();
+    site.postgres.sql(
+        "CREATE TABLE audit (id serial PRIMARY KEY, user_id uuid REFERENCES users);
+         CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
+             AS 'BEGIN INSERT INTO audit (user_id) VALUES (NULL), (NEW.id); RETURN NULL; END';
+         CREATE TRIGGER audit AFTER INSERT ON users FOR EACH ROW EXECUTE FUNCTION audit();
+         CREATE PUBLICATION everything FOR ALL TABLES",
+    );
+    let mut run = Running::start(&mut site.command("run tiny.toml", &[SHORT, "phases.messages.window_s=3"]));
+    run.until("phase messages");
+    site.postgres.sql("INSERT INTO audit (user_id) SELECT id FROM users LIMIT 1");
+    run.finish().expect(0, "verdict: pass");
+    site.cleans();
+    assert_eq!(site.postgres.sql("SELECT count(*) FROM audit"), ["0"]);
+}

@@ -85,7 +85,14 @@ fn sizes_and_the_rewrite_cover_all_partitions() {
     // The last statement of the rewrite's check finds nothing unless every partition has its index again.
     let find = "target.search_index.find_phrase.sql=SELECT id FROM messages \
                 WHERE search_vector @@ phraseto_tsquery('simple', $1) AND to_regclass('deep_search_vector_idx') IS NOT NULL";
-    let run = site.run("run tiny.toml --json", &[SHORT, find]).expect(0, "");
+    let sampled = "phases.sampled={kind='mixed', operations={search=1}, sample_s=1}";
+    let run = site.run("run tiny.toml --json", &[SHORT, find, sampled]).expect(0, "");
+    let gauges = fs::read_to_string(site.sandbox.newest_run().join("gauges/sampled.jsonl")).unwrap();
+    let gauges = Vec::from_iter(gauges.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()));
+    for name in ["heap_bytes", "approx_free_bytes"] {
+        let gauge = gauges.iter().find(|gauge| gauge["name"] == name && gauge["of"] == "messages");
+        assert!(gauge.is_some_and(|gauge| gauge["value"].as_f64() > Some(0.0)), "{name}: {gauge:?}");
+    }
     let sizes = site.postgres.sql(
         "SELECT pg_relation_size('own_name') + pg_relation_size('deep_search_vector_idx');
          SELECT pg_table_size('even') + pg_table_size('deep')",
@@ -123,4 +130,21 @@ fn a_pgvector_without_iterative_scans_is_refused_before_seeding() {
     );
     let run = site.run("load tiny.toml", &["corpus.embeddings={dimensions=384}"]).expect(2, "has pgvector 0.7.4");
     assert!(!run.stderr.contains("seeding"), "{}", run.stderr);
+}
+
+#[test]
+fn a_partition_that_is_added_during_a_load_gets_the_index_too() {
+    let site = Site::start();
+    site.postgres.sql(
+        "DROP TABLE IF EXISTS message_embeddings; ALTER TABLE messages RENAME TO whole;
+         CREATE TABLE messages (LIKE whole INCLUDING DEFAULTS INCLUDING GENERATED) PARTITION BY RANGE (created_at);
+         DROP TABLE whole;
+         CREATE TABLE past PARTITION OF messages FOR VALUES FROM (MINVALUE) TO ('2999-01-01');
+         CREATE INDEX messages_search_idx ON messages USING gin (search_vector)",
+    );
+    let partition = "target.load.after=[{sql='CREATE TABLE future PARTITION OF messages DEFAULT'}]";
+    site.run("load tiny.toml", &[partition]).expect(0, "verdict: pass");
+    let indexes = "SELECT count(*) FILTER (WHERE indisvalid) FROM pg_partition_tree('messages_search_idx')
+                   JOIN pg_index ON indexrelid = relid";
+    assert_eq!(site.postgres.sql(indexes), ["3"]);
 }
