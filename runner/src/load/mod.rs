@@ -199,6 +199,10 @@ impl Session<'_> {
         run_all(database, client, "load.after", &load.after, directory).await?;
         times.counters = progress.finish().as_secs_f64();
 
+        let tables = Vec::from_iter(target.file.database.iter().flat_map(|database| database.content.keys().cloned()));
+        if scenario.corpus.embeddings.is_some() {
+            vectors::retrain_live_indexes(database, client, &tables).await?;
+        }
         if deferred {
             // A larger maintenance_work_mem makes a GIN build slower: its tree outgrows the CPU's caches.
             times.indexes = maintain(database, "building indexes", set_aside::restore(client, Kind::Index)).await?;
@@ -208,7 +212,6 @@ impl Session<'_> {
             let keys = set_aside::restore(client, Kind::ForeignKey);
             times.foreign_keys = maintain(database, "validating foreign keys", keys).await?;
         }
-        let tables = Vec::from_iter(target.file.database.iter().flat_map(|database| database.content.keys().cloned()));
         times.vacuum = maintain(database, "vacuuming", vacuum(client, &tables)).await?;
         times.vectors.index_bytes = vectors::index_bytes(client, &tables).await?;
         Ok(())

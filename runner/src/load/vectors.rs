@@ -6,9 +6,9 @@ use searchbench_shared::scenario::Scenario;
 use serde::{Deserialize, Serialize};
 use tokio_postgres::Client;
 
-use super::maintain;
-use crate::postgres::Database;
+use super::{existing, maintain};
 use crate::postgres::set_aside::{self, Kind};
+use crate::postgres::{Database, catalog};
 
 /// What an HNSW graph in memory holds for a row beside its vector, with room to spare at the default `m`.
 const NODE_BYTES: u64 = 1536;
@@ -66,6 +66,21 @@ pub(super) async fn build_indexes(database: &Database, client: &mut Client, scen
     let seconds = maintain(database, "building vector indexes", set_aside::restore(client, Kind::VectorIndex)).await?;
     client.batch_execute("RESET maintenance_work_mem").await?;
     Ok(seconds)
+}
+
+/// Builds the IVFFlat indexes of `tables` anew. One that was live during the load chose its lists on an
+/// empty table, and would give a recall that says nothing of the server.
+pub(super) async fn retrain_live_indexes(database: &Database, client: &Client, tables: &[String]) -> Result<()> {
+    let sql = "SELECT indexrelid::regclass::text
+               FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
+               WHERE amname = 'ivfflat' AND relkind = 'i' AND indrelid = ANY($1)";
+    let tables = Vec::from_iter(existing(client, tables).await?.iter().map(|table| table.oid));
+    for row in client.query(sql, &[&catalog::with_descendants(client, &tables).await?]).await? {
+        let index: &str = row.get(0);
+        let rebuild = async { Ok(client.batch_execute(&format!("REINDEX INDEX {index}")).await?) };
+        maintain(database, &format!("rebuilding {index}"), rebuild).await?;
+    }
+    Ok(())
 }
 
 /// The size of the vector indexes on `tables` and their partitions, if they have any.

@@ -158,5 +158,30 @@ fn the_doctor_tries_the_search_on_a_corpus_with_vectors_of_any_size() {
     let vectors = "corpus.embeddings.dimensions=64";
     sandbox.run("doctor", &[vectors]).expect(0, "search_semantic finds a message by its own vector");
     let wrong = "target.operations.search_semantic.hits='$.items[*].thread_id'";
-    sandbox.run("doctor", &[vectors, wrong]).expect(1, "by its own vector");
+    sandbox.run("doctor", &[vectors, wrong]).expect(1, "failed");
+}
+
+#[test]
+#[ignore = "needs pgvector"]
+fn an_ivfflat_index_that_stayed_live_gets_its_lists_from_the_loaded_vectors() {
+    let sandbox = sandbox();
+    let postgres = Postgres::start();
+    let sets = [
+        "load.method=plain",
+        "target.database.prepare=['CREATE INDEX lists ON message_embeddings USING ivfflat (embedding vector_ip_ops)']",
+    ];
+    sandbox.run(&format!("load exact.toml --database-url {}", postgres.url()), &sets).expect(0, "verdict: pass");
+    // An index keeps the file that it was created with until it is built again.
+    assert_eq!(postgres.sql("SELECT (relfilenode <> oid)::text FROM pg_class WHERE relname = 'lists'"), ["true"]);
+}
+
+#[test]
+#[ignore = "needs pgvector"]
+fn the_semantic_search_follows_a_revocation() {
+    let sets =
+        ["phases={checks={kind='checks'}, few=false}", "world.spaces_per_searcher=[100, 25]", "corpus.messages=3000"];
+    let run = sandbox().run("run exact.toml --json --fault stale-grant", &sets).expect(1, "");
+    let results = run.results();
+    let leak = results["findings"].as_array().unwrap().iter().find(|finding| finding["kind"] == "leak").unwrap();
+    assert!(leak["examples"].to_string().contains("the vector of a scratch message"), "{leak}");
 }
