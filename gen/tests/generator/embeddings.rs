@@ -5,7 +5,10 @@ use searchbench_gen::{Source, nearest};
 use super::*;
 
 fn vector_scenario(assignments: &[&str]) -> Scenario {
-    let base = ["corpus={messages=3000, part_messages=1100, stems=6000, embeddings={dimensions=50, queries=20}}"];
+    let base = [
+        "corpus={messages=3000, part_messages=1100, stems=6000, embeddings={dimensions=50, queries=20}}",
+        "phases.checks=false",
+    ];
     let assignments: Vec<_> = base.iter().chain(assignments).map(|text| text.parse().unwrap()).collect();
     Scenario::open("vector-smoke", &assignments).unwrap().0
 }

@@ -36,7 +36,8 @@ fn operations_keep_their_weights_and_their_users_rights() {
 #[test]
 fn poisson_arrivals_have_exponential_gaps_and_stay_within_their_stage() {
     let (scenario, tables) = tables("stress", &[]);
-    let (course, queries) = (scenario.plans().remove(0).course.unwrap(), &tables.schedules["stress"]);
+    let course = scenario.plans().into_iter().find_map(|plan| plan.course).unwrap();
+    let queries = &tables.schedules["stress"];
     assert!(queries.is_sorted_by_key(|query| query.due_us));
     for (name, leg) in course.stages() {
         let own = &queries[leg.requests.start as usize..leg.requests.end as usize];

@@ -103,7 +103,7 @@ fn corpus_messages_follow_those_that_the_server_put_into_a_main_thread() {
     ];
     std::fs::write(sandbox.path("schema.json"), r#"{ "additionalProperties": true }"#).unwrap();
     let run = sandbox.run(&format!("run tiny.toml --target . --database-url {}", postgres.url()), &sets);
-    run.expect(0, "not supported by the target, and not run: operations.search_titles");
+    run.expect(0, "verdict: pass");
     let first = "SELECT min(thread_seq) FROM messages JOIN threads ON threads.id = thread_id WHERE title IS NULL AND content_md <> 'x'";
     assert_eq!(postgres.sql(first), ["2"]);
 }
