@@ -38,7 +38,7 @@ pub(crate) struct BudgetRow {
     pub(crate) metric: String,
     /// Null if the metric was not measured.
     pub(crate) value: Option<f64>,
-    /// The value as it would be if the generator had never been late. Null unless the row sets `max_regression`.
+    /// The value as it would be if the generator had never been late. Null unless the row has a regression limit.
     #[serde(default)]
     pub(super) on_time_value: Option<f64>,
     /// Null for a row that limits only a regression.
@@ -77,7 +77,7 @@ impl BudgetRow {
             name: name.clone(),
             metric: budget.metric.clone(),
             value: metric.and_then(|metric| metric.value),
-            on_time_value: budget.max_regression.and_then(|_| on_time().0.get(&budget.metric)?.value),
+            on_time_value: budget.regression_limit().and_then(|_| on_time().0.get(&budget.metric)?.value),
             threshold: budget.threshold(),
             comparison: budget.comparison(),
             tolerance: budget.tolerance,

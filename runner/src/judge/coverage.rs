@@ -21,6 +21,9 @@ pub(crate) struct Coverage {
     pub(crate) limits: Vec<String>,
 }
 
+/// How a mixed phase starts the note on a check that it could not make: `Not checked: WHAT; CAUSE.`
+const NOT_CHECKED: &str = "Not checked: ";
+
 /// The cause of a gap, or none if there is no gap.
 type Gap = Option<String>;
 
@@ -40,6 +43,7 @@ impl Coverage {
         survey.changes();
         survey.other_searches();
         survey.mixed_phases();
+        survey.soak(results);
         survey.the_load();
         survey.the_index();
         survey.budgets(results);
@@ -60,7 +64,7 @@ impl Survey<'_> {
         self.promise("that a user without grants finds nothing", self.phase_gap(PhaseKind::Checks));
         let probe = self.class_gap(Class::Hidden).or(self.class_gap(Class::Absent));
         let probe = probe.or(self.phase_gap(PhaseKind::Probe));
-        self.promise("that no answer gives away a word in a hidden message (the probe)", probe);
+        self.promise("that no status, body or count gives away a word in a hidden message (the probe)", probe);
     }
 
     fn matching(&mut self) {
@@ -129,8 +133,15 @@ impl Survey<'_> {
                 let no_audit = no_search.clone().and(self.key_gap("operations.list_messages"));
                 self.promise("that each write under load takes effect once", no_audit);
                 self.promise("that search follows the writes under load", no_search);
-                self.promise_if_missed("that each change is announced once", self.key_gap("notifications"));
+                let outage = phase.has_outage().then(|| "nobody can listen through an outage".into());
+                self.promise_if_missed("that each change is announced once", self.key_gap("notifications").or(outage));
             }
+        }
+    }
+
+    fn soak(&mut self, results: &Results) {
+        for gap in results.notes.iter().filter_map(|note| note.strip_prefix(NOT_CHECKED)) {
+            self.coverage.not_tested.push(gap.trim_end_matches('.').replacen("; ", " in the soak, as ", 1));
         }
     }
 

@@ -48,9 +48,18 @@ impl<'a> SavedRun<'a> {
         Ok(results)
     }
 
-    /// The results to show. A run that was killed has not judged its own history.
+    /// The results to show. A run that was killed has not judged its own history, and one of format 1
+    /// took an unclear comparison for a pass.
     pub(crate) fn judged(self) -> Result<Results> {
-        if self.record.ending == Ending::Open { self.verify() } else { Ok(self.results) }
+        if self.record.ending == Ending::Open {
+            return self.verify();
+        }
+        if self.record.has_checksums() || self.results.baselines.is_none() {
+            return Ok(self.results);
+        }
+        let baselines = Baseline::kept(self.folder)?;
+        require_baselines(&self.results, !baselines.is_empty()).map_err(|error| unreadable(self.folder, &error))?;
+        self.compare(&baselines)
     }
 
     /// The results as they would be with these baselines. No answer is checked again.
@@ -105,6 +114,7 @@ fn find_artifacts(run: &Path, record: &Record) -> Option<PathBuf> {
 
 /// A folder of format 1 has no checksums, so only its own results can show that a file was removed or exchanged.
 fn require_agreement(saved: &Results, now: &Results) -> Result<()> {
+    require_baselines(saved, now.baselines.is_some())?;
     if now.verdict != Verdict::Pass {
         return Ok(());
     }
@@ -118,5 +128,10 @@ fn require_agreement(saved: &Results, now: &Results) -> Result<()> {
             "the history gives another {metric} than results.json, {remedy}"
         );
     }
+    Ok(())
+}
+
+fn require_baselines(saved: &Results, has_baselines: bool) -> Result<()> {
+    ensure!(saved.baselines.is_none() || has_baselines, "baselines.json is missing");
     Ok(())
 }

@@ -59,9 +59,16 @@ impl Job {
     pub(crate) fn new(command: Command, args: &RunArgs) -> Result<(Self, Record)> {
         let (mut scenario, document) = args.scenario.open()?;
         let target = Target::open(&args.server.target, &args.target_assignments()?)?;
-        scenario.rewrite.enabled &= args.server.url.is_none() || args.allow_rewrite;
+        let may_rewrite = args.server.url.is_none() || args.allow_rewrite;
+        let forgoes_rewrite = scenario.rewrite.enabled && !may_rewrite && target.file.search_index.is_some();
+        scenario.rewrite.enabled &= may_rewrite;
         let (job, mut record) =
             Self::of(command, scenario, &document, target, &args.server, &args.scenario.folder.artifacts)?;
+        if forgoes_rewrite {
+            record
+                .left_out
+                .push("the rewrite, as it would lock a running server out; --allow-rewrite asks for it".into());
+        }
         record.target.fault = args.fault.map(|fault| fault.to_string());
         Ok((job, record))
     }

@@ -135,7 +135,9 @@ fn a_soak_passes_and_each_of_its_faults_fails_it_for_its_own_reason() {
         results["metrics"]["soak.sixth.6.create.p95_ms"].is_number()
             && results["metrics"]["soak.operation.create.p95_drift"].is_number()
     );
-    assert!(page(&sandbox).contains("Not sampled: the container") && !page(&sandbox).contains("Not checked"));
+    assert!(page(&sandbox).contains("Not sampled: the container") && !page(&sandbox).contains("in the soak, as"));
+    let no_index = replay(&sandbox, "soak-smoke", &["target.search_index=false"]).expect(0, "").results();
+    assert!(no_index["coverage"]["not_tested"].to_string().contains("stored vectors in the soak, as"));
 
     for (fault, kind) in [
         ("lost-write", "lost_write"),

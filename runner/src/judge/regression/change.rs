@@ -29,7 +29,7 @@ pub(crate) struct Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
-    /// It is within the limit, or no worse than one of the baselines.
+    /// It is within the limit, or within twice that and no worse than one of the baselines.
     Within,
     /// It is beyond the limit, but part of its interval is not. This is no pass.
     Unclear,
@@ -61,15 +61,17 @@ impl Change {
 
     pub(super) fn outcome(&self, budget: &Budget, limit: f64) -> Outcome {
         let worsening = |rise| budget.comparison().worsening(rise);
-        let is_beyond = |share: Option<f64>, difference: f64| {
+        let is_beyond = |limit: f64, share: Option<f64>, difference: f64| {
             worsening(difference) > 0.0
                 && worsening(difference) >= budget.min_difference * (1.0 - ROUNDING)
                 && share.is_none_or(|share| worsening(share) > limit + ROUNDING)
         };
         let is_among_baselines = self.spread.iter().any(|baseline| worsening(self.value - baseline) <= 0.0);
-        if is_among_baselines || !is_beyond(self.share, self.value - self.baseline) {
+        // One baseline that is far off must not excuse as bad a run.
+        let allowed = if is_among_baselines { 2.0 * limit } else { limit };
+        if !is_beyond(allowed, self.share, self.value - self.baseline) {
             Outcome::Within
-        } else if (0..2).all(|end| is_beyond(self.interval[end], self.difference[end])) {
+        } else if (0..2).all(|end| is_beyond(limit, self.interval[end], self.difference[end])) {
             Outcome::Regressed
         } else {
             Outcome::Unclear

@@ -13,6 +13,11 @@ use crate::metrics::{Clock, Group, Point, Timings, Values, samples_needed};
 /// A class or band is a cause if it holds this share of the requests that became slow.
 const CAUSE_SHARE: f64 = 0.25;
 
+/// A request is far slower if it takes this many times as long as in every baseline.
+const FAR_SLOWER: u32 = 4;
+/// Fewer bursts of such requests may be as many stalls of the host.
+const MIN_BURSTS: usize = 4;
+
 /// A class or band behind a slower percentile.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Cause {
@@ -79,6 +84,20 @@ impl<'a> Measurement<'a> {
             Some((window, None, _)) => window.causes(allowed_ms),
             _ => vec![],
         }
+    }
+
+    /// Whether a percentile rose past `allowed_ms` through single queries all over the window, as opposed to
+    /// a stall or a slower host. Such queries may be slow only when they are first asked.
+    pub(super) fn has_scattered_slow_queries(&self, metric: &str, allowed_ms: f64) -> bool {
+        let Some((window, group, percent)) = self.percentile(metric) else { return false };
+        let Pairs { now, baselines, .. } = window.pairs(group, Clock::Woke);
+        let is_far_slower = |at: usize| {
+            f64::from(now[at]) > allowed_ms * 1e3 && baselines.iter().all(|before| now[at] / FAR_SLOWER >= before[at])
+        };
+        let starts_burst = |at: &usize| is_far_slower(*at) && (*at == 0 || !is_far_slower(at - 1));
+        let bursts = (0..now.len()).filter(starts_burst).count();
+        let beyond_percentile = now.len() * (100 - percent) / 100;
+        bursts >= MIN_BURSTS.max(beyond_percentile / 2)
     }
 
     fn change_of(&self, metric: &str, value: f64, clock: Clock) -> Option<Change> {

@@ -51,7 +51,8 @@ pub(crate) struct Regression {
 pub(crate) struct Repeat {
     value: f64,
     outcome: Outcome,
-    /// Whether the whole phase was so much faster that a cache must have answered. That settles nothing.
+    /// Whether it was so much faster, as a whole or in single queries, that a cache may have answered.
+    /// That settles nothing.
     cached: bool,
 }
 
@@ -95,22 +96,25 @@ impl Comparer<'_> {
         let limit = budget.regression_limit()?;
         let outcome = self.first.outcome(budget, change, row.on_time_value)?;
         let mut regression = Regression { limit, outcome, causes: vec![], repeats: vec![] };
+        let allowed_ms = change.baseline * (1.0 + limit);
         for repeat in &self.repeats {
             if regression.outcome == Outcome::Unclear {
-                regression.repeats.extend(self.repeat(budget, repeat));
+                regression.repeats.extend(self.repeat(budget, repeat, allowed_ms));
                 regression.outcome = settle::majority(&regression.outcomes());
             }
         }
         if regression.outcome != Outcome::Within {
-            regression.causes = self.first.causes(&budget.metric, change.baseline * (1.0 + limit));
+            regression.causes = self.first.causes(&budget.metric, allowed_ms);
         }
         Some(regression)
     }
 
     /// What a repeat says about a budget, if it measured that budget's phase.
-    fn repeat(&self, budget: &Budget, repeat: &Measurement) -> Option<Repeat> {
+    fn repeat(&self, budget: &Budget, repeat: &Measurement, allowed_ms: f64) -> Option<Repeat> {
         let change = repeat.change(&budget.metric)?;
-        let cached = self.was_cached(group_of(&budget.metric), repeat);
+        let has_slow_queries = |run: &Measurement| run.has_scattered_slow_queries(&budget.metric, allowed_ms);
+        let were_slow_once = has_slow_queries(&self.first) && !has_slow_queries(repeat);
+        let cached = were_slow_once || self.was_cached(group_of(&budget.metric), repeat);
         let outcome = match repeat.outcome(budget, &change, None)? {
             Outcome::Within if cached => Outcome::Unclear,
             outcome => outcome,

@@ -69,6 +69,25 @@ fn an_unclear_comparison_is_settled_by_most_of_its_measurements() {
 }
 
 #[test]
+fn queries_that_are_slow_only_when_first_asked_are_not_voted_away() {
+    let before = Run::new(&[]);
+    let cold = before.taking(|row| if row.query_index % 17 == 0 { 400.0 } else { 10.0 }).against(&before);
+    assert_eq!(outcome(&cold), Outcome::Unclear);
+    let repeated = cold.with(|run| run.repeats = vec![before.clone(), before.clone()]);
+    repeated.assert(Verdict::NotProven, "10 (as fast as from a cache)");
+}
+
+#[test]
+fn one_baseline_that_is_far_off_excuses_no_run() {
+    let run = Run::new(&[]);
+    let among = |ms: f64, slowest: f64| {
+        let baselines = [10.0, 10.0, slowest].map(|before| run.taking(|_| before));
+        outcome(&baselines.iter().fold(run.taking(|_| ms), Run::against))
+    };
+    assert_eq!([among(13.0, 13.5), among(390.0, 400.0)], [Outcome::Within, Outcome::Unclear]);
+}
+
+#[test]
 fn a_repeat_with_errors_settles_nothing_in_the_servers_favour() {
     let before = Run::new(&[]);
     let stalled = before.taking(|row| if (100..130).contains(&row.query_index) { 90.0 } else { 10.0 });

@@ -132,3 +132,16 @@ fn a_folder_without_checksums_opens_but_cannot_turn_into_a_pass() {
     fs::copy(sandbox.path("failed").join(part), sandbox.path("passed").join(part)).unwrap();
     sandbox.run("verify passed", &[]).expect(2, "the history gives another messages.");
 }
+
+#[test]
+fn a_folder_without_checksums_is_not_judged_without_its_baselines() {
+    let loaded = two_runs();
+    let sandbox = &loaded.sandbox;
+    fs::rename(sandbox.path("run"), sandbox.path("artifacts/runs/run")).unwrap();
+    save_in_format_1(sandbox, "old");
+    sandbox.run("report old", &[]).expect(0, "verdict: pass");
+    fs::remove_file(sandbox.path("old/baselines.json")).unwrap();
+    for line in ["verify old", "report old"] {
+        sandbox.run(line, &[]).expect(2, "baselines.json is missing");
+    }
+}

@@ -76,3 +76,11 @@ fn the_example_gate_catches_a_server_that_shows_everything_to_a_user_without_gra
     let line = format!("run {gate} --messages 2000 --fault empty-grants");
     Sandbox::new().run(&line, &shorter).expect(1, "leak in checks");
 }
+
+#[test]
+fn a_rewrite_that_a_running_server_is_spared_is_named() {
+    let loaded = Loaded::start();
+    let run = loaded.replay(&Proxy::faithful(&loaded), &["read_back.threads=1", "phases={prefix=false, probe=false}"]);
+    let not_tested = run.expect(0, "").results()["coverage"]["not_tested"].to_string();
+    assert!(not_tested.contains("the rewrite, as it would lock a running server out"), "{not_tested}");
+}

@@ -106,8 +106,10 @@ fn a_phase_has_its_own_counts_if_a_budget_judges_them_and_else_says_that_they_ar
 fn errors_in_the_checks_point_at_the_reads_from_disk() {
     let sets = [
         "phases.checks={kind='checks'}",
-        "corpus.messages=6000",
-        "replay={rate=20, window_s=1}",
+        "corpus.messages=20000",
+        // Long enough for PostgreSQL to hand in most of its counts.
+        "queries.per_purpose=20",
+        "replay={rate=50, window_s=1}",
         "postgres.settings.shared_buffers=512kB",
         "target.operations.search.query.q={{ '-refused' if query.class == 'negation' else query.text }}",
     ];
