@@ -1,6 +1,7 @@
 //! A child in a process group of its own, so that Ctrl-C reaches the tool alone and the child's
 //! own children end with it.
 
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
@@ -70,6 +71,31 @@ impl Group {
         }
         self.status()
     }
+
+    /// Passes `signal` on to the processes that the child has left behind, and waits up to `limit` for them.
+    pub(super) async fn stop_the_rest(&self, signal: Signal, limit: Duration) -> Result<()> {
+        let start = Instant::now();
+        let has_members = || members(self.id()).is_ok_and(|members| !members.is_empty());
+        if has_members() {
+            killpg(pid(&self.guard), signal)?;
+        }
+        while has_members() && start.elapsed() < limit {
+            tokio::time::sleep(POLL).await;
+        }
+        Ok(())
+    }
+}
+
+/// The ids of the living processes in a group, without the guard that leads it.
+pub(crate) fn members(group: u32) -> Result<Vec<u32>> {
+    let as_member = |entry: fs::DirEntry| {
+        let pid = entry.file_name().to_str()?.parse().ok().filter(|pid| *pid != group)?;
+        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
+        // The name may hold anything. The state, the parent and the group follow it.
+        let fields = Vec::from_iter(stat.rsplit_once(')')?.1.split_whitespace().take(3));
+        matches!(fields[..], [state, _, own] if state != "Z" && own.parse() == Ok(group)).then_some(pid)
+    };
+    Ok(fs::read_dir("/proc").context("this host has no /proc")?.flatten().filter_map(as_member).collect())
 }
 
 impl Drop for Group {

@@ -81,10 +81,13 @@ impl Process {
         }
     }
 
-    /// Asks the child to end with `signal`, and gives it `grace` to do so.
+    /// Asks the child to end with `signal`, and gives it `grace` to do so. If it is a wrapper that ends
+    /// before its own children, they get the signal and what is left of that time.
     pub(crate) async fn stop(mut self, signal: Signal, grace: Duration) -> Result<()> {
+        let start = Instant::now();
         self.group.signal(signal)?;
-        self.group.ending(grace).await.map(drop)
+        self.group.ending(grace).await?;
+        self.group.stop_the_rest(signal, grace.saturating_sub(start.elapsed())).await
     }
 
     fn ended(&self, status: ExitStatus) -> String {

@@ -5,6 +5,7 @@ use std::fs;
 use anyhow::{Context, Result};
 
 use super::gauges::{RSS_ANON, Reading};
+use crate::system::group;
 
 /// What the readings of the tool's own process are of. No rule applies to them.
 pub(super) const RUNNER: &str = "searchbench";
@@ -25,13 +26,10 @@ pub(super) fn own() -> Vec<Reading> {
 
 /// The processes of the server's group, without the guard that leads it.
 pub(super) fn of_server(group: Option<u32>) -> Result<Vec<Reading>> {
-    let group = group.context("searchbench did not start the server")?.to_string();
-    let of_process = |entry: fs::DirEntry| {
-        let pid = entry.file_name().into_string().ok().filter(|pid| *pid != group && pid.parse::<u32>().is_ok())?;
-        let stat = fs::read_to_string(entry.path().join("stat")).ok()?;
-        // The name may hold anything. The state, the parent and the group follow it.
-        stat.rsplit_once(')')?.1.split_whitespace().nth(2).filter(|own| *own == group)?;
-        Some(resident(&fs::read_to_string(entry.path().join("status")).ok()?, &format!("server {pid}")))
+    let members = group::members(group.context("searchbench did not start the server")?)?;
+    let of_process = |pid| {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+        resident(&status, &format!("server {pid}"))
     };
-    Ok(fs::read_dir("/proc").context("this host has no /proc")?.flatten().filter_map(of_process).flatten().collect())
+    Ok(members.into_iter().flat_map(of_process).collect())
 }

@@ -171,6 +171,19 @@ fn a_list_of_messages_without_an_end_is_an_error() {
 }
 
 #[test]
+fn a_server_behind_a_wrapper_gets_the_time_to_save_its_data() {
+    let sandbox = Sandbox::new();
+    let server = "trap 'sleep 1; touch flushed; exit' TERM; touch started; sleep 300 & wait";
+    fs::write(sandbox.path("inner.sh"), server).unwrap();
+    serve_by(&sandbox, "sh inner.sh; true");
+    let run = Running::start(&mut sandbox.command("run tiny.toml --target target.toml", &[]));
+    eventually("the server runs", || sandbox.path("started").exists());
+    run.signal(Signal::SIGINT);
+    run.finish().expect(3, "interrupted");
+    assert!(sandbox.path("flushed").exists());
+}
+
+#[test]
 #[ignore = "make test-scenarios"]
 fn a_server_has_a_minute_to_stop_and_is_then_killed() {
     let stopping = ["sleep 30; touch flushed; exit", "touch asked; sleep 300"].map(|on_term| {
