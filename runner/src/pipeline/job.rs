@@ -62,6 +62,7 @@ impl Job {
         let may_rewrite = args.server.url.is_none() || args.allow_rewrite;
         let forgoes_rewrite = scenario.rewrite.enabled && !may_rewrite && target.file.search_index.is_some();
         scenario.rewrite.enabled &= may_rewrite;
+        Shelf::reclaim_all(&args.scenario.folder.artifacts)?;
         let (job, mut record) =
             Self::of(command, scenario, &document, target, &args.server, &args.scenario.folder.artifacts)?;
         if forgoes_rewrite {

@@ -60,6 +60,18 @@ impl Shelf {
         fs::read_dir(artifacts.join(LOADS)).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
     }
 
+    /// Has the loads in an artifacts folder that was moved keep their files again.
+    pub(super) fn reclaim_all(artifacts: &Path) -> Result<()> {
+        for folder in Self::all(&std::path::absolute(artifacts)?) {
+            let file = folder.join(FILE);
+            let Ok(kept) = files::read_json::<Kept>(&file, FORMAT) else { continue };
+            for workspace in kept.workspaces().iter().filter(|workspace| workspace.is_orphaned()) {
+                workspace.keep_for(&file)?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn hold(folder: PathBuf, create: bool) -> Result<Self> {
         if create {
             let created = fs::create_dir_all(folder.parent().unwrap_or(&folder))

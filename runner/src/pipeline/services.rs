@@ -79,10 +79,6 @@ impl<'a> Services<'a> {
     /// run has none.
     pub(super) async fn open(&mut self) -> Result<Option<(Rc<Database>, Settings)>> {
         let job = self.job;
-        if let (Some(kept), Some(shelf)) = (&job.kept, &job.shelf) {
-            // The artifacts folder may have moved since the load.
-            kept.workspaces().iter().filter(|kept| kept.exists()).try_for_each(|kept| kept.keep_for(&shelf.file()))?;
-        }
         storage::sweep(&[]);
         if self.data.is_none() && job.url.is_none() && job.target.has_data_folder() {
             let (data, folder) = Workspace::create(Purpose::Server, job.launcher.user.as_ref())?;

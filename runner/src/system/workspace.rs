@@ -83,22 +83,31 @@ impl Workspace {
         Ok(fs::rename(new_link, link)?)
     }
 
+    /// Whether it is there, and the file that kept it is not.
+    pub(crate) fn is_orphaned(&self) -> bool {
+        self.exists() && !is_kept(&self.0)
+    }
+
     /// Removes this user's workspaces that no run holds and no load keeps: those in the usual place,
     /// and those beside `known`. `release` gets the name of each, and says whether it may go.
     pub(crate) fn sweep(purpose: Purpose, known: &[Self], release: impl Fn(&str) -> bool) {
         let abandoned = |folder: &Path| {
             let name = name_of(folder);
-            let is_kept = match fs::read_to_string(folder.join(KEEPER)) {
-                Ok(keeper) => keeper.contains(&name),
-                Err(error) => error.kind() != std::io::ErrorKind::NotFound,
-            };
-            !is_kept
+            !is_kept(folder)
                 && folder.metadata().is_ok_and(|folder| folder.uid() == Uid::effective().as_raw())
                 && release(&name)
         };
         for parent in [parent_folder().as_path()].into_iter().chain(known.iter().filter_map(|known| known.0.parent())) {
             locked_folder::sweep(parent, &purpose.prefix(), abandoned);
         }
+    }
+}
+
+/// Whether a file that names the workspace `folder` keeps it. In doubt it does.
+fn is_kept(folder: &Path) -> bool {
+    match fs::read_to_string(folder.join(KEEPER)) {
+        Ok(keeper) => keeper.contains(&name_of(folder)),
+        Err(error) => error.kind() != std::io::ErrorKind::NotFound,
     }
 }
 

@@ -198,3 +198,14 @@ fn load_keeps_a_database_for_replays_until_clean() {
     assert_eq!(sandbox.list("artifacts/runs").len(), 5);
     sandbox.run("replay tiny.toml", &[]).expect(2, "run `searchbench load`");
 }
+
+#[test]
+fn a_kept_load_outlasts_other_commands_after_its_folder_has_moved() {
+    let sandbox = Sandbox::new();
+    sandbox.run("load tiny.toml", &[]).expect(0, "verdict: pass");
+    for (from, to, other) in [("artifacts", "moved", "doctor"), ("moved", "again", "load tiny.toml --seed 2")] {
+        std::fs::rename(sandbox.path(from), sandbox.path(to)).unwrap();
+        sandbox.run(&format!("{other} --artifacts {to}"), &[]).expect(0, "");
+    }
+    sandbox.run("replay tiny.toml --artifacts again", &[SHORT, "read_back.threads=1"]).expect(0, "verdict: pass");
+}

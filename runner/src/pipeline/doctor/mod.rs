@@ -13,6 +13,7 @@ use searchbench_shared::document::Assignment;
 use searchbench_shared::scenario::Scenario;
 use tokio_util::sync::CancellationToken;
 
+use super::kept::Shelf;
 use super::loading::Fresh;
 use super::stages::{Opened, Stages};
 use super::{Job, Services, Watchdog};
@@ -51,6 +52,7 @@ pub(crate) async fn doctor(args: &DoctorArgs, interrupt: &CancellationToken) -> 
     passed("the file is valid");
     let interval = slow_down(&mut target, args.server.url.is_some());
 
+    Shelf::reclaim_all(&args.folder.artifacts)?;
     let folder = args.folder.artifacts.join("doctor");
     let (mut job, mut record) = Job::of(Command::Run, scenario, &document, target, &args.server, &folder)?;
     job.trace = Some(Trace::default());
