@@ -18,7 +18,8 @@ fn only_a_run_that_tested_everything_is_a_plain_pass() {
     let loaded = Loaded::start();
     let proxy = Proxy::faithful(&loaded);
     let replay = |sets: &[&str]| {
-        let sets = [&["read_back.threads=1", "budgets.errors={metric='messages.error_share', max=0}"], sets].concat();
+        let budget = "budgets.errors={metric='messages.error_share', max=0}";
+        let sets = [&["read_back.threads=1", "rewrite.enabled=false", budget], sets].concat();
         let mut command = loaded.sandbox.command(&format!("replay tiny.toml --url {}", proxy.url), &sets);
         Running::start(&mut command).finish().expect(0, "")
     };
