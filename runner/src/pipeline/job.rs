@@ -152,7 +152,8 @@ impl Job {
         secret_values.values().cloned().chain(target.environment_values()).for_each(|value| secrets.add(value));
         secrets.add_literals_of(target.document.tree());
         let cpus = scenario.profile.filter(|_| mode == Mode::Emulated).map(|profile| profile.cpus);
-        let (postgres, launcher) = (args.postgres.clone(), Launcher::new(&target.file, owns_database, &trust)?);
+        let postgres = args.postgres.clone();
+        let launcher = Launcher::new(&target.file, owns_database, &trust)?;
         let job = Self {
             scenario,
             target,

@@ -59,7 +59,8 @@ impl<'a, 'b> Examiner<'a, 'b> {
         let vocabulary: Vec<Word> = artifacts.corpus.read(VOCABULARY)?;
         let stems = vocabulary.iter().filter(|word| word.kind == WordKind::Stem);
         let stems: HashMap<_, _> = stems.map(|stem| (stem.word.as_str(), stem.language)).collect();
-        let (mut families, mut counts) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
+        let mut families = HashMap::<_, Vec<_>>::new();
+        let mut counts = HashMap::<_, HashSet<_>>::new();
         let posts = artifacts.threads()?.into_iter().filter_map(|post| Some((post.id?, post.channel_index)));
         let mut channels = HashMap::from_iter(posts.map(|(id, channel)| (visitor.offset.id(id), channel)));
         let mut deleted = HashSet::new();
