@@ -17,7 +17,8 @@ fn docker(line: &str) -> String {
 
 /// The names that the sandbox's runs have given their containers and volumes.
 fn names(sandbox: &Sandbox) -> Vec<String> {
-    sandbox.list("tmp").iter().map(|path| path.file_name().unwrap().to_str().unwrap().into()).collect()
+    let workspaces = sandbox.list("tmp").into_iter().map(|path| path.file_name().unwrap().to_str().unwrap().to_owned());
+    workspaces.filter(|name| !name.starts_with("searchbench-log-")).collect()
 }
 
 /// How many of `names` the engine has.
