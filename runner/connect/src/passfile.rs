@@ -38,7 +38,8 @@ impl Passfile {
             }
             Some(field(line).0)
         };
-        self.0.lines().filter(|line| !line.starts_with('#')).find_map(of_line).filter(|password| !password.is_empty())
+        let lines = self.0.lines().map(|line| line.trim_end_matches('\r'));
+        lines.filter(|line| !line.starts_with('#')).find_map(of_line).filter(|password| !password.is_empty())
     }
 }
 
@@ -64,7 +65,7 @@ mod tests {
     fn the_first_whole_line_that_matches_gives_the_password() {
         let lines =
             ["#*:*:*:*:comment", "*:*:*:*", r"\*:*:*:*:star", r"\:\:1:5432:*:ann:a\:b\\:rest", "*:*:chat:*:any"];
-        let file = Passfile(lines.join("\r\n"));
+        let file = Passfile(lines.join("\r\n") + "\r");
         assert_eq!(file.password(["::1", "5432", "chat", "ann"]).as_deref(), Some(r"a:b\"));
         assert_eq!(file.password(["::1", "5433", "chat", "ann"]).as_deref(), Some("any"));
         assert_eq!(file.password(["::1", "5433", "mail", "ann"]), None);
