@@ -30,12 +30,12 @@ drop +0
 while sleep 5 && kill -0 $$; do drop +1M || true; done >/dev/null 2>&1 &
 dropping=$!
 status=0
-report=$("$searchbench" replay --artifacts "$folder" "$@") || status=$?
+"$searchbench" replay --artifacts "$folder" "$@" || status=$?
 kill "$dropping"
-printf '%s\n' "$report"
 
-results=$(printf '%s\n' "$report" | sed -n 's/^results: //p')
-cd "$(dirname "${results:?the replay left no results}")"
+# The name of a run starts with its time.
+for run in "$folder"/runs/*/; do newest=$run; done
+cd "$newest"
 "$duckdb" -bail -cmd '.read views.sql' -c "
     SELECT phase, class, query, page, status, elapsed_ms FROM history ORDER BY elapsed_ms DESC LIMIT 5;
     SELECT error(count(*) || ' queries took over a second') FROM history WHERE elapsed_ms > 1000 HAVING count(*) > 0"
