@@ -86,6 +86,8 @@ impl Replayer<'_> {
         let reply = visitor.search_patiently(query.searcher_index, reader, request, scope).await?;
         let finished = query.due_us + start.elapsed();
         let answer = Answer { status: reply.status, counts: counts_in(&reply.headers), body: reply.body.into() };
+        // The wait for the searcher's turn is none of the server's time.
+        let query = Query { due_us: sent, ..query };
         Ok(self.scribe(plan).search(query, Trip { woke: sent, sent: Some(sent), finished, outcome: Some(Ok(answer)) }))
     }
 }

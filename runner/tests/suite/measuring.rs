@@ -64,6 +64,15 @@ fn nothing_leaves_early_and_the_send_lag_is_shown_apart() {
 }
 
 #[test]
+fn a_page_is_timed_without_the_wait_for_its_searchers_turn() {
+    let sandbox = Sandbox::new();
+    let sets = ["phases={prefix=false, probe=false, checks={kind='checks'}}", "read_back.threads=1"];
+    sandbox.run("run tiny.toml", &sets).expect(0, "verdict: pass");
+    let pages = sandbox.duckdb("SELECT max(sent_us - due_us)::integer AS wait_us FROM history WHERE page IS NOT NULL");
+    assert_eq!(pages, [json!({ "wait_us": 0 })]);
+}
+
+#[test]
 fn no_request_is_skipped_at_the_in_flight_cap() {
     let loaded = Loaded::start();
     let proxy = Proxy::start(&loaded, |_| async {
