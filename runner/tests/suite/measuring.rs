@@ -146,7 +146,9 @@ fn the_last_slow_request_is_a_sample_or_a_timeout() {
 fn memory_stays_flat_over_ten_times_the_requests() {
     const BODY_KIB: usize = 64;
     let loaded = Loaded::start();
-    let proxy = Proxy::start(&loaded, |_| async { (StatusCode::BAD_GATEWAY, vec![b' '; BODY_KIB << 10]) });
+    // Its first line is all that is read. A body that a debug build is slow to read would fill the queue.
+    let body = || "Bad gateway now\n".repeat((BODY_KIB << 10) / 16);
+    let proxy = Proxy::start(&loaded, move |_| async move { (StatusCode::BAD_GATEWAY, body()) });
     let [few, many] = ["replay.window_s=0.5", "replay.window_s=5"].map(|window| {
         let mut run = Running::start(
             &mut loaded.replay_command(&proxy, &sets(&["replay={rate=300, max_error_share=1}", window])),
