@@ -1,9 +1,12 @@
 //! A whole corpus as pure functions of an index.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use rand::{Rng, RngExt};
 use searchbench_shared::artifacts::{Language, World};
-use searchbench_shared::index::{MessageIndex, ThreadIndex};
+use searchbench_shared::index::{ChannelIndex, MessageIndex, ThreadIndex, UserIndex};
+use searchbench_shared::rights::Rights;
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::timeline::Timeline;
 
@@ -18,6 +21,7 @@ use crate::world;
 pub struct Corpus<'a> {
     pub(crate) scenario: &'a Scenario,
     pub(crate) world: World,
+    pub(crate) rights: Arc<Rights>,
     pub(crate) vocabulary: Vocabulary,
     pub(crate) placer: Placer,
     pub(crate) timeline: Timeline,
@@ -30,16 +34,28 @@ impl<'a> Corpus<'a> {
     /// Builds the world and the vocabulary.
     pub fn new(scenario: &'a Scenario) -> Result<Self> {
         let world = world::build(&scenario.world);
+        let rights = Arc::new(Rights::new(&world));
         Ok(Self {
             scenario,
             vocabulary: Vocabulary::new(scenario.seed, &scenario.corpus)?,
-            placer: Placer::new(scenario, &world)?,
+            placer: Placer::new(scenario, &world, rights.clone())?,
             world,
+            rights,
             timeline: Timeline::new(scenario.seed, &scenario.corpus),
             vectors: scenario.corpus.embeddings.map(|shape| Vectors::new(scenario.seed, shape)),
             texts: Stream::new(scenario.seed, "text"),
             titles: Stream::new(scenario.seed, "title"),
         })
+    }
+
+    /// The user who is the searcher number `searcher`.
+    pub(crate) fn searcher(&self, searcher: u32) -> UserIndex {
+        world::searcher_index(&self.scenario.world, searcher)
+    }
+
+    /// Whether `user` may read what stands in `channel`.
+    pub(crate) fn may_read(&self, user: UserIndex, channel: ChannelIndex) -> bool {
+        self.rights.may_read(user, self.rights.audience(channel))
     }
 
     /// The text of one message.

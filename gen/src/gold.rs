@@ -3,12 +3,16 @@
 //! A better grade has more matches, closer together, in a shorter and newer message. As all signals
 //! agree, any sensible ranker orders the grades alike.
 
+use std::sync::Arc;
+
 use rand::{Rng, RngExt};
 use searchbench_shared::artifacts::{Gold, GoldKind, Language};
-use searchbench_shared::index::{MessageIndex, SpaceIndex};
+use searchbench_shared::index::{ChannelIndex, MessageIndex};
+use searchbench_shared::rights::Rights;
 use searchbench_shared::scenario::{Scenario, World};
 
 use crate::text::{Lexicon, Token};
+use crate::world::{searcher_index, searcher_locale};
 
 /// The reserved stems of one query.
 pub(crate) const WORDS: u32 = 2;
@@ -44,6 +48,7 @@ pub(crate) struct GoldSet {
     first: u32,
     stride: u32,
     world: World,
+    rights: Arc<Rights>,
 }
 
 /// One gold message.
@@ -54,10 +59,11 @@ pub(crate) struct Planted<'a> {
 }
 
 impl GoldSet {
-    pub(crate) fn new(scenario: &Scenario, posts: u32) -> Self {
-        let (queries, room) = (scenario.corpus.gold_queries, scenario.corpus.messages - posts);
+    pub(crate) fn new(scenario: &Scenario, posts: u32, rights: Arc<Rights>) -> Self {
+        let queries = scenario.corpus.gold_queries;
+        let room = scenario.corpus.messages - posts;
         let stride = room.checked_div(queries * Gold::PER_QUERY).unwrap_or(0);
-        Self { queries, first: posts, stride, world: scenario.world.clone() }
+        Self { queries, first: posts, stride, world: scenario.world.clone(), rights }
     }
 
     pub(crate) fn at(&self, message: MessageIndex) -> Option<Planted<'_>> {
@@ -69,7 +75,7 @@ impl GoldSet {
 
     /// The language of a query: that of the searcher who asks it.
     pub(crate) fn language(&self, query: u32) -> Language {
-        crate::world::searcher_locale(self.searcher(query))
+        searcher_locale(self.searcher(query))
     }
 
     fn searcher(&self, query: u32) -> u32 {
@@ -91,11 +97,13 @@ pub(crate) fn words(lexicon: &Lexicon, query: u32) -> [Token; WORDS as usize] {
 }
 
 impl Planted<'_> {
-    /// Whether the message may stand in this space and be by an author of this language.
-    pub(crate) fn fits(&self, space: SpaceIndex, language: Language) -> bool {
-        let mut readable = self.set.world.readable_spaces(self.set.searcher(self.query));
-        language == self.set.language(self.query)
-            && readable.any(|readable| readable == space.0) != (self.shape.kind == GoldKind::Decoy)
+    /// Whether the message may stand in this channel and be by an author of this language.
+    pub(crate) fn fits(&self, channel: ChannelIndex, language: Language) -> bool {
+        let GoldSet { world, rights, .. } = self.set;
+        let searcher = searcher_index(world, self.set.searcher(self.query));
+        let is_hidden = !rights.may_read(searcher, rights.audience(channel));
+        let is_decoy = self.shape.kind == GoldKind::Decoy;
+        language == self.set.language(self.query) && is_hidden == is_decoy
     }
 
     /// Ordinary words, with the query's in their places.

@@ -50,7 +50,7 @@ pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Re
     let schedule_folder = layout::schedule_folder(&corpus_folder, scenario);
     let has_corpus = is_finished(&corpus_folder, &Identity::corpus(scenario))?;
     if has_corpus && is_finished(&schedule_folder, &Identity::workload(scenario))? {
-        return Artifacts::open(root, scenario);
+        return Artifacts::of(root, scenario);
     }
 
     let requests: u64 = scenario.plans().iter().map(|plan| u64::from(plan.requests())).sum();
@@ -73,7 +73,7 @@ pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Re
     let parent = schedule_folder.parent().unwrap_or(&corpus_folder);
     fs::create_dir_all(parent).with_context(|| format!("cannot create {}", parent.display()))?;
     schedules.publish(&schedule_folder)?;
-    Artifacts::open(root, scenario)
+    Artifacts::of(root, scenario)
 }
 
 /// Removes the unfinished folders that killed generators left in `root`.

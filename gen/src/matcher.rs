@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use searchbench_shared::artifacts::{Query, Rights};
-use searchbench_shared::index::{MessageIndex, SpaceIndex, UserIndex};
+use searchbench_shared::artifacts::Query;
+use searchbench_shared::index::{AudienceIndex, MessageIndex, UserIndex};
+use searchbench_shared::rights::Rights;
 use searchbench_shared::truth::{Pattern, Term};
 
 use crate::placement::Placement;
@@ -63,9 +64,9 @@ pub(crate) fn blocks(count: u32) -> impl ParallelIterator<Item = std::ops::Range
 pub(crate) struct Matcher<'a> {
     queries: Vec<&'a (UserIndex, Pattern)>,
     rights: &'a Rights,
-    /// Per slot: the queries whose rarest term has it, and all their spaces.
+    /// Per slot: the queries whose rarest term has it, and all their audiences.
     candidates: Vec<Vec<Candidate>>,
-    spaces: Vec<Spaces>,
+    audiences: Vec<Audiences>,
 }
 
 /// Terms share slots, so that the tables stay in the processor's cache. `slots` is a power of two.
@@ -73,11 +74,11 @@ fn slot(term: Term, slots: usize) -> usize {
     term.at() & (slots - 1)
 }
 
-/// A set of spaces, in which those that are 64 apart count as one.
-type Spaces = u64;
+/// A set of audiences, in which those that are 64 apart count as one.
+type Audiences = u64;
 
-fn bit(space: SpaceIndex) -> Spaces {
-    1 << (space.0 % Spaces::BITS)
+fn bit(audience: AudienceIndex) -> Audiences {
+    1 << (audience.0 % Audiences::BITS)
 }
 
 #[derive(Clone)]
@@ -85,24 +86,26 @@ struct Candidate {
     query: u32,
     /// The slot of its next rarest term.
     next: u32,
-    spaces: Spaces,
+    audiences: Audiences,
 }
 
 impl<'a> Matcher<'a> {
     pub(crate) fn new(queries: Vec<&'a (UserIndex, Pattern)>, rights: &'a Rights) -> Self {
         let slots = (SLOTS_PER_QUERY * queries.len()).next_power_of_two();
-        let (mut candidates, mut known) = (vec![vec![]; slots], HashMap::new());
+        let mut candidates = vec![vec![]; slots];
+        let mut known = HashMap::new();
         for ((searcher, pattern), query) in queries.iter().zip(0..) {
             let [rarest, next] = pattern.anchors().map(|term| slot(term, slots) as u32);
-            let readable = || rights.spaces(*searcher).iter().fold(0, |all, space| all | bit(*space));
+            let readable = || rights.audiences(*searcher).iter().fold(0, |all, audience| all | bit(*audience));
             candidates[rarest as usize].push(Candidate {
                 query,
                 next,
-                spaces: *known.entry(searcher).or_insert_with(readable),
+                audiences: *known.entry(searcher).or_insert_with(readable),
             });
         }
-        let spaces = candidates.iter().map(|of_slot| of_slot.iter().fold(0, |all, one| all | one.spaces)).collect();
-        Self { queries, rights, candidates, spaces }
+        let audiences =
+            candidates.iter().map(|of_slot| of_slot.iter().fold(0, |all, one| all | one.audiences)).collect();
+        Self { queries, rights, candidates, audiences }
     }
 
     /// A count of no message yet, for one thread.
@@ -150,25 +153,30 @@ pub(crate) struct Count<'a> {
 impl Count<'_> {
     /// Takes a message that is newer than those before.
     pub(crate) fn add(&mut self, corpus: &Corpus, message: MessageIndex, placement: &Placement, sentence: &Sentence) {
-        let (Self { matcher, found, last_in, terms, slots, left }, space) = (self, bit(placement.space));
-        let (lexicon, mut anchors) = (corpus.vocabulary.of(placement.language), 0);
+        let Self { matcher, found, last_in, terms, slots, left } = self;
+        let audience = matcher.rights.audience(placement.channel);
+        let audience_bit = bit(audience);
+        let lexicon = corpus.vocabulary.of(placement.language);
+        let mut anchors = 0;
         terms.clear();
         terms.extend(sentence.tokens.iter().map(|&token| lexicon.term(token)));
         slots.resize(terms.len(), 0);
         for term in terms.iter() {
             let slot = slot(*term, last_in.len());
             (slots[anchors], last_in[slot]) = (slot, message.0);
-            anchors += usize::from(matcher.spaces[slot] & space != 0);
+            anchors += usize::from(matcher.audiences[slot] & audience_bit != 0);
         }
         for &slot in &slots[..anchors] {
             let mut count = 0;
             for candidate in &matcher.candidates[slot] {
                 left[count] = candidate.query;
-                count += usize::from((last_in[candidate.next as usize] == message.0) & (candidate.spaces & space != 0));
+                count += usize::from(
+                    (last_in[candidate.next as usize] == message.0) & (candidate.audiences & audience_bit != 0),
+                );
             }
             for &query in &left[..count] {
                 let (searcher, pattern) = matcher.queries[query as usize];
-                if matcher.rights.may_read(*searcher, placement.space) && pattern.must(terms) {
+                if matcher.rights.may_read(*searcher, audience) && pattern.must(terms) {
                     found[query as usize].add(message.0);
                 }
             }

@@ -1,11 +1,13 @@
 //! Where a message stands and who wrote it.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rand::RngExt;
 use rand::distr::Bernoulli;
 use searchbench_shared::artifacts::{ChannelKind, Language, Role, World};
 use searchbench_shared::index::{ChannelIndex, MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
+use searchbench_shared::rights::Rights;
 use searchbench_shared::scenario::Scenario;
 
 use crate::gold::GoldSet;
@@ -50,7 +52,7 @@ pub(crate) struct Placer {
 }
 
 impl Placer {
-    pub(crate) fn new(scenario: &Scenario, world: &World) -> anyhow::Result<Self> {
+    pub(crate) fn new(scenario: &Scenario, world: &World, rights: Arc<Rights>) -> anyhow::Result<Self> {
         let posts = u32::try_from(scenario.posts())?;
         let scratch_channel = world.scratch_channel();
         let channels_of = |kind| {
@@ -95,7 +97,7 @@ impl Placer {
             scratch: scratch.collect(),
             deleted: Bernoulli::new(scenario.corpus.deleted_share)?,
             stream: Stream::new(scenario.seed, "placement"),
-            gold: GoldSet::new(scenario, posts),
+            gold: GoldSet::new(scenario, posts, rights),
         })
     }
 
@@ -135,7 +137,7 @@ impl Placer {
         let Some(planted) = self.gold.at(message) else { return self.draw(rng, message) };
         loop {
             let placement = self.draw(rng, message);
-            if !placement.deleted && planted.fits(placement.space, placement.language) {
+            if !placement.deleted && planted.fits(placement.channel, placement.language) {
                 return placement;
             }
         }

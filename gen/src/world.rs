@@ -36,6 +36,11 @@ pub(crate) fn build(shape: &scenario::World) -> World {
     world
 }
 
+/// The user who is the searcher number `searcher`. The outsider's number follows the last searcher's.
+pub(crate) fn searcher_index(shape: &scenario::World, searcher: u32) -> UserIndex {
+    UserIndex(shape.authors + searcher)
+}
+
 /// Searchers take the languages in turn.
 pub(crate) fn searcher_locale(searcher: u32) -> Language {
     Language::ALL[searcher as usize % Language::ALL.len()]

@@ -4,10 +4,13 @@ macro_rules! indexes {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[serde(transparent)]
         pub struct $name(pub u32);
 
         impl $name {
             /// The index as a position in a slice.
+            #[inline]
             pub fn at(self) -> usize {
                 self.0 as usize
             }
@@ -41,4 +44,6 @@ indexes! {
     ThreadIndex,
     /// A row of `messages`. The messages of the scratch space follow those of the corpus.
     MessageIndex,
+    /// Items that have the same readers. No table holds it: see [`Rights`](crate::rights::Rights).
+    AudienceIndex,
 }

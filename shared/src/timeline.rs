@@ -28,8 +28,12 @@ pub struct Timeline {
 impl Timeline {
     /// The timeline of a corpus.
     pub fn new(seed: u64, corpus: &Corpus) -> Self {
-        let span = i64::from(corpus.days) * MICROS_PER_DAY;
-        Self { messages: corpus.messages, span, seed }
+        Self::spanning(seed, corpus.messages, corpus.days)
+    }
+
+    /// The timeline of one or more `messages` that are spread over `days`.
+    pub(crate) fn spanning(seed: u64, messages: u32, days: u32) -> Self {
+        Self { messages, span: i64::from(days) * MICROS_PER_DAY, seed }
     }
 
     /// The time of the last message.
@@ -57,12 +61,25 @@ impl Timeline {
 
     /// The index that `id` carries, if the whole id is that of such a message. The caller checks
     /// that the corpus has that many.
+    #[inline]
     pub fn message_index(&self, id: Uuid) -> Option<MessageIndex> {
-        let index = MessageIndex(id.as_u128() as u32);
-        (self.message_id(index) == id).then_some(index)
+        let message = MessageIndex(id.as_u128() as u32);
+        let millisecond = Micros((id.as_u128() >> UUID_TIME_BIT) as i64 * 1000);
+        (self.is_created_in(message, millisecond) && self.id(millisecond, 0, message.0) == id).then_some(message)
+    }
+
+    /// Whether [`Self::created_at`] lies in the millisecond that begins at `start`. Both sides are
+    /// multiplied by the count of messages, which spares dividing by it.
+    #[inline]
+    fn is_created_in(&self, message: MessageIndex, start: Micros) -> bool {
+        let count = i128::from(self.messages);
+        let nth = (i128::from(message.0) + 1).min(count);
+        let past_start = nth * i128::from(self.span) - count * i128::from(start.0 - START.0);
+        (0..1000 * count).contains(&past_start)
     }
 
     /// Time, seed, kind, index. Only the index varies within a millisecond, so ids rise with it.
+    #[inline]
     fn id(&self, time: Micros, kind: u8, index: u32) -> Uuid {
         let mut tail = [0; 10];
         tail[..5].copy_from_slice(&self.seed.to_be_bytes()[3..]);
@@ -88,11 +105,13 @@ impl Offset {
     }
 
     /// An id of the artifacts, as loaded.
+    #[inline]
     pub fn id(self, id: Uuid) -> Uuid {
         Uuid::from_u128(id.as_u128().wrapping_add_signed(i128::from(self.0) << UUID_TIME_BIT))
     }
 
     /// The offset that leads back to the artifacts.
+    #[inline]
     pub fn reversed(self) -> Self {
         Self(-self.0)
     }
@@ -132,6 +151,19 @@ mod tests {
             assert_eq!(line.message_index(Uuid::from_u128(id.as_u128() ^ (1 << bit))), None);
         }
         assert_eq!(line.message_index(line.post_id(ThreadIndex(7), MessageIndex(7))), None);
+    }
+
+    #[test]
+    fn an_id_is_known_in_its_own_millisecond_alone() {
+        for (messages, days) in [(1, 1), (1000, 365), (86_400_001, 1), (999_999_937, 1), (1_000_000_000, 7300)] {
+            let line = timeline(messages, days);
+            for message in (0..3000).chain(messages - 1..messages + 2).map(MessageIndex) {
+                let id = line.message_id(message);
+                assert_eq!(line.message_index(id), Some(message));
+                assert_eq!(line.message_index(Offset(1).id(id)), None);
+                assert_eq!(line.message_index(Offset(-1).id(id)), None);
+            }
+        }
     }
 
     #[test]

@@ -146,19 +146,23 @@ impl<'a> Directed<'a> {
 
     /// A word with as many hidden matches as can be had before its newest readable one.
     fn mostly_hidden(&self, rng: &mut impl Rng, searcher: u32, nth: u32) -> Result<Question> {
-        let (corpus, quotes) = (self.corpus, Quotes::new(self.corpus, searcher, language_in_turn(nth)));
-        let readable: Vec<_> = corpus.scenario.world.readable_spaces(searcher).collect();
+        let corpus = self.corpus;
+        let quotes = Quotes::new(corpus, searcher, language_in_turn(nth));
+        let user = corpus.searcher(searcher);
         // Per family: its hidden uses so far, until a readable one comes.
-        let (mut hidden, mut sentence, mut best) = (HashMap::new(), Sentence::default(), None);
+        let mut hidden = HashMap::new();
+        let mut sentence = Sentence::default();
+        let mut best = None;
         for message in (0..corpus.scenario.corpus.messages).rev().take(NEWEST as usize).map(MessageIndex) {
             let placement = corpus.placer.place(message);
             if placement.language != quotes.lexicon.language {
                 continue;
             }
             corpus.compose(message, &placement, &mut sentence);
+            let is_hidden = !corpus.may_read(user, placement.channel);
             for token in quotes.content_words(&sentence.tokens) {
                 let uses = hidden.entry(token.word).or_insert(Some(0));
-                if !readable.contains(&placement.space.0) {
+                if is_hidden {
                     *uses = uses.map(|uses| uses + 1);
                 } else if let Some(uses) = uses.take().filter(|uses| best.is_none_or(|(most, _)| *uses > most)) {
                     best = Some((uses, token));
@@ -183,7 +187,10 @@ fn language_in_turn(nth: u32) -> Language {
 /// Deals the purposes out in turn. The probe term waits for a searcher who may read it; a request
 /// that has nothing else left asks for words.
 fn assign(corpus: &Corpus, plan: &Plan) -> Vec<(Purpose, u32)> {
-    let (world, rounds) = (&corpus.scenario.world, 0..corpus.scenario.queries.per_purpose);
+    let world = &corpus.scenario.world;
+    let probe_channel = corpus.world.channels.iter().find(|channel| channel.space_index.0 == world.probe_space());
+    let probe_channel = probe_channel.expect("every space has a channel").channel_index;
+    let rounds = 0..corpus.scenario.queries.per_purpose;
     let mut waiting: VecDeque<_> =
         rounds.flat_map(|nth| Purpose::of_searchers().iter().map(move |&purpose| (purpose, nth))).collect();
     let next = |request| {
@@ -191,7 +198,7 @@ fn assign(corpus: &Corpus, plan: &Plan) -> Vec<(Purpose, u32)> {
         if searcher == world.searchers {
             return (Purpose::Outsider, plan.turn(request).0);
         }
-        let reads_probe = world.readable_spaces(searcher).any(|space| space == world.probe_space());
+        let reads_probe = corpus.may_read(corpus.searcher(searcher), probe_channel);
         let fitting = waiting.iter().position(|(purpose, _)| reads_probe || *purpose != Purpose::ProbeTerm);
         fitting.and_then(|at| waiting.remove(at)).unwrap_or((Purpose::Words, request))
     };

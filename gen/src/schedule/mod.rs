@@ -14,7 +14,6 @@ use std::time::Duration;
 use anyhow::Result;
 use rayon::prelude::*;
 use searchbench_shared::artifacts::{Class, FileEntry, Purpose, Query, schedule_file};
-use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::{PhaseKind, Plan};
 use searchbench_shared::table::{BATCH_ROWS, Row};
 use searchbench_shared::truth::{ABSENT_TERM, PROBE_TERM};
@@ -64,7 +63,7 @@ pub(crate) fn write(corpus: &Corpus, output: &Output, mut pass: impl Pass) -> Re
             query_index: index,
             due_us,
             warmup: index < plan.warmup,
-            searcher_index: UserIndex(corpus.scenario.world.authors + searcher),
+            searcher_index: corpus.searcher(searcher),
             operation,
             thread,
             class,

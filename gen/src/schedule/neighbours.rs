@@ -13,7 +13,7 @@ struct Readable<'a> {
     corpus: &'a Corpus<'a>,
     vectors: &'a Vectors,
     output: &'a Output<'a>,
-    /// Per space: the groups of searchers who may read it.
+    /// Per audience: the groups of searchers who may read it.
     readers: Vec<Vec<usize>>,
 }
 
@@ -24,7 +24,7 @@ impl Source for Readable<'_> {
 
     fn audience(&self, index: u32) -> &[usize] {
         let placement = self.corpus.placer.place(MessageIndex(index));
-        if placement.deleted { &[] } else { &self.readers[placement.space.at()] }
+        if placement.deleted { &[] } else { &self.readers[self.corpus.rights.audience(placement.channel).at()] }
     }
 
     fn read(&self, index: u32, vector: &mut [f32]) {
@@ -39,16 +39,17 @@ impl Source for Readable<'_> {
 /// Gives each query its truth. Searchers with the same rights form a group, which asks each vector once.
 pub(super) fn fill(corpus: &Corpus, output: &Output, queries: Vec<&mut Query>) -> Result<()> {
     let Some(vectors) = corpus.vectors.as_ref().filter(|_| !queries.is_empty()) else { return Ok(()) };
-    let (world, dimensions) = (&corpus.scenario.world, vectors.shape.dimensions as usize);
-    let (rights, mut groups) = (corpus.world.rights(), IndexMap::<_, IndexSet<u32>>::new());
+    let dimensions = vectors.shape.dimensions as usize;
+    let rights = &corpus.rights;
+    let mut groups = IndexMap::<_, IndexSet<u32>>::new();
     let places = Vec::from_iter(queries.iter().map(|query| {
-        let group = groups.entry(rights.spaces(query.searcher_index));
+        let group = groups.entry(rights.first_peer(query.searcher_index));
         (group.index(), group.or_default().insert_full(vectors.shape.query_of(query.query_index)).0)
     }));
 
-    let mut readers = vec![vec![]; world.spaces as usize];
-    for (group, spaces) in groups.keys().enumerate() {
-        spaces.iter().for_each(|space| readers[space.at()].push(group));
+    let mut readers = vec![vec![]; rights.audience_count()];
+    for (group, &searcher) in groups.keys().enumerate() {
+        rights.audiences(searcher).iter().for_each(|audience| readers[audience.at()].push(group));
     }
     let asked = Vec::from_iter(groups.values().map(|indexes| {
         let mut all = vec![0.0; indexes.len() * dimensions];
@@ -56,10 +57,12 @@ pub(super) fn fill(corpus: &Corpus, output: &Output, queries: Vec<&mut Query>) -
         all
     }));
     let readable = Readable { corpus, vectors, output, readers };
-    let (found, mut counts) = (nearest(&readable, &asked, dimensions)?, vec![0; groups.len()]);
+    let found = nearest(&readable, &asked, dimensions)?;
+    let mut counts = vec![0; groups.len()];
     (0..readable.count()).flat_map(|index| readable.audience(index)).for_each(|&group| counts[group] += 1);
     for (query, (group, nth)) in queries.into_iter().zip(places) {
-        (query.must_count, query.must) = (counts[group], found[group][nth].clone());
+        query.must_count = counts[group];
+        query.must = found[group][nth].clone();
     }
     Ok(())
 }

@@ -11,22 +11,27 @@ use crate::random::pick;
 
 pub(super) struct Titles<'a> {
     corpus: &'a Corpus<'a>,
-    forums_by_space: Vec<Vec<Venue>>,
+    forums_by_audience: Vec<Vec<Venue>>,
 }
 
 impl<'a> Titles<'a> {
     pub(super) fn new(corpus: &'a Corpus) -> Self {
-        let mut forums_by_space = vec![vec![]; corpus.scenario.world.spaces as usize];
+        let mut forums_by_audience = vec![vec![]; corpus.rights.audience_count()];
         for forum in corpus.placer.forums() {
-            forums_by_space[forum.space.at()].push(*forum);
+            forums_by_audience[corpus.rights.audience(forum.channel).at()].push(*forum);
         }
-        Self { corpus, forums_by_space }
+        Self { corpus, forums_by_audience }
     }
 
     /// A post that the searcher may read. A valid scenario that asks for one has a post in every space.
     pub(super) fn any_post(&self, rng: &mut impl Rng, searcher: u32) -> ThreadIndex {
-        let space = *pick(rng, &Vec::from_iter(self.corpus.scenario.world.readable_spaces(searcher)));
-        pick(rng, &self.forums_by_space[space as usize]).any_thread(rng)
+        let mut audiences = self.corpus.rights.audiences(self.corpus.searcher(searcher)).to_vec();
+        // The draw counts from the searcher's first grant. Another order would change every schedule.
+        let first_granted = searcher % self.corpus.scenario.world.spaces;
+        let before_it = audiences.partition_point(|audience| audience.0 < first_granted);
+        audiences.rotate_left(before_it);
+        let audience = pick(rng, &audiences);
+        pick(rng, &self.forums_by_audience[audience.at()]).any_thread(rng)
     }
 
     /// The starts of one or two words of the title of such a post.

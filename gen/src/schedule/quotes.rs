@@ -44,14 +44,16 @@ impl<'a> Quotes<'a> {
         what: &str,
         take: impl Fn(&mut R, &[Token]) -> Option<T>,
     ) -> Result<Vec<T>> {
-        let (corpus, scenario, mut sentence) = (self.corpus, self.corpus.scenario, Sentence::default());
-        let readable: Vec<_> = scenario.world.readable_spaces(self.searcher).collect();
+        let corpus = self.corpus;
+        let scenario = corpus.scenario;
+        let user = corpus.searcher(self.searcher);
+        let mut sentence = Sentence::default();
         let draws = (0..DRAWS_PER_SPACE * scenario.world.spaces).filter_map(|_| {
             let message = MessageIndex(rng.random_range(self.messages.clone()));
             let placement = corpus.placer.place(message);
             if placement.deleted
                 || placement.language != self.lexicon.language
-                || !readable.contains(&placement.space.0)
+                || !corpus.may_read(user, placement.channel)
             {
                 return None;
             }

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use anyhow::Result;
 use indexmap::IndexSet;
 use rayon::prelude::*;
-use searchbench_shared::artifacts::{Class, Query, Rights};
+use searchbench_shared::artifacts::{Class, Query};
 use searchbench_shared::index::{MessageIndex, ThreadIndex, UserIndex};
 use searchbench_shared::truth::{Dictionary, Pattern, Prefixes, Title};
 
@@ -18,9 +18,6 @@ pub(super) struct Counter<'a> {
     corpus: &'a Corpus<'a>,
     output: &'a Output<'a>,
     dictionary: Dictionary,
-    rights: Rights,
-    /// Per user: the first who has the same rights.
-    peers: Vec<UserIndex>,
 }
 
 /// Who asks what. Equal queries of searchers with the same rights are counted once.
@@ -28,8 +25,7 @@ type Asked<P> = IndexSet<(UserIndex, P)>;
 
 impl<'a> Counter<'a> {
     pub(super) fn new(corpus: &'a Corpus, output: &'a Output) -> Self {
-        let rights = corpus.world.rights();
-        Self { corpus, output, dictionary: Dictionary::new(corpus.vocabulary.rows()), peers: rights.peers(), rights }
+        Self { corpus, output, dictionary: Dictionary::new(corpus.vocabulary.rows()) }
     }
 
     /// Gives each query its truth, with one `pass` over the messages.
@@ -39,7 +35,7 @@ impl<'a> Counter<'a> {
             .filter(|query| query.class != Class::NoQuery)
             .partition(|query| query.class.is_prefix());
         let pattern = |query: &Query| Pattern::new(&self.dictionary, query.class, &query.query, query.language);
-        self.fill_with(of_messages, pattern, |asked| pass(&Matcher::new(asked.iter().collect(), &self.rights)))?;
+        self.fill_with(of_messages, pattern, |asked| pass(&Matcher::new(asked.iter().collect(), &self.corpus.rights)))?;
         self.fill_with(of_titles, |query| Ok(Prefixes::new(&query.query)), |asked| self.titles(asked))
     }
 
@@ -49,7 +45,8 @@ impl<'a> Counter<'a> {
         read: impl Fn(&Query) -> Result<P> + Sync,
         count: impl FnOnce(&Asked<P>) -> Result<Vec<Members>>,
     ) -> Result<()> {
-        let keys = queries.par_iter().map(|query| Ok((self.peers[query.searcher_index.at()], read(query)?)));
+        let rights = &self.corpus.rights;
+        let keys = queries.par_iter().map(|query| Ok((rights.first_peer(query.searcher_index), read(query)?)));
         let mut asked = Asked::new();
         let places = Vec::from_iter(keys.collect::<Result<Vec<_>>>()?.into_iter().map(|key| asked.insert_full(key).0));
         let found = count(&asked)?;
@@ -62,7 +59,8 @@ impl<'a> Counter<'a> {
     fn titles(&self, asked: &Asked<Prefixes>) -> Result<Vec<Members>> {
         let mut groups: HashMap<_, Vec<_>> = HashMap::new();
         asked.iter().enumerate().for_each(|(at, (_, prefixes))| groups.entry(prefixes.anchor()).or_default().push(at));
-        let (corpus, nothing) = (self.corpus, || vec![Members::default(); asked.len()]);
+        let corpus = self.corpus;
+        let nothing = || vec![Members::default(); asked.len()];
         let read = |mut found: Vec<Members>, block: std::ops::Range<u32>| {
             self.output.advance(0)?;
             for post in block {
@@ -71,7 +69,7 @@ impl<'a> Counter<'a> {
                 let starts = title.words().flat_map(|word| (1..=word.len()).filter_map(|end| word.get(..end)));
                 for &at in starts.filter_map(|start| groups.get(start)).flatten() {
                     let (searcher, prefixes) = &asked[at];
-                    if self.rights.may_read(*searcher, placement.space) && prefixes.must(&title) {
+                    if corpus.may_read(*searcher, placement.channel) && prefixes.must(&title) {
                         found[at].add(post);
                     }
                 }

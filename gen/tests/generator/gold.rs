@@ -6,7 +6,8 @@ use super::*;
 fn a_better_grade_is_better_by_every_signal_and_nothing_else_matches() {
     let scenario = Scenario::open("relevance", &["corpus={messages=12000, stems=6000}".parse().unwrap()]).unwrap().0;
     let tables = Tables::of(&scenario);
-    let (queries, rights) = (&tables.schedules["relevance"], tables.world.rights());
+    let queries = &tables.schedules["relevance"];
+    let rights = Rights::new(&tables.world);
     assert!(queries.len() >= 200 && tables.messages.len() == 12_000);
     let mut uses: HashMap<&str, HashSet<usize>> = HashMap::new();
     for (index, word) in
@@ -24,7 +25,10 @@ fn a_better_grade_is_better_by_every_signal_and_nothing_else_matches() {
         let mut graded = Vec::new();
         for Gold { message_index, kind, grade, .. } in planted {
             let (message, text) = (&tables.messages[message_index.at()], &tables.words[message_index.at()]);
-            assert_eq!(rights.may_read(query.searcher_index, tables.space(message)), *kind != GoldKind::Decoy);
+            assert_eq!(
+                rights.may_read(query.searcher_index, rights.audience(message.channel_index)),
+                *kind != GoldKind::Decoy
+            );
             assert_eq!(text.contains(&wanted[0]), *kind != GoldKind::Inflected);
             assert_eq!(query.must.contains(&message_index.0), *kind == GoldKind::Graded);
             let places = |word: &String| Vec::from_iter((0..text.len()).filter(|&at| text[at] == *word));

@@ -4,6 +4,7 @@ mod directed;
 mod embeddings;
 mod gold;
 mod mixed;
+mod opening;
 mod truth;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -19,6 +20,7 @@ use searchbench_gen::{Corpus, Observer, generate};
 use searchbench_shared::BadInput;
 use searchbench_shared::artifacts::*;
 use searchbench_shared::index::{MessageIndex, SpaceIndex, UserIndex};
+use searchbench_shared::rights::Rights;
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::table::Row;
 use searchbench_shared::timeline::START;
@@ -316,9 +318,9 @@ fn the_query_mix_keeps_its_shares_and_bands() {
 #[test]
 fn phrases_and_prefixes_quote_what_their_searcher_may_read() {
     let tables = Tables::of(&small(&["corpus.probe_share=1"]));
-    let rights = tables.world.rights();
+    let rights = Rights::new(&tables.world);
     let may_read = |query: &Query, channel: usize| {
-        rights.may_read(query.searcher_index, tables.world.channels[channel].space_index)
+        rights.may_read(query.searcher_index, rights.audience(tables.world.channels[channel].channel_index))
     };
     let texts: Vec<_> =
         tables.messages.iter().map(|message| (message.channel_index.at(), words(&message.content))).collect();
@@ -344,7 +346,9 @@ fn phrases_and_prefixes_quote_what_their_searcher_may_read() {
 
 #[test]
 fn the_probe_alternates_among_searchers_without_the_probe_space() {
-    let (queries, rights) = (&DEFAULT.schedules["probe"], DEFAULT.world.rights());
+    let queries = &DEFAULT.schedules["probe"];
+    let rights = Rights::new(&DEFAULT.world);
+    let probe_channel = DEFAULT.world.channels.iter().find(|channel| channel.space_index == SpaceIndex(7)).unwrap();
     for (warmup, count) in [(true, 20), (false, 200)] {
         for term in [PROBE_TERM, ABSENT_TERM] {
             assert_eq!(queries.iter().filter(|query| query.warmup == warmup && query.query == term).count(), count);
@@ -352,7 +356,7 @@ fn the_probe_alternates_among_searchers_without_the_probe_space() {
     }
     let mut last = HashMap::new();
     for query in queries {
-        assert!(!rights.may_read(query.searcher_index, SpaceIndex(7)));
+        assert!(!rights.may_read(query.searcher_index, rights.audience(probe_channel.channel_index)));
         assert_ne!(last.insert(query.searcher_index, query.class), Some(query.class));
     }
     assert_eq!(last.len(), 18);

@@ -12,7 +12,8 @@ fn tables(name: &str, assignments: &[&str]) -> (Scenario, Tables) {
 #[test]
 fn operations_keep_their_weights_and_their_users_rights() {
     let (scenario, tables) = tables("soak", &["replay.window_s=300"]);
-    let (queries, rights) = (&tables.schedules["soak"], tables.world.rights());
+    let queries = &tables.schedules["soak"];
+    let rights = Rights::new(&tables.world);
     for &operation in Operation::ALL {
         assert_share(queries, scenario.phases["soak"].share_of(operation), |query| query.operation == operation);
     }
@@ -22,7 +23,7 @@ fn operations_keep_their_weights_and_their_users_rights() {
         let is_right = match query.operation {
             Operation::ReadThread => {
                 let channel = tables.threads[query.thread.unwrap() as usize].channel_index;
-                rights.may_read(user.user_index, tables.world.channels[channel.at()].space_index)
+                rights.may_read(user.user_index, rights.audience(channel))
             }
             Operation::Workflow => query.must_count > 0,
             Operation::Create => (2..34).contains(&query.thread.unwrap()) && query.language == Some(user.locale),

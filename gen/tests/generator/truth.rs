@@ -46,7 +46,8 @@ proptest! {
         let tables = Tables::of(&scenario(&[&format!("seed={seed}"), &world, &corpus, &queries, replay, "phases.gold.kind=relevance"]));
         let mut families = tables.forms(Language::De);
         families.extend(tables.forms(Language::En));
-        let (dictionary, rights) = (Dictionary::new(tables.vocabulary.clone()), tables.world.rights());
+        let dictionary = Dictionary::new(tables.vocabulary.clone());
+        let rights = Rights::new(&tables.world);
         let terms: Vec<_> = tables.messages.iter().map(|message| dictionary.terms(&message.content, message.language).unwrap()).collect();
 
         for query in tables.schedules.values().flatten() {
@@ -54,7 +55,7 @@ proptest! {
             if query.class.is_prefix() {
                 for post in tables.threads.iter().rev() {
                     let title = words(post.title.as_deref().unwrap_or_default());
-                    if rights.may_read(query.searcher_index, tables.world.channels[post.channel_index.at()].space_index)
+                    if rights.may_read(query.searcher_index, rights.audience(post.channel_index))
                         && wanted.iter().all(|start| title.iter().any(|word| word.starts_with(start)))
                     {
                         must.push(post.thread_index.0);

@@ -11,6 +11,8 @@ use crate::scenario::Scenario;
 const GENERATOR_VERSION: u32 = 2;
 const KEY_BYTES: usize = 6;
 
+/// Starts the name of each message part.
+pub(super) const PART_PREFIX: &str = "messages/part-";
 /// The table of spaces.
 pub const SPACES: &str = "spaces.parquet";
 /// The table of channels.
@@ -113,5 +115,5 @@ pub fn embedding_file(messages: &str) -> String {
 /// The files of the message parts, in order.
 pub fn part_files(scenario: &Scenario) -> Vec<String> {
     let parts = scenario.corpus.messages.div_ceil(scenario.corpus.part_messages);
-    (0..parts).map(|part| format!("messages/part-{part:05}.parquet")).collect()
+    (0..parts).map(|part| format!("{PART_PREFIX}{part:05}.parquet")).collect()
 }

@@ -85,19 +85,31 @@ pub struct Folder {
 impl Folder {
     /// Opens a folder whose manifest must describe `identity`.
     pub fn open(path: PathBuf, identity: &Identity) -> Result<Self, BadInput> {
+        let folder = Self::at(path)?;
+        let manifest = &folder.manifest;
+        let has_parameters = manifest.key == identity.key && manifest.parameters == identity.parameters;
+        let has_files = manifest.files.len() == identity.files.len()
+            && identity.files.iter().all(|file| manifest.files.contains_key(file));
+        if !has_parameters || !has_files {
+            return Err(folder.damaged_manifest("it describes other parameters or files than its folder's name"));
+        }
+        Ok(folder)
+    }
+
+    /// Opens a folder, whatever its manifest describes.
+    pub(super) fn at(path: PathBuf) -> Result<Self, BadInput> {
         let damaged = |cause: &dyn std::fmt::Display| damaged(&path, MANIFEST, cause);
         let text = whole_file::text(&path.join(MANIFEST), MAX_MANIFEST_MIB).map_err(|error| damaged(&error))?;
         let manifest: Manifest = serde_json::from_str(&text).map_err(|error| damaged(&error))?;
         if manifest.format != FORMAT {
             return Err(damaged(&format_args!("its format is {}, not {FORMAT}", manifest.format)));
         }
-        if (&manifest.key, &manifest.parameters) != (&identity.key, &identity.parameters)
-            || manifest.files.len() != identity.files.len()
-            || !identity.files.iter().all(|file| manifest.files.contains_key(file))
-        {
-            return Err(damaged(&"it describes other parameters or files than its folder's name"));
-        }
         Ok(Self { path, manifest })
+    }
+
+    /// The error for a manifest that cannot be right.
+    pub(super) fn damaged_manifest(&self, cause: &str) -> BadInput {
+        damaged(&self.path, MANIFEST, &cause)
     }
 
     /// Opens a table, once its bytes have been found to match the manifest.

@@ -16,11 +16,11 @@ pub use layout::*;
 pub use manifest::{FileEntry, Folder, Manifest};
 pub use rows::*;
 pub use schedule::*;
-pub use world::{Rights, World};
+pub use world::World;
 
 use crate::scenario::Scenario;
-use crate::table;
 use crate::timeline::Timeline;
+use crate::{refuse, table};
 
 /// A finished corpus with the schedules of one workload. Each file is tested against its checksum
 /// before a row of it is handed out.
@@ -37,16 +37,36 @@ pub struct Artifacts {
 }
 
 impl Artifacts {
+    /// Opens a corpus and schedules for it. All that is known of them comes from their manifests.
+    pub fn open(corpus_folder: &Path, schedule_folder: &Path) -> Result<Self> {
+        let corpus = Folder::at(corpus_folder.into())?;
+        let schedules = Folder::at(schedule_folder.into())?;
+        let timeline =
+            timeline_of(&corpus.manifest).ok_or_else(|| corpus.damaged_manifest("it describes no corpus"))?;
+        if schedules.manifest.parameters["corpus_key"] != corpus.manifest.key {
+            refuse!(
+                "the schedules in {} are for another corpus than that in {}; generate them for this one",
+                schedule_folder.display(),
+                corpus_folder.display()
+            );
+        }
+        // The numbers of the parts have equally many digits, so their names sort in their order.
+        let parts = corpus.manifest.files.keys().filter(|file| file.starts_with(PART_PREFIX)).cloned().collect();
+        Ok(Self { corpus, schedules, timeline, parts })
+    }
+
     /// Opens what was generated for `scenario` below `root`.
-    pub fn open(root: &Path, scenario: &Scenario) -> Result<Self> {
-        let (corpus, workload) = (Identity::corpus(scenario), Identity::workload(scenario));
-        let folder = corpus_folder(root, scenario);
-        Ok(Self {
-            schedules: Folder::open(schedule_folder(&folder, scenario), &workload)?,
-            corpus: Folder::open(folder, &corpus)?,
-            timeline: Timeline::new(scenario.seed, &scenario.corpus),
-            parts: part_files(scenario),
-        })
+    pub fn of(root: &Path, scenario: &Scenario) -> Result<Self> {
+        let corpus = corpus_folder(root, scenario);
+        let schedules = schedule_folder(&corpus, scenario);
+        Folder::open(schedules.clone(), &Identity::workload(scenario))?;
+        Folder::open(corpus.clone(), &Identity::corpus(scenario))?;
+        Self::open(&corpus, &schedules)
+    }
+
+    /// The rows of a corpus file by the manifest, or 0 if the corpus has no such file.
+    pub fn rows(&self, file: &str) -> u64 {
+        self.corpus.manifest.files.get(file).map_or(0, |entry| entry.rows)
     }
 
     /// The spaces, channels, users and grants.
@@ -96,4 +116,13 @@ impl Artifacts {
         let file: File = self.schedules.open_file(&schedule_file(phase))?;
         table::rows(file)
     }
+}
+
+/// The timeline that follows from the parameters of a corpus. It needs a message, and days that a `u16` counts.
+fn timeline_of(corpus: &Manifest) -> Option<Timeline> {
+    let seed = corpus.parameters["seed"].as_u64()?;
+    let shape = &corpus.parameters["corpus"];
+    let messages = u32::try_from(shape["messages"].as_u64()?).ok()?;
+    let days = u16::try_from(shape["days"].as_u64()?).ok()?;
+    (messages > 0).then(|| Timeline::spanning(seed, messages, days.into()))
 }

@@ -91,6 +91,13 @@ impl Dictionary {
         content.split_whitespace().map(|word| self.term(word, language)).collect()
     }
 
+    /// The stem of which `word`, in lower case, is a form, and the stem's language. A function word has none.
+    pub fn stem_of(&self, word: &str) -> Option<(&str, Language)> {
+        let (stem, ending) = split_stem(word);
+        let (stem, &(language, _)) = self.stems.get_key_value(stem)?;
+        endings(language).contains(&ending).then_some((stem, language))
+    }
+
     /// The term of a word in lower case.
     pub(super) fn term(&self, word: &str, language: Language) -> Result<Term> {
         let content_word = || {

@@ -123,3 +123,14 @@ fn a_near_miss_is_near_a_word_and_keeps_to_phrases_and_exclusions() {
 fn a_word_outside_the_vocabulary_is_an_error() {
     assert!(dictionary().terms("Kluf klufung.", En).unwrap_err().to_string().contains("`klufung`"));
 }
+
+#[test]
+fn only_the_forms_of_a_stem_lead_to_it() {
+    let dictionary = dictionary();
+    assert_eq!(dictionary.stem_of("kluf"), Some(("kluf", En)));
+    assert_eq!(dictionary.stem_of("klufing"), Some(("kluf", En)));
+    assert_eq!(dictionary.stem_of("bälkungen"), Some(("bälk", De)));
+    for word in ["auf", "of", "klufungen", "Kluf", "plonk", "", PROBE_TERM] {
+        assert_eq!(dictionary.stem_of(word), None, "{word}");
+    }
+}

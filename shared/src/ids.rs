@@ -1,0 +1,48 @@
+//! From the ids that a server holds after a load to the indexes of the artifacts, and back.
+
+use uuid::Uuid;
+
+use crate::artifacts::Artifacts;
+use crate::index::{MessageIndex, ThreadIndex};
+use crate::timeline::{Offset, Timeline};
+
+/// The ids of one load. Those who use it need not know that an id holds its index.
+#[derive(Clone, Copy, Debug)]
+pub struct LoadedIds {
+    timeline: Timeline,
+    offset: Offset,
+    messages: u32,
+}
+
+impl LoadedIds {
+    /// The ids of `artifacts`, after a load that moved them by `offset`.
+    pub fn new(artifacts: &Artifacts, offset: Offset) -> Self {
+        let rows = artifacts.message_files().into_iter().map(|file| artifacts.rows(file));
+        let messages = rows.fold(0, u64::saturating_add).try_into().unwrap_or(u32::MAX);
+        Self { timeline: artifacts.timeline, offset, messages }
+    }
+
+    /// How many messages there are, those of the scratch space included.
+    #[inline]
+    pub fn messages(&self) -> u32 {
+        self.messages
+    }
+
+    /// The message, of the corpus or the scratch space, that was loaded with this id.
+    #[inline]
+    pub fn message(&self, id: &str) -> Option<MessageIndex> {
+        let loaded = Uuid::try_parse(id).ok()?;
+        let message = self.timeline.message_index(self.offset.reversed().id(loaded))?;
+        (message.0 < self.messages).then_some(message)
+    }
+
+    /// The id that a message was loaded with.
+    pub fn of_message(&self, message: MessageIndex) -> Uuid {
+        self.offset.id(self.timeline.message_id(message))
+    }
+
+    /// The id that a post of the corpus was loaded with. Message `i` opens post `i`.
+    pub fn of_post(&self, post: ThreadIndex) -> Uuid {
+        self.offset.id(self.timeline.post_id(post, MessageIndex(post.0)))
+    }
+}
