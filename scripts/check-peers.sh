@@ -7,7 +7,7 @@ deno=$(scripts/tool.sh deno)
 export DENO_NO_UPDATE_CHECK=1 DENO_DIR="$PWD/.cache/deno-files"
 for verb in 'fmt --check' lint check; do
     # shellcheck disable=SC2086 # A verb may have an option.
-    git ls-files -z '*.ts' | xargs -0 "$deno" $verb --quiet --config bench/peers/deno.json
+    git ls-files -z '*.ts' | xargs -0 "$deno" $verb --quiet --config runner/bench/peers/deno.json
 done
 
 if [ -n "$(git ls-files '*.py')" ]; then

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 pub(super) const PAGE_SIZE: usize = 20;
 
-/// One line of the load, as `bench/stub.toml` writes it.
+/// One line of the load, as `runner/bench/stub.toml` writes it.
 #[derive(Deserialize)]
 pub(super) struct Message {
     id: String,

@@ -61,7 +61,7 @@ fn measure(bench: &Bench) -> Result<Vec<Comparison>> {
         let mut command = Command::new(&python);
         // These would hold OpenBLAS to another processor's kernels.
         command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
-        command.args(["bench/peers/neighbours.py", corpus.trim_end()]).arg(&folder).arg(TRIES.to_string());
+        command.args(["runner/bench/peers/neighbours.py", corpus.trim_end()]).arg(&folder).arg(TRIES.to_string());
         Ok(program::output(&mut command)?.trim().parse()?)
     };
     theirs()?;

@@ -1,4 +1,4 @@
-//! k6, with the script in `bench/peers`.
+//! k6, with the script in `runner/bench/peers`.
 
 use std::fs;
 use std::path::PathBuf;
@@ -37,7 +37,7 @@ impl K6 {
     pub(crate) fn command(&self, reading: Reading) -> Command {
         let mut command = Command::new(&self.program);
         // An empty address turns off its own API server.
-        command.args(["run", "--no-usage-report", "--quiet", "--address=", "bench/peers/search.ts"]);
+        command.args(["run", "--no-usage-report", "--quiet", "--address=", "runner/bench/peers/search.ts"]);
         command.env("K6_AUTO_EXTENSION_RESOLUTION", "false").env("PLAN", &self.plan);
         command.env(
             "READING",

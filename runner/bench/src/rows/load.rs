@@ -20,7 +20,11 @@ fn measure(bench: &Bench) -> Result<Vec<Comparison>> {
     let load = |method: &'static str| {
         let searchbench = |verb| {
             let mut command = bench.searchbench(verb);
-            command.args(["bench/scenarios/load.toml", "--postgres=local", &format!("--messages={}", bench.messages)]);
+            command.args([
+                "runner/bench/scenarios/load.toml",
+                "--postgres=local",
+                &format!("--messages={}", bench.messages),
+            ]);
             command
         };
         bench.clear()?;

@@ -105,7 +105,12 @@ impl<'a> Stub<'a> {
 
     fn searchbench(&self, verb: &str) -> Command {
         let mut command = self.bench.searchbench(verb);
-        command.args(["bench/scenarios/stub.toml", "--target=bench/stub.toml", "--url", &self.server.url]);
+        command.args([
+            "runner/bench/scenarios/stub.toml",
+            "--target=runner/bench/stub.toml",
+            "--url",
+            &self.server.url,
+        ]);
         command
     }
 }
