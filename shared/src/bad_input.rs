@@ -18,6 +18,6 @@ impl std::error::Error for BadInput {}
 #[macro_export]
 macro_rules! refuse {
     ($($message:tt)*) => {
-        return Err($crate::BadInput(format!($($message)*)).into())
+        return Err($crate::bad_input::BadInput(format!($($message)*)).into())
     };
 }

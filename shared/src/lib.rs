@@ -1,12 +1,13 @@
 //! What both stages of searchbench agree on: the scenario, and the artifacts rendered from it.
 
 pub mod artifacts;
-mod bad_input;
+pub mod bad_input;
 pub mod count;
 pub mod document;
 pub mod ids;
 pub mod index;
 pub mod locked_folder;
+mod micros;
 pub mod rights;
 pub mod scenario;
 pub mod table;

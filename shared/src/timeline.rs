@@ -4,11 +4,8 @@ use serde::{Deserialize, Serialize};
 use uuid::{Builder, Uuid};
 
 use crate::index::{MessageIndex, ThreadIndex};
+pub use crate::micros::Micros;
 use crate::scenario::Corpus;
-
-/// Microseconds since 1970, UTC.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Micros(pub i64);
 
 /// 2020-01-01T00:00:00Z, from which every corpus counts.
 pub const START: Micros = Micros(1_577_836_800_000_000);

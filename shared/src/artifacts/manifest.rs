@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::Identity;
+use super::layout::Identity;
 use crate::table::{self, Row};
 use crate::{BadInput, whole_file};
 

@@ -19,6 +19,7 @@ pub use schedule::*;
 pub use world::World;
 
 use crate::scenario::Scenario;
+pub use crate::scenario::{Class, Operation, Purpose};
 use crate::timeline::Timeline;
 use crate::{refuse, table};
 

@@ -3,7 +3,8 @@
 use uuid::Uuid;
 
 use crate::index::{ChannelIndex, MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
-use crate::timeline::Micros;
+use crate::micros::Micros;
+use crate::scenario::Corpus;
 use crate::{label, row};
 
 label! {
@@ -235,5 +236,5 @@ impl Gold {
     /// The grade of the messages that belong at the top.
     pub const BEST_GRADE: u32 = 3;
     /// The messages that one gold query has.
-    pub const PER_QUERY: u32 = 19;
+    pub const PER_QUERY: u32 = Corpus::MESSAGES_PER_GOLD_QUERY;
 }

@@ -1,6 +1,6 @@
 //! The entities that are seeded through a server's API.
 
-use super::{Channel, Grant, Role, Space, User};
+use super::rows::{Channel, Grant, Role, Space, User};
 
 /// Spaces, channels, users and grants, each in the order of its index. The scratch space, its one
 /// channel and its users come last.

@@ -3,8 +3,9 @@
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
+use super::dotted_key::join;
 use super::limits::MAX_NAME_BYTES;
-use super::{Problem, join};
+use super::problem::Problem;
 
 const MAX_CHOICES: usize = 10_000;
 

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Check, Problem, join};
+use super::dotted_key::join;
+use super::problem::Problem;
+use super::rule::Check;
 
 pub(super) const MAX_FILE_MIB: u64 = 1;
 /// Tables, lists and single values together.

@@ -2,8 +2,10 @@
 //! a value came from.
 
 mod assignment;
+mod dotted_key;
 mod keys;
 mod limits;
+mod problem;
 mod rule;
 mod schema;
 
@@ -17,32 +19,12 @@ use toml::de::{DeTable, DeValue};
 
 pub use assignment::Assignment;
 pub use keys::{is_slip, suggest};
+pub use problem::Problem;
 pub use rule::{Check, require, total, within};
 pub use schema::{Keys, editor_schema};
 
+use self::dotted_key::join;
 use crate::{BadInput, refuse, whole_file};
-
-/// What is wrong with a value, before it is known where the value was written.
-#[derive(Debug)]
-pub struct Problem {
-    /// The dotted keys that could be changed to mend it. The one set last takes the blame.
-    pub keys: Vec<String>,
-    /// The cause and the remedy.
-    pub message: String,
-}
-
-impl Problem {
-    /// A problem with one key.
-    pub fn new(key: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { keys: vec![key.into()], message: message.into() }
-    }
-
-    /// Names further keys that share the blame.
-    pub fn or<K: Into<String>>(mut self, keys: impl IntoIterator<Item = K>) -> Self {
-        self.keys.extend(keys.into_iter().map(Into::into));
-        self
-    }
-}
 
 /// A tree of settings that remembers where each came from.
 #[derive(Debug)]
@@ -192,10 +174,6 @@ fn plain(message: &str) -> String {
         .replace("expected struct", "expected a table of")
         .replace("unknown variant", "unknown value")
         .replace("missing field", "add the missing key")
-}
-
-fn join(table: &str, key: &str) -> String {
-    if table.is_empty() { key.into() } else { format!("{table}.{key}") }
 }
 
 fn merge(base: &mut Value, layer: Value) {

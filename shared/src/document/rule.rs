@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::Problem;
+use super::problem::Problem;
 
 /// Whether a rule holds.
 pub type Check = Result<(), Problem>;

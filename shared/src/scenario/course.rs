@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::Stage;
+use super::mix::Stage;
 
 /// A stage with its place in the phase.
 #[derive(Clone, Debug, serde::Serialize)]

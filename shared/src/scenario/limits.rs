@@ -1,7 +1,14 @@
-//! The limits on what several keys of a scenario add up to. Each key is within its own range already.
+//! The ranges that several keys of a scenario share, and the limits on what keys add up to.
 
-use super::{Plan, Scenario};
+use std::ops::RangeInclusive;
+
+use super::model::Scenario;
+use super::plan::Plan;
 use crate::document::{Check, total};
+
+pub(super) const SHARE: RangeInclusive<f64> = 0.0..=1.0;
+pub(super) const RATE: RangeInclusive<f64> = 0.001..=1e6;
+pub(super) const WEEK_S: f64 = 604_800.0;
 
 const MAX_BUDGETS: u64 = 1000;
 const MAX_SETTINGS: u64 = 1000;
@@ -11,6 +18,7 @@ const MAX_OPEN_BODIES_GIB: u64 = 16;
 const MAX_SAMPLES: u64 = 100_000;
 
 impl Scenario {
+    /// Each key must be within its own range already.
     pub(super) fn validate_totals(&self) -> Check {
         total("budgets", self.budgets.len() as u64, 0..=MAX_BUDGETS, &["budgets"])?;
         total("settings", self.postgres.settings.len() as u64, 0..=MAX_SETTINGS, &["postgres.settings"])?;

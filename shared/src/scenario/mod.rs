@@ -1,11 +1,16 @@
 //! A scenario says what to do: the world, the corpus, the phases and their budgets.
 
 mod budget;
+mod class;
 mod course;
+mod embeddings;
 mod limits;
 mod mix;
 mod model;
+mod name;
+mod operation;
 mod plan;
+mod purpose;
 mod semantic;
 #[cfg(test)]
 mod tests;
@@ -18,12 +23,15 @@ use std::path::Path;
 use serde_json::Value;
 
 pub use budget::*;
+pub use class::Class;
 pub use course::{Course, Leg};
+pub use embeddings::Embeddings;
 pub use mix::*;
 pub use model::*;
+pub use name::check_name;
+pub use operation::Operation;
 pub use plan::Plan;
-pub use semantic::Embeddings;
-pub use validate::check_name;
+pub use purpose::Purpose;
 pub use world::{Counts, World};
 
 use crate::document::{Assignment, Document, Problem, suggest};
@@ -79,8 +87,8 @@ fn layers(name: &str, folder: &Path, depth_left: usize) -> Result<Document, BadI
         ),
     };
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let letters = stem.chars().map(|letter| if validate::fits_name(letter) { letter } else { '-' });
-    document.default_to("name", &String::from_iter(letters.take(validate::MAX_NAME_LETTERS)));
+    let letters = stem.chars().map(|letter| if name::fits_name(letter) { letter } else { '-' });
+    document.default_to("name", &String::from_iter(letters.take(name::MAX_NAME_LETTERS)));
     let (key, message) = match document.take("extends") {
         Some(Value::String(base)) if depth_left > 0 => {
             let base = layers(&base, path.parent().unwrap_or(folder), depth_left - 1)?;

@@ -4,8 +4,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Arrivals, Budget, Embeddings, Event, Soak, Stage, StageBudget, ValidFor, World, Writes};
-use crate::artifacts::Operation;
+use super::budget::{Budget, ValidFor};
+use super::embeddings::Embeddings;
+use super::mix::{Arrivals, Event, Soak, Stage, StageBudget, Writes};
+use super::operation::Operation;
+use super::world::World;
 
 /// Every value in effect for a run.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -101,6 +104,11 @@ pub struct Corpus {
     /// A vector for each message, for a semantic phase.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embeddings: Option<Embeddings>,
+}
+
+impl Corpus {
+    /// The messages that are planted for one gold query.
+    pub(crate) const MESSAGES_PER_GOLD_QUERY: u32 = 19;
 }
 
 /// A range with both ends included.

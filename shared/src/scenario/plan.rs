@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Course, Phase, PhaseKind, Scenario};
-use crate::artifacts::{Class, Operation, Purpose};
+use super::class::Class;
+use super::course::Course;
+use super::model::{Phase, PhaseKind, Scenario};
+use super::operation::Operation;
+use super::purpose::Purpose;
 
 /// What one phase sends, and when. Time is cut into slots of `1 / rate` that go to the searchers
 /// in turn, so each sends evenly and they are staggered over one interval.

@@ -1,37 +1,10 @@
-//! The keys and rules of embeddings, and of the phases that search them.
+//! The rules of embeddings, and of the phases that search them.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{Phase, PhaseKind, Scenario, World};
+use super::model::{Phase, PhaseKind, Scenario};
+use super::world::World;
 use crate::document::{Check, Problem, within};
 
 const MAX_SETTINGS: usize = 100;
-
-/// A vector of length 1 for each message, and those that searchers ask with.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Embeddings {
-    /// The numbers in one vector.
-    pub dimensions: u32,
-    /// The clusters that the vectors form.
-    pub topics: u32,
-    /// The query vectors. A longer phase starts again at the first.
-    pub queries: u32,
-}
-
-impl Default for Embeddings {
-    fn default() -> Self {
-        Self { dimensions: 384, topics: 250, queries: 1000 }
-    }
-}
-
-impl Embeddings {
-    /// The query vector that a request asks with, in every semantic phase alike.
-    pub fn query_of(&self, request: u32) -> u32 {
-        request % self.queries
-    }
-}
 
 impl Phase {
     /// The numbers of the searchers who take part in it. The outsider's follows the last searcher's.

@@ -2,27 +2,20 @@
 
 use std::ops::RangeInclusive;
 
-use super::{PhaseKind, Plan, Scenario, Span};
-use crate::artifacts::Gold;
+use super::limits::{RATE, SHARE, WEEK_S};
+use super::model::{Corpus, PhaseKind, Scenario, Span};
+use super::name::check_name;
+use super::plan::Plan;
 use crate::document::{Check, Problem, total, within};
 
-pub(super) const SHARE: RangeInclusive<f64> = 0.0..=1.0;
-pub(super) const RATE: RangeInclusive<f64> = 0.001..=1e6;
-pub(super) const WEEK_S: f64 = 604_800.0;
 const MAX_REQUESTS: f64 = 1e9;
 const MAX_CHANNELS: u64 = 1_000_000;
 const MAX_GRANTS: u64 = 10_000_000;
 const MAX_POSTS: u64 = 10_000_000;
 const MAX_PARTS: u32 = 100_000;
 
-/// Even in letters of four bytes, such a name leaves room for the rest of a file name.
-pub(super) const MAX_NAME_LETTERS: usize = 48;
 /// The metrics that belong to no phase start with these.
 const RESERVED_PHASE_NAMES: [&str; 4] = ["corpus", "load", "sizes", "rewrite"];
-
-pub(super) fn fits_name(letter: char) -> bool {
-    letter.is_alphanumeric() || matches!(letter, '_' | '-')
-}
 
 impl Scenario {
     pub(super) fn validate(&self) -> Check {
@@ -95,7 +88,8 @@ impl Scenario {
     }
 
     fn validate_gold(&self) -> Check {
-        let (world, planted) = (&self.world, u64::from(self.corpus.gold_queries * Gold::PER_QUERY));
+        let world = &self.world;
+        let planted = u64::from(self.corpus.gold_queries * Corpus::MESSAGES_PER_GOLD_QUERY);
         let (key, message) = match planted {
             0 => return Ok(()),
             _ if planted + self.posts() > self.corpus.messages.into() => (
@@ -239,14 +233,6 @@ impl Scenario {
         };
         Err(Problem::new(keys[0], message).or(keys))
     }
-}
-
-/// Checks a name that becomes part of a path or of a metric's name.
-pub fn check_name(key: &str, name: &str) -> Check {
-    if (1..=MAX_NAME_LETTERS).contains(&name.chars().count()) && name.chars().all(fits_name) {
-        return Ok(());
-    }
-    Err(Problem::new(key, format!("use a name of 1 to {MAX_NAME_LETTERS} letters, digits, `_` and `-`")))
 }
 
 fn span(key: &str, span: Span, range: RangeInclusive<u32>) -> Check {

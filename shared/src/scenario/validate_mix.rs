@@ -1,8 +1,11 @@
 //! The rules that a mixed phase must meet before any work starts.
 
-use super::validate::{RATE, SHARE, WEEK_S, check_name};
-use super::{Action, Phase, PhaseKind, Plan, RateLimits, Scenario};
-use crate::artifacts::Operation;
+use super::limits::{RATE, SHARE, WEEK_S};
+use super::mix::Action;
+use super::model::{Phase, PhaseKind, RateLimits, Scenario};
+use super::name::check_name;
+use super::operation::Operation;
+use super::plan::Plan;
 use crate::document::{Check, require, within};
 
 const MAX_STAGES: usize = 1000;

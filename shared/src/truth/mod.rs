@@ -5,6 +5,7 @@
 //! A server that matches loosely may also find *near misses*.
 
 mod dictionary;
+mod folding;
 mod near;
 mod pattern;
 mod prefixes;

@@ -1,7 +1,7 @@
 //! Which words a server that matches loosely may take for the one that was asked.
 
 use super::dictionary::split_stem;
-use super::prefixes::{fold, fold_umlauts};
+use super::folding::{fold, fold_umlauts};
 
 /// A word of a query, in each spelling that a server may look for.
 #[derive(Debug)]

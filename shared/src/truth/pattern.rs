@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 
+use super::dictionary::{Dictionary, Term};
 use super::near::Sought;
-use super::{Dictionary, Term};
 use crate::artifacts::{Class, Language};
 
 /// The words of a query's text, without its syntax.

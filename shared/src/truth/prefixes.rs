@@ -1,7 +1,7 @@
 //! Which titles a query of prefixes matches.
 
-use super::dictionary::split_stem;
-use super::endings;
+use super::dictionary::{endings, split_stem};
+use super::folding::fold;
 use super::near::Sought;
 use crate::artifacts::Language;
 
@@ -63,12 +63,4 @@ impl Prefixes {
         let words = Vec::from_iter(title.words());
         self.0.iter().any(|prefix| Sought::prefix(prefix).is_near_any(&words))
     }
-}
-
-pub(super) fn fold(word: &str) -> String {
-    fold_umlauts(word).replace('ß', "ss")
-}
-
-pub(super) fn fold_umlauts(word: &str) -> String {
-    word.replace('ä', "a").replace('ö', "o").replace('ü', "u")
 }

@@ -1,0 +1,58 @@
+//! The shapes of queries, and which kinds of phase ask them.
+
+use super::model::PhaseKind;
+use crate::label;
+
+label! {
+    /// The shape of a query.
+    Class {
+        /// `a`
+        OneWord,
+        /// `a b`
+        TwoWords,
+        /// `a b c`
+        ThreeWords,
+        /// `"a b"`, from a message that the searcher may read.
+        Phrase,
+        /// `a -b`
+        Negation,
+        /// The start of one word of a title that the searcher may read.
+        OnePrefix,
+        /// The starts of two words of such a title.
+        TwoPrefixes,
+        /// The probe term, which occurs only where the searcher may not read.
+        Hidden,
+        /// A term that occurs nowhere.
+        Absent,
+        /// A query vector.
+        Semantic,
+        /// The request is no search.
+        NoQuery,
+    }
+}
+
+impl Class {
+    /// Whether it is asked of the title search, and so finds posts.
+    pub fn is_prefix(self) -> bool {
+        matches!(self, Self::OnePrefix | Self::TwoPrefixes)
+    }
+
+    /// The kind of phase whose search it is asked of.
+    pub fn search(self) -> PhaseKind {
+        match self {
+            Self::Semantic => PhaseKind::Semantic,
+            _ if self.is_prefix() => PhaseKind::Prefix,
+            _ => PhaseKind::Messages,
+        }
+    }
+
+    /// The classes by which a phase's latency is reported.
+    pub fn of(kind: PhaseKind) -> &'static [Self] {
+        match kind {
+            PhaseKind::Messages => &[Self::OneWord, Self::TwoWords, Self::ThreeWords, Self::Phrase, Self::Negation],
+            PhaseKind::Prefix => &[Self::OnePrefix, Self::TwoPrefixes],
+            PhaseKind::Probe => &[Self::Hidden, Self::Absent],
+            PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed | PhaseKind::Semantic => &[],
+        }
+    }
+}
