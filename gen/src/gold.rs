@@ -11,11 +11,8 @@ use searchbench_shared::index::{ChannelIndex, MessageIndex};
 use searchbench_shared::rights::Rights;
 use searchbench_shared::scenario::{Scenario, World};
 
-use crate::text::{Lexicon, Token};
+use crate::text::{GOLD_WORDS, Lexicon, Token};
 use crate::world::{searcher_index, searcher_locale};
-
-/// The reserved stems of one query.
-pub(crate) const WORDS: u32 = 2;
 
 /// What the messages of one grade look like.
 struct Shape {
@@ -92,8 +89,8 @@ impl GoldSet {
 }
 
 /// The words of a gold query.
-pub(crate) fn words(lexicon: &Lexicon, query: u32) -> [Token; WORDS as usize] {
-    [0, 1].map(|nth| lexicon.reserved(query * WORDS + nth))
+pub(crate) fn words(lexicon: &Lexicon, query: u32) -> [Token; GOLD_WORDS as usize] {
+    [0, 1].map(|nth| lexicon.reserved(query * GOLD_WORDS + nth))
 }
 
 impl Planted<'_> {

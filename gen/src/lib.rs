@@ -6,41 +6,36 @@ mod corpus;
 mod embedding;
 mod gold;
 mod matcher;
+mod output;
 mod parts;
 mod placement;
 mod random;
 mod schedule;
 mod text;
 mod threads;
+mod vector_files;
 mod world;
 
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rayon::prelude::*;
-use searchbench_shared::artifacts::{self as layout, Artifacts, FileEntry, Folder, Identity, Manifest};
+use searchbench_shared::artifacts::{self as layout, Artifacts, Folder, Identity, Manifest};
 use searchbench_shared::locked_folder::{self, LockedFolder};
 use searchbench_shared::scenario::Scenario;
-use searchbench_shared::table::{BATCH_ROWS, Row};
 
 pub use corpus::Corpus;
 pub use embedding::{Source, nearest};
+pub use output::Observer;
 pub use random::Stream;
 
 use crate::matcher::{Matcher, Members};
+use crate::output::Output;
 use crate::threads::Tally;
 
 /// Starts the names of folders that are still being written.
 const PARTIAL: &str = ".searchbench-partial-";
-
-/// Follows the work, and may stop it.
-pub trait Observer: Sync {
-    /// Tells how many rows will be written.
-    fn start(&self, rows: u64);
-    /// Counts rows as written. Returns whether to go on.
-    fn advance(&self, rows: u64) -> bool;
-}
 
 /// Renders what `root` does not yet hold of the scenario's artifacts, on the current rayon pool,
 /// and tests the checksums of the rest. A folder appears whole or not at all.
@@ -59,7 +54,8 @@ pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Re
     let corpus = Corpus::new(scenario)?;
     let schedules = LockedFolder::create(root, PARTIAL)?;
     let partial = (!has_corpus).then(|| LockedFolder::create(root, PARTIAL)).transpose()?;
-    let (output, mut unwritten) = (Output { folder: schedules.path(), observer }, partial.as_ref());
+    let output = Output { folder: schedules.path(), observer };
+    let mut unwritten = partial.as_ref();
     // The first pass that counts matches also writes the corpus, so its words are drawn once.
     let files = schedule::write(&corpus, &output, |matcher: &Matcher| match unwritten.take() {
         Some(partial) => write_corpus(&corpus, matcher, &Output { folder: partial.path(), observer }),
@@ -113,7 +109,7 @@ fn write_corpus(corpus: &Corpus, matcher: &Matcher, output: &Output) -> Result<V
         output.table(layout::GRANTS, world.grants.iter().cloned())?,
     ]);
     if let Some(vectors) = &corpus.vectors {
-        files.extend(vectors.write(corpus, output)?);
+        files.extend(vector_files::write(vectors, corpus, output)?);
     }
     Manifest::write(output.folder, Identity::corpus(corpus.scenario), files)?;
     Ok(found)
@@ -124,26 +120,4 @@ fn write_views(scenario: &Scenario, folder: &Path, final_folder: &Path) -> Resul
     let mut views = include_str!("views.sql").replace("{folder}", &name);
     views.extend(scenario.corpus.embeddings.map(|_| include_str!("embedding/views.sql")));
     fs::write(folder.join("views.sql"), views).context("cannot write views.sql")
-}
-
-/// A folder that is being written.
-struct Output<'a> {
-    folder: &'a Path,
-    observer: &'a dyn Observer,
-}
-
-impl Output<'_> {
-    /// Counts rows as written, and fails if the work is to stop.
-    fn advance(&self, rows: usize) -> Result<()> {
-        ensure!(self.observer.advance(rows as u64), "interrupted");
-        Ok(())
-    }
-
-    fn table<R: Row>(&self, name: &str, mut rows: impl Iterator<Item = R>) -> Result<(String, FileEntry)> {
-        let batches = std::iter::from_fn(|| {
-            let batch: Vec<_> = rows.by_ref().take(BATCH_ROWS).collect();
-            (!batch.is_empty()).then(|| self.advance(0).and_then(|()| R::to_batch(&batch)))
-        });
-        FileEntry::write::<R>(self.folder, name, batches)
-    }
 }

@@ -9,9 +9,10 @@ use searchbench_shared::index::{AudienceIndex, MessageIndex, UserIndex};
 use searchbench_shared::rights::Rights;
 use searchbench_shared::truth::{Pattern, Term};
 
+use crate::corpus::Corpus;
+use crate::output::Output;
 use crate::placement::Placement;
 use crate::text::Sentence;
-use crate::{Corpus, Output};
 
 /// The messages or posts that one task reads.
 const BLOCK: u32 = 1 << 12;
@@ -68,6 +69,11 @@ pub(crate) struct Matcher<'a> {
     candidates: Vec<Vec<Candidate>>,
     audiences: Vec<Audiences>,
 }
+
+/// Goes through all messages, and returns each query's matches.
+pub(crate) trait Pass: FnMut(&Matcher) -> Result<Vec<Members>> {}
+
+impl<F: FnMut(&Matcher) -> Result<Vec<Members>>> Pass for F {}
 
 /// Terms share slots, so that the tables stay in the processor's cache. `slots` is a power of two.
 fn slot(term: Term, slots: usize) -> usize {

@@ -13,11 +13,12 @@ use searchbench_shared::artifacts::{FileEntry, Message, SCRATCH_MESSAGES, part_f
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::table::{BATCH_ROWS, Row};
 
+use crate::corpus::Corpus;
 use crate::matcher::{Count, Matcher, Members};
+use crate::output::Output;
 use crate::placement::Placement;
 use crate::text::Sentence;
 use crate::threads::Tally;
-use crate::{Corpus, Output};
 
 /// Room for the text of a default message, so that a batch's buffer rarely grows.
 const TYPICAL_TEXT_BYTES: usize = 160;

@@ -3,7 +3,7 @@
 use searchbench_shared::artifacts::Thread;
 use searchbench_shared::index::{MessageIndex, ThreadIndex};
 
-use crate::Corpus;
+use crate::corpus::Corpus;
 use crate::placement::{Origin, Placement};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,18 +3,12 @@
 mod nearest;
 mod topics;
 
-use std::ops::Range;
-
-use anyhow::Result;
-use rayon::prelude::*;
-use searchbench_shared::artifacts::{Embedding, FileEntry, QUERY_VECTORS, embedding_file};
 use searchbench_shared::scenario::Embeddings;
 
 pub use nearest::{Source, nearest};
 
 use self::topics::Topics;
 use crate::random::Stream;
-use crate::{Corpus, Output, parts};
 
 /// Every vector of a corpus, as a pure function of its index.
 #[derive(Debug)]
@@ -39,22 +33,5 @@ impl Vectors {
     /// The same for a query vector.
     pub(crate) fn query(&self, index: u32, vector: &mut [f32]) {
         self.topics.draw(&mut self.queries.at(index), vector);
-    }
-
-    /// Writes one file beside each message file, and the query vectors.
-    pub(crate) fn write(&self, corpus: &Corpus, output: &Output) -> Result<Vec<(String, FileEntry)>> {
-        let file = |name: &str, indexes: Range<u32>, draw: fn(&Self, u32, &mut [f32])| {
-            let rows = indexes.map(|index| {
-                let mut embedding = vec![0.0; self.shape.dimensions as usize];
-                draw(self, index, &mut embedding);
-                Embedding { index, embedding }
-            });
-            output.table(name, rows)
-        };
-        let of_messages = parts::files(corpus).par_bridge().map(|(name, indexes)| {
-            output.advance(indexes.len())?;
-            file(&embedding_file(&name), indexes, Self::message)
-        });
-        of_messages.chain([file(QUERY_VECTORS, 0..self.shape.queries, Self::query)]).collect()
     }
 }

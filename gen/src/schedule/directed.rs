@@ -12,7 +12,7 @@ use searchbench_shared::truth::{PROBE_TERM, endings};
 use super::prefix::Titles;
 use super::question::Question;
 use super::quotes::Quotes;
-use crate::Corpus;
+use crate::corpus::Corpus;
 use crate::random::zipf;
 use crate::text::{Sentence, Token};
 use crate::world::searcher_locale;

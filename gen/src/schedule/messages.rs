@@ -9,7 +9,7 @@ use searchbench_shared::scenario::PhaseKind;
 
 use super::question::{Question, word_count};
 use super::quotes::Quotes;
-use crate::Corpus;
+use crate::corpus::Corpus;
 use crate::random::{Weighted, weighted};
 
 pub(super) struct Mix<'a> {

@@ -11,7 +11,7 @@ use super::messages::Mix;
 use super::prefix::Titles;
 use super::question::Question;
 use super::quotes::Quotes;
-use crate::Corpus;
+use crate::corpus::Corpus;
 use crate::random::Stream;
 use crate::world::searcher_locale;
 

@@ -19,17 +19,14 @@ use searchbench_shared::table::{BATCH_ROWS, Row};
 use searchbench_shared::truth::{ABSENT_TERM, PROBE_TERM};
 
 use self::question::Question;
-use crate::matcher::{Matcher, Members};
+use crate::corpus::Corpus;
+use crate::gold;
+use crate::matcher::Pass;
+use crate::output::Output;
 use crate::random::Stream;
-use crate::{Corpus, Output, gold};
 
 /// The queries that are in memory at a time, and share one pass over the corpus.
 const PASS_QUERIES: usize = 16 * BATCH_ROWS;
-
-/// Goes through all messages, and returns each query's matches.
-pub(crate) trait Pass: FnMut(&Matcher) -> Result<Vec<Members>> {}
-
-impl<F: FnMut(&Matcher) -> Result<Vec<Members>>> Pass for F {}
 
 /// Writes the schedule of every phase. It makes one `pass` or more.
 pub(crate) fn write(corpus: &Corpus, output: &Output, mut pass: impl Pass) -> Result<Vec<(String, FileEntry)>> {

@@ -5,8 +5,9 @@ use indexmap::{IndexMap, IndexSet};
 use searchbench_shared::artifacts::Query;
 use searchbench_shared::index::MessageIndex;
 
+use crate::corpus::Corpus;
 use crate::embedding::{Source, Vectors, nearest};
-use crate::{Corpus, Output};
+use crate::output::Output;
 
 /// The messages, as searchers with various rights see them.
 struct Readable<'a> {

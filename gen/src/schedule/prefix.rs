@@ -5,7 +5,7 @@ use searchbench_shared::artifacts::Class;
 use searchbench_shared::index::{MessageIndex, ThreadIndex};
 
 use super::question::Question;
-use crate::Corpus;
+use crate::corpus::Corpus;
 use crate::placement::Venue;
 use crate::random::pick;
 

@@ -9,7 +9,7 @@ use searchbench_shared::index::MessageIndex;
 use searchbench_shared::refuse;
 
 use super::question::{Question, word_count};
-use crate::Corpus;
+use crate::corpus::Corpus;
 use crate::text::{Lexicon, Sentence, Token};
 
 /// Messages drawn per space before a searcher counts as having none to quote.

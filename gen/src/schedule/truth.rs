@@ -10,9 +10,9 @@ use searchbench_shared::artifacts::{Class, Query};
 use searchbench_shared::index::{MessageIndex, ThreadIndex, UserIndex};
 use searchbench_shared::truth::{Dictionary, Pattern, Prefixes, Title};
 
-use super::Pass;
-use crate::matcher::{Matcher, Members, blocks};
-use crate::{Corpus, Output};
+use crate::corpus::Corpus;
+use crate::matcher::{Matcher, Members, Pass, blocks};
+use crate::output::Output;
 
 pub(super) struct Counter<'a> {
     corpus: &'a Corpus<'a>,

@@ -16,9 +16,10 @@ use searchbench_shared::artifacts::Language;
 use searchbench_shared::{refuse, scenario};
 
 use super::languages::function_words;
-use crate::gold;
 use crate::random::{Stream, pick};
 
+/// The reserved stems of one gold query.
+pub(crate) const GOLD_WORDS: u32 = 2;
 const VOWELS: &[char] = &['a', 'e', 'i', 'o', 'u'];
 const ONSETS: &[char] = &['b', 'd', 'f', 'g', 'h', 'k', 'l', 'm', 'n', 'p', 'r', 's', 't', 'v', 'w', 'z'];
 const CODAS: &[char] = &['l', 'm', 'n', 'r', 's'];
@@ -40,7 +41,7 @@ pub(super) fn invent(seed: u64, shape: &scenario::Corpus) -> Result<[Vec<String>
     }
     let rng = &mut Stream::new(seed, "stems").at(0);
     let (mut stems, mut letters) = ([vec![], vec![]], min);
-    for rank in 1..=shape.stems + shape.gold_queries * gold::WORDS {
+    for rank in 1..=shape.stems + shape.gold_queries * GOLD_WORDS {
         let rarity = libm::log(rank.min(shape.stems).into()) / libm::log(f64::from(shape.stems) + 1.0);
         letters = letters.max(min + (rarity * f64::from(max - min + 1)) as u32);
         for &language in Language::ALL {
