@@ -4,8 +4,8 @@ use std::io;
 use std::net::IpAddr;
 use std::path::Path;
 
-use crate::Refusal;
 use crate::parameters::Parameters;
+use crate::refusal::Refusal;
 
 const DEFAULT_PORT: u16 = 5432;
 /// Where the packages of Debian and Red Hat keep the socket.

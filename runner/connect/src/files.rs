@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::Refusal;
+use crate::refusal::Refusal;
 
 const MAX_MIB: u64 = 16;
 

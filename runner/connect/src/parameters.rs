@@ -8,8 +8,9 @@ use std::str::FromStr;
 use strum::VariantNames;
 
 use self::Support::{All, Only};
+use crate::refusal::Refusal;
+use crate::service;
 use crate::syntax::{self, Pairs};
-use crate::{Refusal, service};
 
 /// The values of a parameter that can be honoured.
 enum Support {

@@ -3,8 +3,9 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::files;
 use crate::parameters::Parameters;
-use crate::{Refusal, files};
+use crate::refusal::Refusal;
 
 /// The text of a password file.
 #[derive(Default)]

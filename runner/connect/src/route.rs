@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use tokio_postgres::config::SslMode;
 use tokio_postgres::{Client, Config, SimpleQueryMessage};
 
-use crate::Refusal;
+use crate::refusal::Refusal;
 use crate::session::DEFAULT_TIMEOUT;
 use crate::tls::Handshake;
 

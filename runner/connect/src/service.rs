@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::files;
+use crate::refusal::Refusal;
 use crate::syntax::Pairs;
-use crate::{Refusal, files};
 
 /// Where Debian's libpq looks without `PGSYSCONFDIR`.
 const SYSTEM_FOLDER: &str = "/etc/postgresql-common";

@@ -6,8 +6,8 @@ use strum::{EnumString, VariantNames};
 use tokio_postgres::Config;
 use tokio_postgres::config::ChannelBinding;
 
-use crate::Refusal;
 use crate::parameters::{Parameters, SESSION_VARIABLES, variable};
+use crate::refusal::Refusal;
 
 /// libpq would wait for ever.
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);

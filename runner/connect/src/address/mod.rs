@@ -1,22 +1,22 @@
-//! All that the user has said about a database, and the search for a way to it.
+//! All that the user has said about a database.
 
 mod attempt;
+mod search;
 mod url;
 
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
 use rand::seq::SliceRandom;
 use strum::{Display, EnumString, VariantNames};
 use tokio_postgres::Config;
 
-use self::attempt::Failure;
 use crate::endpoint::Endpoint;
 use crate::parameters::Parameters;
 use crate::passfile::Passfile;
+use crate::refusal::Refusal;
+use crate::session;
 use crate::tls::Policy;
-use crate::{Refusal, Route, pooler, session};
 
 /// `target_session_attrs`: the kind of server to settle on.
 #[derive(Clone, Copy, PartialEq, Display, EnumString, VariantNames)]
@@ -74,42 +74,6 @@ impl Address {
     pub fn passwords(&self) -> Vec<String> {
         let used = self.endpoints.iter().filter_map(|endpoint| self.password(endpoint));
         used.chain(self.parameters.passwords.iter().cloned()).collect()
-    }
-
-    /// Finds the first host that serves. A pooler that shares sessions between its clients is a [`Refusal`].
-    pub async fn reach(&self) -> Result<Route> {
-        let route = self.search().await.map_err(|failures| {
-            let unused_passfile = self.passfile.as_ref().err().map(ToString::to_string);
-            let causes = Vec::from_iter(failures.into_iter().chain(unused_passfile));
-            anyhow!("cannot connect to the database: {}", causes.join("; "))
-        })?;
-        pooler::require_own_sessions(&route).await?;
-        Ok(route)
-    }
-
-    /// A route, or what each host that was tried has failed with.
-    async fn search(&self) -> Result<Route, Vec<String>> {
-        let rounds = match self.wanted {
-            Wanted::PreferStandby => vec![Wanted::Standby, Wanted::Any],
-            wanted => vec![wanted],
-        };
-        let endpoints = self.in_order(Vec::from_iter(&self.endpoints));
-        let mut failures = Vec::new();
-        for wanted in rounds {
-            failures.clear();
-            for endpoint in &endpoints {
-                match self.try_host(endpoint, wanted).await {
-                    Ok(route) => return Ok(route),
-                    Err(Failure { error, is_final }) => {
-                        failures.push(format!("at {endpoint}: {}", attempt::describe(&error)));
-                        if is_final {
-                            return Err(failures);
-                        }
-                    }
-                }
-            }
-        }
-        Err(failures)
     }
 
     fn in_order<T>(&self, mut items: Vec<T>) -> Vec<T> {

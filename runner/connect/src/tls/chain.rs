@@ -12,8 +12,8 @@ use webpki::{
 use x509_cert::der::{Decode, Encode};
 use x509_cert::{Certificate, Version};
 
-use super::provider;
-use super::verifier::Rejection::{self, Distrusted, Unchecked};
+use super::crypto::provider;
+use super::rejection::Rejection::{self, Distrusted, Unchecked};
 
 const UNKNOWN_AUTHORITY: &str = "is from an unknown authority; name that with --ca-file or `sslrootcert`";
 const OUT_OF_DATE: &str = "has expired, or is not valid yet";

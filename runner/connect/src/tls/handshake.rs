@@ -10,7 +10,7 @@ use tokio_postgres::Socket;
 use tokio_postgres::tls::{MakeTlsConnect, TlsConnect};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::Refusal;
+use crate::refusal::Refusal;
 
 type Stream = <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream;
 
@@ -52,7 +52,7 @@ impl TlsConnect<Socket> for Handshake {
         self.has_begun.store(true, Ordering::Relaxed);
         Box::pin(async move {
             let Ok(tls) = MakeTlsConnect::<Socket>::make_tls_connect(&mut self.connector?, &self.host);
-            tls.connect(socket).await.map_err(super::verifier::in_plain_words)
+            tls.connect(socket).await.map_err(super::rejection::in_plain_words)
         })
     }
 }

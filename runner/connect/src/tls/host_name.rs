@@ -7,7 +7,7 @@ use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::ext::pkix::SubjectAltName;
 use x509_cert::ext::pkix::name::GeneralName;
 
-use super::verifier::Rejection;
+use super::rejection::Rejection;
 
 pub(super) fn check(certificate: &Certificate, host: &str) -> Result<(), Rejection> {
     let fields = &certificate.tbs_certificate;

@@ -1,15 +1,16 @@
 //! Whether a connection gets TLS, and how much of the server's certificate is checked.
 
 mod chain;
+mod crypto;
 mod handshake;
 mod host_name;
 mod pem;
+mod rejection;
 mod verifier;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustls::crypto::CryptoProvider;
 use rustls::sign::SingleCertAndKey;
 use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, SupportedProtocolVersion};
@@ -17,12 +18,14 @@ use strum::{Display, EnumString, VariantNames};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::chain::Roots;
+pub use self::crypto::provider;
 pub use self::handshake::Handshake;
 pub use self::pem::authorities;
+pub(crate) use self::rejection::is_distrust;
 use self::verifier::Verifier;
-pub(crate) use self::verifier::is_distrust;
+use crate::files;
 use crate::parameters::{Parameters, Source};
-use crate::{Refusal, files};
+use crate::refusal::Refusal;
 
 /// `sslmode`, from the weakest to the strictest.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Display, EnumString, VariantNames)]
@@ -54,12 +57,6 @@ enum Version {
     V12,
     #[strum(serialize = "TLSv1.3")]
     V13,
-}
-
-/// The cryptography behind every TLS connection.
-pub fn provider() -> Arc<CryptoProvider> {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far sooner than aws-lc")]
-    rustls::crypto::ring::default_provider().into()
 }
 
 /// What the parameters say about TLS.

@@ -8,7 +8,9 @@ use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKey
 use rustls::sign::CertifiedKey;
 use webpki::{CertRevocationList, OwnedCertRevocationList};
 
-use crate::{Refusal, files};
+use super::crypto::provider;
+use crate::files;
+use crate::refusal::Refusal;
 
 /// The certificates of the authorities in a PEM file.
 pub fn authorities(file: &Path) -> Result<Vec<CertificateDer<'static>>, Refusal> {
@@ -40,7 +42,7 @@ pub(super) fn certified_key(certificate: &Path, key: &Path) -> Result<CertifiedK
         refuse!("the key {} is open to other users; `chmod 600` it", key.display());
     }
     let parsed = PrivateKeyDer::from_pem_slice(&bytes).ok().or_else(|| PrivateKeyDer::try_from(bytes).ok());
-    let Some(signer) = parsed.and_then(|parsed| super::provider().key_provider.load_private_key(parsed).ok()) else {
+    let Some(signer) = parsed.and_then(|parsed| provider().key_provider.load_private_key(parsed).ok()) else {
         refuse!("`sslkey` {} is not an unencrypted key of RSA, P-256, P-384 or Ed25519", key.display());
     };
     Ok(CertifiedKey::new(all("certificates", certificate)?, signer))
