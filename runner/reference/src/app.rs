@@ -6,8 +6,8 @@ use std::time::Instant;
 use deadpool_postgres::Pool;
 
 use crate::fault::Faulty;
-use crate::metrics::Metrics;
 use crate::rate_limit::RateLimit;
+use crate::totals::Totals;
 
 /// One running server.
 pub struct App {
@@ -22,7 +22,7 @@ pub struct App {
     /// The deliberate fault, if there is one.
     pub faulty: Option<Faulty>,
     /// Counts of answered requests.
-    pub metrics: Metrics,
+    pub totals: Totals,
     /// When the server became ready.
     pub started: Instant,
 }

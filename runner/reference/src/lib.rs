@@ -18,6 +18,7 @@ mod routes;
 mod search;
 mod spaces;
 mod threads;
+mod totals;
 mod users;
 
 use std::net::SocketAddr;
@@ -92,7 +93,7 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
         owner_token_sha256: auth::sha256(owner_token.trim()),
         search_limit: (!options.no_rate_limits).then(Default::default),
         faulty: options.fault.map(fault::Faulty::new),
-        metrics: Default::default(),
+        totals: Default::default(),
         started: Instant::now(),
     }));
 

@@ -1,8 +1,6 @@
 //! Request and pool figures in Prometheus' text format.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request};
 use axum::http::header::CONTENT_TYPE;
@@ -11,29 +9,13 @@ use axum::response::{IntoResponse, Response};
 
 use crate::app::AppState;
 
-/// Totals by route pattern and status. Clients choose neither, so the map stays small.
-#[derive(Default)]
-pub struct Metrics(Mutex<BTreeMap<(String, u16), Total>>);
-
-#[derive(Default)]
-struct Total {
-    requests: u64,
-    time: Duration,
-}
-
-impl Metrics {
-    fn totals(&self) -> MutexGuard<'_, BTreeMap<(String, u16), Total>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 /// Middleware that counts and times every answered request.
 pub async fn record(app: AppState, request: Request, next: Next) -> Response {
     let matched = request.extensions().get::<MatchedPath>();
     let route = matched.map_or("unknown", MatchedPath::as_str).to_owned();
     let started = Instant::now();
     let response = next.run(request).await;
-    let mut totals = app.metrics.totals();
+    let mut totals = app.totals.lock();
     let total = totals.entry((route, response.status().as_u16())).or_default();
     total.requests += 1;
     total.time += started.elapsed();
@@ -44,7 +26,7 @@ pub async fn record(app: AppState, request: Request, next: Next) -> Response {
 pub async fn export(app: AppState) -> impl IntoResponse {
     let name = "http_request_duration_seconds";
     let mut text = format!("# HELP {name} Time taken to answer.\n# TYPE {name} summary\n");
-    for ((route, status), total) in app.metrics.totals().iter() {
+    for ((route, status), total) in app.totals.lock().iter() {
         let labels = format!(r#"{{route="{route}",status="{status}"}}"#);
         text += &format!("{name}_count{labels} {}\n", total.requests);
         text += &format!("{name}_sum{labels} {}\n", total.time.as_secs_f64());

@@ -35,6 +35,6 @@ pub fn router(app: Arc<App>) -> Router {
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::map_response(problem::wrap_rejection))
         .layer(middleware::from_fn_with_state(app.clone(), metrics::record))
-        .layer(middleware::from_fn_with_state(app.clone(), fault::around))
+        .layer(middleware::from_fn_with_state(app.clone(), fault::layer::around))
         .with_state(app)
 }

@@ -5,7 +5,7 @@ use deadpool_postgres::Transaction;
 use super::Fault;
 use crate::auth::User;
 use crate::problem::Result;
-use crate::search::messages::interpret;
+use crate::search::page::interpret;
 use crate::search::tsquery::{AS_WRITTEN, MessageQuery, STEMMED, quote};
 use crate::search::{lexemes, syntax};
 

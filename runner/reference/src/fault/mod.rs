@@ -1,7 +1,7 @@
 //! Deliberate faults, each the way in which a real product got it wrong.
 
 mod filter;
-mod layer;
+pub mod layer;
 mod search;
 
 use std::collections::HashMap;
@@ -10,8 +10,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use deadpool_postgres::Client;
 use tokio::sync::Mutex;
 use uuid::Uuid;
-
-pub use layer::around;
 
 use crate::problem::Result;
 

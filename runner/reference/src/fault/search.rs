@@ -8,7 +8,7 @@ use crate::access;
 use crate::auth::User;
 use crate::problem::Result;
 use crate::search::cursor::Cursor;
-use crate::search::messages::{Hit, PAGE_SIZE, SearchPage, find};
+use crate::search::page::{Hit, PAGE_SIZE, SearchPage, find};
 
 const RARE_LEAK_EVERY: u64 = 200;
 /// Makes a row of `messages` a [`Hit`].

@@ -2,24 +2,15 @@
 
 use axum::Json;
 use axum::extract::Query;
-use deadpool_postgres::Transaction;
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use tokio_postgres::Row;
-use uuid::Uuid;
+use serde::Deserialize;
 
-use super::candidates::{CAP, Candidate, Search};
 use super::cursor::Cursor;
-use super::segments::{self, Segment};
-use super::tsquery::MessageQuery;
-use super::{Searcher, begin, lexemes, syntax};
+use super::page::{SearchPage, find, interpret};
+use super::{Searcher, begin, syntax};
 use crate::access;
 use crate::app::AppState;
 use crate::input::SearchText;
 use crate::problem::{Problem, Result};
-
-/// The most hits in one answer.
-pub const PAGE_SIZE: usize = 20;
 
 /// The query string of [`search`].
 #[derive(Deserialize)]
@@ -27,38 +18,6 @@ pub struct Parameters {
     q: SearchText,
     #[serde(default)]
     cursor: String,
-}
-
-/// The answer of [`search`].
-#[derive(Serialize)]
-pub struct SearchPage {
-    /// The best first.
-    pub items: Vec<Hit>,
-    /// Whether there were more matches than are ranked.
-    pub candidates_capped: bool,
-    next_cursor: Option<String>,
-}
-
-/// One match.
-#[derive(Serialize)]
-pub struct Hit {
-    kind: &'static str,
-    /// The message, without its text.
-    pub message: Found,
-    segments: Vec<Segment>,
-    score: f64,
-}
-
-/// Where a match stands.
-#[derive(Serialize)]
-pub struct Found {
-    id: Uuid,
-    /// Its channel.
-    pub channel_id: Uuid,
-    thread_id: Uuid,
-    thread_seq: i64,
-    author_id: Uuid,
-    created_at: Timestamp,
 }
 
 /// `GET /search`
@@ -80,76 +39,4 @@ pub async fn search(
     let channels = access::readable_channels(&transaction, &user).await?;
     let page = find(&transaction, &query, &channels, cursor.as_ref()).await?;
     Ok(Json(page))
-}
-
-/// The search that a query's terms ask for.
-pub async fn interpret(transaction: &Transaction<'_>, terms: &[syntax::Term<'_>]) -> Result<MessageQuery> {
-    let texts: Vec<_> = terms.iter().map(|term| term.text).collect();
-    let words = lexemes::split(transaction, &texts).await?;
-    let terms: Vec<_> = terms.iter().map(|term| term.excluded).zip(words).collect();
-    MessageQuery::new(&terms).ok_or_else(|| Problem::Invalid("q: needs a word that is not excluded".into()))
-}
-
-/// One page of the matches in `channels`.
-pub async fn find(
-    transaction: &Transaction<'_>,
-    query: &MessageQuery,
-    channels: &[Uuid],
-    cursor: Option<&Cursor>,
-) -> Result<SearchPage> {
-    let as_of = cursor.map(|cursor| cursor.as_of);
-    let highest_id = cursor.map_or(Uuid::max(), |cursor| cursor.newest_id);
-    let matches = Search { transaction, query, channels, as_of }.newest(highest_id).await?;
-    let ranked = rank(&matches, cursor);
-    let shown = &ranked[..ranked.len().min(PAGE_SIZE)];
-    let rows = highlight(transaction, shown, query).await?;
-    let next_cursor = rows.last().filter(|_| ranked.len() > PAGE_SIZE).map(|last| Cursor {
-        as_of: as_of.unwrap_or_else(|| last.get("now")),
-        newest_id: matches[0].id,
-        last_score: last.get("score"),
-        last_id: last.get("id"),
-    });
-    Ok(SearchPage {
-        items: rows.iter().map(Hit::from).collect(),
-        candidates_capped: matches.len() > CAP,
-        next_cursor: next_cursor.as_ref().map(Cursor::encode),
-    })
-}
-
-/// Those of the first [`CAP`] matches that no earlier page has shown, the best first.
-fn rank(matches: &[Candidate], cursor: Option<&Cursor>) -> Vec<Candidate> {
-    let is_unseen = |candidate: &Candidate| {
-        cursor.is_none_or(|cursor| (candidate.score, candidate.id) < (cursor.last_score, cursor.last_id))
-    };
-    let mut ranked: Vec<_> = matches.iter().take(CAP).copied().filter(is_unseen).collect();
-    ranked.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id)));
-    ranked
-}
-
-/// The rows from which the [`Hit`]s of `shown` are made, in the same order.
-async fn highlight(transaction: &Transaction<'_>, shown: &[Candidate], query: &MessageQuery) -> Result<Vec<Row>> {
-    let (ids, scores): (Vec<_>, Vec<_>) = shown.iter().map(|candidate| (candidate.id, candidate.score)).unzip();
-    let sql = "SELECT id, channel_id, thread_id, thread_seq, author_id, created_at, score, now(),
-                      ts_headline(search_language, content_md, (SELECT $3::text::tsquery), $4) AS headline
-               FROM unnest($1::uuid[], $2::float8[]) AS page (id, score) JOIN messages USING (id)
-               ORDER BY score DESC, id DESC";
-    Ok(transaction.query(sql, &[&ids, &scores, &query.wanted, &segments::HEADLINE_OPTIONS]).await?)
-}
-
-impl From<&Row> for Hit {
-    fn from(row: &Row) -> Self {
-        Self {
-            kind: "message",
-            message: Found {
-                id: row.get("id"),
-                channel_id: row.get("channel_id"),
-                thread_id: row.get("thread_id"),
-                thread_seq: row.get("thread_seq"),
-                author_id: row.get("author_id"),
-                created_at: row.get("created_at"),
-            },
-            segments: segments::split(row.get("headline")),
-            score: row.get("score"),
-        }
-    }
 }

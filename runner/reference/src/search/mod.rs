@@ -4,6 +4,7 @@ mod candidates;
 pub mod cursor;
 pub mod lexemes;
 pub mod messages;
+pub mod page;
 mod segments;
 pub mod semantic;
 pub mod syntax;
