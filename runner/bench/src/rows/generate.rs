@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::Row;
+use super::row::Row;
 use crate::bench::Bench;
 use crate::comparison::{Comparison, Goal};
 use crate::program;

@@ -6,7 +6,7 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Row;
+use super::row::Row;
 use crate::bench::Bench;
 use crate::comparison::{Comparison, Goal, Series};
 use crate::plans::{self, Plans};

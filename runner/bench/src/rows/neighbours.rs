@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use searchbench_gen::{Source, nearest};
 
-use super::Row;
+use super::row::Row;
 use crate::bench::Bench;
 use crate::comparison::{Comparison, Goal};
 use crate::program;

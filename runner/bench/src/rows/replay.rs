@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Row;
+use super::row::Row;
 use crate::bench::Bench;
 use crate::comparison::{Comparison, Goal};
 use crate::k6::{K6, Reading};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Row;
+use super::row::Row;
 use crate::bench::Bench;
 use crate::comparison::{Comparison, Goal, Series};
 use crate::stub::Stub;

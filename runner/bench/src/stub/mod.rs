@@ -10,9 +10,9 @@ use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
 
 use self::arrivals::Arrivals;
+pub(crate) use self::server::Search;
 use self::server::Server;
 use crate::bench::Bench;
 use crate::cores::Core;
@@ -24,13 +24,6 @@ pub(crate) const CONNECTIONS: u32 = 64;
 const FLOOD_RATE: u32 = 1_000_000;
 /// The requests from which the peers get theirs. Each of k6's users holds them all, and more would slow it down.
 const SAMPLE: u32 = 50;
-
-/// A request of the schedule, for a peer to repeat.
-#[derive(Serialize)]
-pub(crate) struct Search {
-    pub(crate) url: String,
-    pub(crate) authorization: String,
-}
 
 /// What searchbench did with more requests than it could send in time.
 pub(crate) struct Flooded {

@@ -13,14 +13,20 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use bytes::Bytes;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 
-use super::Search;
 use super::arrivals::Arrivals;
 use super::index::{Index, PAGE_SIZE};
+
+/// A request of the schedule, for a peer to repeat.
+#[derive(Serialize)]
+pub(crate) struct Search {
+    pub(crate) url: String,
+    pub(crate) authorization: String,
+}
 
 /// It serves until it is dropped.
 pub(super) struct Server {
