@@ -1,4 +1,4 @@
-//! Who may read what. The generator counts with this code, and the verifier judges with it.
+//! Who may read what. The generator counts with this code, and the judge checks with it.
 //!
 //! The unit is the *audience*: items that have the same readers. Each space is one audience, so an
 //! audience keeps its index when a grant is given or taken.

@@ -1,5 +1,7 @@
 //! Texts and shares as people read them.
 
+use serde_json::Value;
+
 /// `text` with those characters spelled out that would let a server steer the terminal, turn the
 /// direction of writing, or break an XML file.
 pub fn printable(text: &str) -> String {
@@ -31,4 +33,13 @@ pub fn percent(share: f64) -> String {
 /// A change as [`percent`] writes it, with a plus sign before a rise.
 pub fn signed_percent(share: f64) -> String {
     format!("{}{}", if share > 0.0 { "+" } else { "" }, percent(share))
+}
+
+/// A string, number or boolean as text.
+pub fn text_of(json: &Value) -> Option<String> {
+    match json {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(json.to_string()),
+        _ => None,
+    }
 }

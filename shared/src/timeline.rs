@@ -19,7 +19,8 @@ const UUID_TIME_BIT: u32 = 80;
 pub struct Timeline {
     messages: u32,
     span: i64,
-    seed: u64,
+    /// What all ids share: the seed, and the version and variant of a UUIDv7.
+    common_bits: u128,
 }
 
 impl Timeline {
@@ -30,7 +31,10 @@ impl Timeline {
 
     /// The timeline of one or more `messages` that are spread over `days`.
     pub(crate) fn spanning(seed: u64, messages: u32, days: u32) -> Self {
-        Self { messages, span: i64::from(days) * MICROS_PER_DAY, seed }
+        let mut tail = [0; 10];
+        tail[..5].copy_from_slice(&seed.to_be_bytes()[3..]);
+        let common_bits = Builder::from_unix_timestamp_millis(0, &tail).into_uuid().as_u128();
+        Self { messages, span: i64::from(days) * MICROS_PER_DAY, common_bits }
     }
 
     /// The time of the last message.
@@ -62,7 +66,8 @@ impl Timeline {
     pub fn message_index(&self, id: Uuid) -> Option<MessageIndex> {
         let message = MessageIndex(id.as_u128() as u32);
         let millisecond = Micros((id.as_u128() >> UUID_TIME_BIT) as i64 * 1000);
-        (self.is_created_in(message, millisecond) && self.id(millisecond, 0, message.0) == id).then_some(message)
+        (self.is_created_in(message, millisecond) && self.id(millisecond, 0, message.0).as_u128() == id.as_u128())
+            .then_some(message)
     }
 
     /// Whether [`Self::created_at`] lies in the millisecond that begins at `start`. Both sides are
@@ -78,11 +83,8 @@ impl Timeline {
     /// Time, seed, kind, index. Only the index varies within a millisecond, so ids rise with it.
     #[inline]
     fn id(&self, time: Micros, kind: u8, index: u32) -> Uuid {
-        let mut tail = [0; 10];
-        tail[..5].copy_from_slice(&self.seed.to_be_bytes()[3..]);
-        tail[5] = kind;
-        tail[6..].copy_from_slice(&index.to_be_bytes());
-        Builder::from_unix_timestamp_millis((time.0 / 1000) as u64, &tail).into_uuid()
+        let millisecond = ((time.0 / 1000) as u128) << UUID_TIME_BIT;
+        Uuid::from_u128(millisecond | self.common_bits | u128::from(kind) << u32::BITS | u128::from(index))
     }
 }
 
@@ -119,7 +121,7 @@ mod tests {
     use super::*;
 
     fn timeline(messages: u32, days: i64) -> Timeline {
-        Timeline { messages, span: days * MICROS_PER_DAY, seed: 1 }
+        Timeline::spanning(1, messages, days as u32)
     }
 
     #[test]

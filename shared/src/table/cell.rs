@@ -14,7 +14,7 @@ use arrow_array::{
 use arrow_schema::{DataType, Field, TimeUnit, extension};
 use uuid::Uuid;
 
-use crate::timeline::Micros;
+use crate::micros::Micros;
 
 /// A value in a column.
 pub trait Cell: Sized {
@@ -24,6 +24,11 @@ pub trait Cell: Sized {
     fn column(values: &[Option<&Self>]) -> ArrayRef;
     /// One value of a column that has the type of [`Cell::field`].
     fn read(column: &dyn Array, row: usize) -> Result<Self>;
+    /// Replaces this value by one of such a column, and keeps its memory where it has any.
+    fn refill(&mut self, column: &dyn Array, row: usize) -> Result<()> {
+        *self = Self::read(column, row)?;
+        Ok(())
+    }
 }
 
 macro_rules! cell {
@@ -47,10 +52,28 @@ macro_rules! cell {
 cell!(bool, DataType::Boolean, BooleanArray, bool::clone, |column, row| column.as_boolean().value(row));
 cell!(u32, DataType::UInt32, UInt32Array, u32::clone, |column, row| column.as_primitive::<UInt32Type>().value(row));
 cell!(i64, DataType::Int64, Int64Array, i64::clone, |column, row| column.as_primitive::<Int64Type>().value(row));
-cell!(String, DataType::Utf8, StringArray, String::as_str, |column, row| column.as_string::<i32>().value(row).into());
 cell!(Duration, DataType::Int64, Int64Array, |time| time.as_micros() as i64, |column, row| {
     Duration::from_micros(i64::read(column, row)?.try_into()?)
 });
+
+impl Cell for String {
+    fn field(name: &str) -> Field {
+        Field::new(name, DataType::Utf8, false)
+    }
+
+    fn column(values: &[Option<&Self>]) -> ArrayRef {
+        Arc::new(StringArray::from_iter(values.iter().copied()))
+    }
+
+    fn read(column: &dyn Array, row: usize) -> Result<Self> {
+        Ok(column.as_string::<i32>().value(row).into())
+    }
+
+    fn refill(&mut self, column: &dyn Array, row: usize) -> Result<()> {
+        column.as_string::<i32>().value(row).clone_into(self);
+        Ok(())
+    }
+}
 
 impl Cell for Micros {
     fn field(name: &str) -> Field {
@@ -94,8 +117,19 @@ impl Cell for Vec<String> {
     }
 
     fn read(column: &dyn Array, row: usize) -> Result<Self> {
-        let list = column.as_list::<i32>().value(row);
-        Ok(list.as_string::<i32>().iter().flatten().map(Into::into).collect())
+        let mut texts = Vec::new();
+        texts.refill(column, row).map(|()| texts)
+    }
+
+    fn refill(&mut self, column: &dyn Array, row: usize) -> Result<()> {
+        let lists = column.as_list::<i32>();
+        let texts = lists.values().as_string::<i32>();
+        let places = lists.value_offsets()[row] as usize..lists.value_offsets()[row + 1] as usize;
+        self.resize(places.len(), String::new());
+        for (own, at) in self.iter_mut().zip(places) {
+            texts.value(at).clone_into(own);
+        }
+        Ok(())
     }
 }
 
@@ -137,48 +171,4 @@ impl<T: Cell> Cell for Option<T> {
     fn read(column: &dyn Array, row: usize) -> Result<Self> {
         column.is_valid(row).then(|| T::read(column, row)).transpose()
     }
-}
-
-/// Declares an enum that tables store, and people read, as its variant's name in snake case.
-#[macro_export]
-macro_rules! label {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr)]
-        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[strum(serialize_all = "snake_case")]
-        #[serde(rename_all = "snake_case")]
-        pub enum $name { $($(#[$variant_doc])* $variant,)* }
-
-        impl $name {
-            /// Every variant, in order.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The name in snake case.
-            pub fn label(self) -> &'static str {
-                self.into()
-            }
-        }
-
-        const _: () = {
-            use $crate::table::arrow_array::{Array, ArrayRef, StringArray, cast::AsArray};
-            use $crate::table::{Cell, anyhow::Result, arrow_schema::Field};
-
-            impl Cell for $name {
-                fn field(name: &str) -> Field {
-                    String::field(name)
-                }
-
-                fn column(values: &[Option<&Self>]) -> ArrayRef {
-                    let labels = values.iter().map(|value| value.map(|value| value.label()));
-                    std::sync::Arc::new(StringArray::from_iter(labels))
-                }
-
-                fn read(column: &dyn Array, row: usize) -> Result<Self> {
-                    Ok(column.as_string::<i32>().value(row).parse()?)
-                }
-            }
-        };
-    };
 }

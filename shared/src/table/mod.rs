@@ -1,6 +1,7 @@
 //! Rust rows as zstd Parquet tables. A row type is declared once, with [`row!`](crate::row).
 
 mod cell;
+mod label;
 
 use std::fs::File;
 use std::io::Write;
@@ -8,9 +9,10 @@ use std::io::Write;
 use anyhow::{Result, ensure};
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, SchemaRef};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReaderBuilder, RowSelection};
 use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
+use parquet::file::metadata::ParquetMetaDataReader;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 pub use cell::Cell;
@@ -30,6 +32,8 @@ pub trait Row: Sized {
     fn to_batch(rows: &[Self]) -> Result<RecordBatch>;
     /// The rows of a batch that has all columns of [`Row::schema`].
     fn from_batch(batch: &RecordBatch) -> Result<Vec<Self>>;
+    /// Replaces `rows` by the first rows of such a batch, and keeps their memory.
+    fn overwrite(rows: &mut [Self], batch: &RecordBatch) -> Result<()>;
 }
 
 /// Declares a struct whose fields are the columns of a table.
@@ -60,6 +64,14 @@ macro_rules! row {
                     (0..batch.num_rows())
                         .map(|row| Ok(Self { $($field: <$type>::read($field, row)?),* }))
                         .collect()
+                }
+
+                fn overwrite(rows: &mut [Self], batch: &RecordBatch) -> Result<()> {
+                    $(let $field = batch[stringify!($field)].as_ref();)*
+                    for (at, row) in rows.iter_mut().enumerate() {
+                        $(row.$field.refill($field, at)?;)*
+                    }
+                    Ok(())
                 }
             }
         };
@@ -95,13 +107,56 @@ pub fn batches<R: Row>(
     file: File,
     columns: Option<&[&str]>,
 ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<R>> {
-    let mut builder = ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(BATCH_ROWS);
-    ensure!(builder.schema().fields() == R::schema().fields(), "the file has other columns than expected");
-    if let Some(columns) = columns {
-        let mask = ProjectionMask::columns(builder.parquet_schema(), columns.iter().copied());
-        builder = builder.with_projection(mask);
+    Ok(reader::<R>(file, columns)?.build()?.map(|batch| Ok(batch?)))
+}
+
+/// Streams the named `columns` of the rows at `positions`, which rise. Positions past the end give no row.
+pub fn batches_at<R: Row>(
+    file: File,
+    columns: &[&str],
+    positions: &[u32],
+) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<R>> {
+    let reader = reader::<R>(file, Some(columns))?;
+    let mut groups = Vec::new();
+    // The wanted rows, counted within those groups.
+    let mut wanted = Vec::new();
+    let mut rows_of_groups = 0;
+    let mut first = 0;
+    let mut rest = positions;
+    for (nth, group) in reader.metadata().row_groups().iter().enumerate() {
+        let rows = usize::try_from(group.num_rows())?;
+        let inside;
+        (inside, rest) = rest.split_at(rest.partition_point(|&position| (position as usize) < first + rows));
+        if !inside.is_empty() {
+            groups.push(nth);
+            wanted.extend(inside.iter().map(|&position| position as usize - first + rows_of_groups));
+            rows_of_groups += rows;
+        }
+        first += rows;
     }
-    Ok(builder.build()?.map(|batch| Ok(batch?)))
+    let selection = RowSelection::from_consecutive_ranges(wanted.into_iter().map(|at| at..at + 1), rows_of_groups);
+    Ok(reader.with_row_groups(groups).with_row_selection(selection).build()?.map(|batch| Ok(batch?)))
+}
+
+fn reader<R: Row>(file: File, columns: Option<&[&str]>) -> Result<ParquetRecordBatchReaderBuilder<File>> {
+    let reader = ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(BATCH_ROWS);
+    ensure!(reader.schema().fields() == R::schema().fields(), "the file has other columns than expected");
+    let Some(columns) = columns else { return Ok(reader) };
+    let mask = ProjectionMask::columns(reader.parquet_schema(), columns.iter().copied());
+    Ok(reader.with_projection(mask))
+}
+
+/// How many rows a Parquet file has.
+pub fn row_count(file: File) -> Result<usize> {
+    Ok(ParquetMetaDataReader::new().parse_and_finish(&file)?.file_metadata().num_rows().try_into()?)
+}
+
+/// Puts the rows of `batch` into `rows` from `start` on, over those that are there. Returns where they end.
+pub fn refill<R: Row>(rows: &mut Vec<R>, start: usize, batch: &RecordBatch) -> Result<usize> {
+    let reused = batch.num_rows().min(rows.len() - start);
+    R::overwrite(&mut rows[start..start + reused], batch)?;
+    rows.append(&mut R::from_batch(&batch.slice(reused, batch.num_rows() - reused))?);
+    Ok(start + batch.num_rows())
 }
 
 /// Streams a Parquet file row by row.
@@ -110,4 +165,29 @@ pub fn rows<R: Row + Send>(file: File) -> Result<impl Iterator<Item = Result<R>>
         Ok(rows) => rows.into_iter().map(Ok).collect(),
         Err(error) => vec![Err(error)],
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    row! {
+        /// A row that knows its position.
+        Numbered {
+            /// The position.
+            number: u32,
+        }
+    }
+
+    #[test]
+    fn rows_are_picked_by_position_across_row_groups() {
+        let group = ROW_GROUP_ROWS as u32;
+        let rows = Vec::from_iter((0..3 * group + 5).map(|number| Numbered { number }));
+        let file = tempfile::tempfile().unwrap();
+        write::<Numbered>(&file, [Numbered::to_batch(&rows)]).unwrap();
+        let positions = [0, 1, 7, group - 1, 2 * group, 2 * group + 9, 3 * group + 4, 3 * group + 5];
+        let batches = batches_at::<Numbered>(file, &["number"], &positions).unwrap();
+        let picked = batches.flat_map(|batch| Numbered::from_batch(&batch.unwrap()).unwrap());
+        assert_eq!(Vec::from_iter(picked.map(|row| row.number)), positions[..7]);
+    }
 }

@@ -1,4 +1,4 @@
-//! What matches a query. The generator counts with this code, and the verifier judges with it.
+//! What matches a query. The generator counts with this code, and the judge checks with it.
 //!
 //! Servers stem differently, so the truth is two sets, and a right answer lies between them: *must*
 //! holds what every server has to find, and *may* what some server could find with good reason.

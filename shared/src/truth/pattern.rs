@@ -77,7 +77,7 @@ impl Pattern {
     /// Whether every server has to find a message of these terms.
     pub fn must(&self, message: &[Term]) -> bool {
         match &self.0 {
-            Shape::Words(terms) => terms.iter().all(|term| message.contains(term)),
+            Shape::Words(terms) => terms.iter().all(|term| has(message, *term)),
             Shape::Phrase(pair) | Shape::ShortPhrase { pair, .. } => message.windows(2).any(|two| two == pair),
             Shape::Negation { wanted, excluded } => message.contains(wanted) && !has_kin(message, *excluded),
         }
@@ -110,6 +110,11 @@ impl Pattern {
             Shape::Negation { wanted, excluded } => sought(wanted).is_near_any(&words) && !message.contains(excluded),
         }
     }
+}
+
+/// It looks at every term, which is quicker on a short message than a branch for each.
+fn has(message: &[Term], term: Term) -> bool {
+    message.iter().fold(false, |has, other| has | (*other == term))
 }
 
 fn has_kin(message: &[Term], term: Term) -> bool {
