@@ -5,30 +5,23 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
+use searchbench_driver::{MAIN_FILE, Target};
 use searchbench_shared::document::{Keys, editor_schema};
 use searchbench_shared::refuse;
 use searchbench_shared::scenario::Scenario;
 use serde_json::json;
 
-use super::print;
-use crate::target::{self, MAIN_FILE, TargetFile};
+use crate::cli::FileKind;
+use crate::output::print;
 
 const SCENARIO_FILE: &str = "scenario.toml";
-
-/// A kind of file that users write.
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum FileKind {
-    Scenario,
-    Target,
-}
 
 impl FileKind {
     /// Its JSON Schema.
     pub(super) fn schema(self) -> String {
         let mut schema = match self {
             Self::Scenario => editor_schema::<Scenario>(Keys::Inherited),
-            Self::Target => editor_schema::<TargetFile>(Keys::Required),
+            Self::Target => Target::editor_schema(),
         };
         if matches!(self, Self::Scenario) {
             let description = "A built-in scenario or a file, whose keys this one is laid over.";
@@ -40,8 +33,8 @@ impl FileKind {
 
 /// Writes a target file and a scenario into `folder`, with their schemas. It replaces no file.
 pub(super) fn init(folder: &Path, built_in: Option<&str>) -> Result<()> {
-    let target =
-        built_in.map_or(Ok(&[(MAIN_FILE, include_str!("../../starter/target.toml"))][..]), target::built_in)?;
+    let target = built_in
+        .map_or(Ok(&[(MAIN_FILE, include_str!("../../starter/target.toml"))][..]), searchbench_driver::built_in)?;
     let given = target.iter().copied().chain([(SCENARIO_FILE, include_str!("../../starter/scenario.toml"))]);
     // Editors with TOML support read this first line.
     let with_schema = |(name, text): (&'static str, &str)| match name.strip_suffix(".toml") {

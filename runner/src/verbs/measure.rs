@@ -4,56 +4,29 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Args;
+use searchbench_driver::{Job, Target, note, reclaim_loads};
+use searchbench_history::files::{self, Readers};
+use searchbench_history::{Command, Record, folder};
+use searchbench_judge::{Baseline, check_budgets, record_alone};
+use searchbench_report::{Format, Report};
+use searchbench_shared::text::printable;
 
-use super::{BAD_INPUT, print_whole};
-use crate::cli::RunArgs;
-use crate::judge::{self, Baseline};
-use crate::pipeline::{self, Job};
-use crate::record::Command;
-use crate::report::{Format, Report, note, printable};
-use crate::system::files::{self, Readers};
-use crate::system::interrupt;
-
-#[derive(Args)]
-pub(crate) struct OutputArgs {
-    /// Fail on a regression from this baseline file or run folder. Repeat it to allow for the spread between runs
-    #[arg(long = "baseline", value_name = "RUN")]
-    baselines: Vec<PathBuf>,
-    #[command(flatten)]
-    format: FormatArgs,
-}
-
-#[derive(Args)]
-pub(crate) struct FormatArgs {
-    /// What to print
-    #[arg(long, value_name = "FORMAT", default_value = "table")]
-    format: Format,
-    /// Short for --format json
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
-}
-
-impl FormatArgs {
-    pub(super) fn get(&self) -> Format {
-        if self.json { Format::Json } else { self.format }
-    }
-
-    pub(super) fn print(&self, report: &Report) -> Result<()> {
-        print_whole(&report.render(self.get())?)
-    }
-}
+use crate::arguments::RunArgs;
+use crate::output::BAD_INPUT;
+use crate::{interrupt, run};
 
 pub(super) async fn measure(command: Command, args: &RunArgs) -> Result<u8> {
     let interrupt = interrupt::listen()?;
-    let (job, record) = Job::new(command, args)?;
-    let baselines = Baseline::open_for(&args.output.baselines, &judge::record_alone(&record))?;
-    let folder = pipeline::create_run_folder(&record)?;
+    let (job, record) = prepare(command, args)?;
+    let baselines = Baseline::open_for(&args.output.baselines, &record_alone(&record)?)?;
+    let folder = folder::create(&record)?;
     Baseline::keep(&baselines, &folder)?;
-    let outcome = pipeline::execute(job, record, folder.clone(), interrupt).await?;
-    let report = Report { results: &outcome.results, folder: &folder, baselines: &baselines, earlier: &[] };
+    let outcome = run::execute(job, record, &folder, &interrupt).await?;
+
+    let report = Report::new(&outcome.judged, &folder, &baselines);
     // The verdict stands in results.json, whatever becomes of its display.
-    let (printed, page) = (args.output.format.print(&report), write_page(&report));
+    let printed = args.output.format.print(&report);
+    let page = write_page(&report);
     note(&format!("results: {}", outcome.results_file.display()));
     match printed.and(page) {
         Ok(page) => note(&format!("report: {}", page.display())),
@@ -63,11 +36,32 @@ pub(super) async fn measure(command: Command, args: &RunArgs) -> Result<u8> {
         note(&format!("error: {}", printable(refusal)));
         return Ok(BAD_INPUT);
     }
-    Ok(outcome.results.verdict.exit_code())
+    Ok(outcome.judged.results.verdict.exit_code())
+}
+
+/// Refuses all that can be refused before any work. Returns the job, and the record of a run that starts now.
+fn prepare(command: Command, args: &RunArgs) -> Result<(Job, Record)> {
+    let (mut scenario, document) = args.scenario.open()?;
+    let target = Target::open(&args.server.target, &args.target_assignments()?)?;
+    let may_rewrite = args.server.url.is_none() || args.allow_rewrite;
+    let forgoes_rewrite = scenario.rewrite.enabled && !may_rewrite && target.has_search_index();
+    scenario.rewrite.enabled &= may_rewrite;
+    let artifacts = &args.scenario.folder.artifacts;
+    reclaim_loads(artifacts)?;
+    let job = Job::new(command, scenario, &document, target, args.server.whereabouts(artifacts)?)?;
+
+    let mut record = job.record();
+    record.target.fault = args.fault.map(|fault| fault.to_string());
+    if forgoes_rewrite {
+        record.left_out.push("the rewrite, as it would lock a running server out; --allow-rewrite asks for it".into());
+    }
+    check_budgets(&record, &document, job.target.has_search_index(), job.rewrites)?;
+    Ok((job, record))
 }
 
 fn write_page(report: &Report) -> Result<PathBuf> {
-    let (path, page) = (report.folder.join("report.html"), report.render(Format::Html)?);
+    let path = report.folder.join("report.html");
+    let page = report.render(Format::Html)?;
     files::replace(&path, Readers::Anyone, |mut file| Ok(writeln!(file, "{page}")?))?;
     Ok(path)
 }

@@ -1,27 +1,24 @@
 //! What each verb does, and the exit code it ends with.
 
-pub(crate) mod init;
-pub(crate) mod measure;
-pub(crate) mod saved;
+mod init;
+mod measure;
+mod saved;
 
-use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::CommandFactory;
+use searchbench_driver::{describe, note, postgres};
+use searchbench_history::Command;
+use searchbench_judge::Verdict;
 use searchbench_shared::BadInput;
 use tokio_util::sync::CancellationToken;
 
 use self::measure::measure;
-use crate::cli::{Cli, ScenarioArgs, Verb};
-use crate::judge::Verdict;
-use crate::record::Command;
-use crate::report::note;
-use crate::secrets::Secrets;
-use crate::system::interrupt;
-use crate::{pipeline, postgres};
-
-pub(crate) const BAD_INPUT: u8 = 2;
+use crate::arguments::ScenarioArgs;
+use crate::cli::{Cli, Verb};
+use crate::output::{BAD_INPUT, print, print_whole};
+use crate::{doctor, interrupt};
 
 /// Carries out a command line.
 pub fn execute(cli: Cli) -> ExitCode {
@@ -31,7 +28,7 @@ pub fn execute(cli: Cli) -> ExitCode {
         outcome
     });
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        note(&format!("error: {}", Secrets::default().describe(&error)));
+        note(&format!("error: {}", describe(&error)));
         if error.is::<BadInput>() { BAD_INPUT } else { Verdict::Error.exit_code() }
     }))
 }
@@ -42,12 +39,12 @@ async fn dispatch(verb: Verb) -> Result<u8> {
         Verb::Run(args) => return measure(Command::Run, &args).await,
         Verb::Load(args) => return measure(Command::Load, &args).await,
         Verb::Replay(args) => return measure(Command::Replay, &args).await,
-        Verb::Saved(verb) => return verb.execute(),
+        Verb::Saved(verb) => return saved::execute(verb),
         Verb::Clean { folder, database_url, trust } => {
-            pipeline::clean(&folder.artifacts, database_url.as_deref(), &trust.open()?).await?
+            searchbench_driver::clean(&folder.artifacts, database_url.as_deref(), &trust.open()?).await?
         }
         Verb::Init { folder, from } => init::init(&folder, from.as_deref())?,
-        Verb::Doctor(args) => return pipeline::doctor(&args, &interrupt::listen()?).await,
+        Verb::Doctor(args) => return doctor::doctor(&args, &interrupt::listen()?).await,
         Verb::Schema { file } => print_whole(&file.schema())?,
         Verb::Completions { shell } => {
             let mut script = Vec::new();
@@ -68,7 +65,7 @@ async fn dispatch(verb: Verb) -> Result<u8> {
 fn generate(args: &ScenarioArgs, threads: Option<u16>, interrupt: &CancellationToken) -> Result<u8> {
     let (scenario, _) = args.open()?;
     rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, Into::into)).build_global()?;
-    match pipeline::generate(&scenario, &args.folder.artifacts, interrupt) {
+    match searchbench_driver::generate(&scenario, &args.folder.artifacts, interrupt) {
         Ok(artifacts) => print_whole(&artifacts.corpus.path.to_string_lossy())?,
         Err(_) if interrupt.is_cancelled() => {
             note("interrupted; the unfinished files are removed");
@@ -77,18 +74,4 @@ fn generate(args: &ScenarioArgs, threads: Option<u16>, interrupt: &CancellationT
         Err(error) => return Err(error),
     }
     Ok(0)
-}
-
-/// Prints something that is of use only whole, such as a report that goes into a file. A reader
-/// that went away is no error, and must not change the verdict's exit code.
-fn print_whole(text: &str) -> Result<()> {
-    match writeln!(std::io::stdout(), "{text}") {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to standard output"),
-    }
-}
-
-/// Prints a line that only informs.
-pub(crate) fn print(text: &str) {
-    print_whole(text).ok();
 }

@@ -96,3 +96,23 @@ fn a_fault_is_refused_for_any_server_but_a_reference_server_that_the_run_starts(
     sandbox.run("run tiny.toml --fault leak --url http://127.0.0.1:1", &[]).expect(2, "--fault");
     sandbox.run("run tiny.toml --fault leak --target mine.toml", &[]).expect(2, "--fault");
 }
+
+#[test]
+fn verify_derives_the_findings_of_a_revocation_from_the_history_and_copies_none() {
+    let sandbox = Sandbox::new();
+    let sets = ["read_back.threads=1", "phases={messages=false, prefix=false, probe=false, checks={kind='checks'}}"];
+    let run = sandbox.run("run tiny.toml --json --fault stale-grant", &sets).expect(1, "");
+    assert_eq!(run.findings(), ["leak in checks", "stale in checks"]);
+    let folder = sandbox.newest_run();
+    assert!(!fs::read_to_string(folder.join("record.json")).unwrap().contains("stale\""));
+    let again = sandbox.run(&format!("verify {} --json", folder.display()), &[]).expect(1, "");
+    assert_eq!(again.results(), run.results());
+
+    let history = fs::read_to_string(folder.join("history/observations.jsonl")).unwrap();
+    for kind in ["count", "thread", "loaded_messages", "search", "write", "grant", "languages", "rewrite"] {
+        assert!(history.contains(&format!("\"kind\":\"{kind}\"")), "{kind}");
+    }
+    let texts = sandbox.duckdb("SELECT content AS text FROM messages UNION SELECT title FROM threads");
+    let mut texts = texts.iter().filter_map(|row| row["text"].as_str()).filter(|text| text.contains(' '));
+    assert_eq!(texts.find(|text| history.contains(text)), None);
+}

@@ -11,7 +11,7 @@ fn no_two_families_share_an_index_term() {
     let (sandbox, postgres) = (Sandbox::new(), Postgres::start());
     // The vocabulary depends on the seed, not on the number of messages: this is that of `search`.
     sandbox.run("gen smoke", &[]).expect(0, "");
-    let artifacts = Artifacts::open(&sandbox.path("artifacts"), &Scenario::open("smoke", &[]).unwrap().0).unwrap();
+    let artifacts = Artifacts::of(&sandbox.path("artifacts"), &Scenario::open("smoke", &[]).unwrap().0).unwrap();
     let words: Vec<Word> = artifacts.corpus.read(VOCABULARY).unwrap();
     assert_eq!(words.len(), 2 * (40 + 50_000));
     // Function words may meet each other, so together they count as one family.

@@ -1,6 +1,7 @@
 //! A hidden hit is called a leak in the searches that no schedule holds, too.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use axum::Json;
@@ -108,4 +109,21 @@ fn a_title_search_that_remembers_its_answers_leaks_after_a_revocation() {
     });
     let run = loaded.replay(&proxy, &[BARE.as_slice(), &[CHECKS]].concat());
     assert_eq!(run.expect(1, "was revoked").findings(), ["leak in checks"]);
+}
+
+#[test]
+fn a_search_before_a_revocation_must_get_its_answer() {
+    let loaded = Loaded::start();
+    let has_written = Arc::new(AtomicBool::new(false));
+    let has_broken = Arc::new(AtomicBool::new(false));
+    let proxy = Proxy::start(&loaded, move |search| {
+        has_written.fetch_or(is_for_a_mark(&search.request), Ordering::Relaxed);
+        let is_for_titles = search.request.url().path().ends_with("/thread-titles");
+        let breaks = is_for_titles && has_written.load(Ordering::Relaxed) && !has_broken.swap(true, Ordering::Relaxed);
+        async move {
+            if breaks { Err(([("content-encoding", "gzip")], "no gzip")) } else { Ok(Json(search.forward().await)) }
+        }
+    });
+    let run = loaded.replay(&proxy, &[BARE.as_slice(), &[CHECKS]].concat());
+    assert_eq!(run.expect(1, "is not valid gzip").findings(), ["inconsistent in checks"]);
 }

@@ -91,6 +91,19 @@ fn a_search_of_the_audit_that_fails_is_sent_again() {
 }
 
 #[test]
+fn a_search_of_the_audit_that_cannot_be_decoded_is_sent_again() {
+    let loaded = Loaded::start();
+    let proxy = Proxy::start(&loaded, |search| async move {
+        if search.nth == 0 {
+            Err(([("content-encoding", "gzip")], "no gzip"))
+        } else {
+            Ok(Json(search.forward().await))
+        }
+    });
+    loaded.replay(&proxy, &[BARE.as_slice(), &[&writes("create=1")]].concat()).expect(0, "");
+}
+
+#[test]
 fn a_workflows_message_must_be_there_after_the_phase() {
     let sandbox = loaded();
     let post = "{post='/api/v1/threads/{{ thread.id }}/messages', as='user', capture={id='$.id'}, \

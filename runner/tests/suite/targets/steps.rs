@@ -289,3 +289,16 @@ fn tokens_are_renewed_before_each_phase_and_hits_may_be_indexes() {
     tokens.dedup();
     assert_eq!(tokens, ["/search 2\n", "/search 3\n"]);
 }
+
+#[test]
+fn a_rate_limit_is_waited_out_like_any_delay_of_the_first_search() {
+    let sandbox = Sandbox::new();
+    let server = Scripted::start(|path, _| async move {
+        if path == "/search" {
+            (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "0")]).into_response()
+        } else {
+            ok(json!({}))
+        }
+    });
+    load(&sandbox, &server, "", "--allow-writes --set target.load.http.searchable_timeout_s=2").expect(1, LOADED);
+}

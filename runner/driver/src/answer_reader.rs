@@ -1,0 +1,157 @@
+//! Turns an answer into a row of the history, which holds no content and no secret.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use http::StatusCode;
+use nix::errno::Errno;
+use searchbench_history::{Exchange, Failure};
+use searchbench_shared::artifacts::Query;
+use uuid::Uuid;
+
+use crate::client::{Answer, Client, Received};
+use crate::reason;
+use crate::secrets::{EXCERPT_LETTERS, MASK, Mask};
+use crate::target_file::{Page, Target};
+
+/// The errors that mean that this host, not the server, ran out of something.
+const EXHAUSTION: [Errno; 5] = [Errno::EMFILE, Errno::ENFILE, Errno::EADDRNOTAVAIL, Errno::ENOBUFS, Errno::ENOMEM];
+
+/// One timed request that has ended, one way or another. Times count from the start of the phase.
+pub(crate) struct Trip {
+    pub(crate) woke: Duration,
+    pub(crate) sent: Option<Duration>,
+    pub(crate) finished: Duration,
+    /// Absent if the time ran out.
+    pub(crate) outcome: Option<Result<Received>>,
+}
+
+/// What a search gave.
+pub struct Found {
+    /// Its row. It has the hits whatever the status.
+    pub row: Exchange,
+    /// The cursor of the next page, which no row holds.
+    pub cursor: Option<String>,
+    /// Absent if none came.
+    pub(crate) answer: Option<Answer>,
+}
+
+/// Reads the answers of one phase or check.
+pub(crate) struct AnswerReader<'a> {
+    pub(crate) phase: &'a str,
+    pub(crate) target: &'a Target,
+    pub(crate) client: &'a dyn Client,
+    pub(crate) mask: Mask,
+}
+
+impl AnswerReader<'_> {
+    /// What a timed search gave.
+    pub(crate) fn search(&self, query: Query, trip: Trip) -> Found {
+        let mut row = Exchange::of(self.phase, query);
+        let answer = self.arrival(&mut row, trip);
+        self.page(row, answer)
+    }
+
+    /// Puts the answer to a search into its row.
+    pub(crate) fn page(&self, mut row: Exchange, answer: Option<Answer>) -> Found {
+        let cursor = answer.as_ref().and_then(|answer| self.read_page(&mut row, answer));
+        Found { row, cursor, answer }
+    }
+
+    fn read_page(&self, row: &mut Exchange, answer: &Answer) -> Option<String> {
+        row.status = Some(answer.status.as_u16().into());
+        // What cannot be read may hold a hidden hit, so no share of errors allows it.
+        if let Some(why) = &answer.unreadable {
+            self.fail(row, Failure::BadBody, &format!("the body {why}"));
+            return None;
+        }
+        let reader = self.target.reader(row.class);
+        let Page { hits, capped, cursor, total, digest, defect, is_refusal } = reader.read(answer.status, &answer.body);
+        row.hits = hits.into_iter().map(|hit| harmless(hit, &self.mask)).collect();
+        row.capped = capped;
+        row.cursor = cursor.is_some();
+        row.total = total;
+        row.digest = match digest {
+            Some(_) if row.is_probe() => {
+                Some(reader.fingerprint(&answer.body, &answer.counts(), &row.query, &self.mask).to_digest())
+            }
+            digest => digest,
+        };
+        match defect {
+            Some(defect) if is_refusal => self.refused(row, defect, &answer.body),
+            Some(defect) => self.fail(row, Failure::BadBody, &defect),
+            None => {}
+        }
+        cursor
+    }
+
+    /// Adds the times and outcome of a timed request other than a search to `row`. Returns the answer, unless
+    /// it is a failure.
+    pub(crate) fn other(
+        &self,
+        row: &mut Exchange,
+        trip: Trip,
+        is_success: impl Fn(StatusCode) -> bool,
+    ) -> Option<Answer> {
+        let answer = self.arrival(row, trip)?;
+        if !is_success(answer.status) {
+            self.refused(row, format!("the status is {}", answer.status), &answer.body);
+        } else if let Some(why) = &answer.unreadable {
+            self.fail(row, Failure::BadBody, &format!("the body {why}"));
+        } else {
+            return Some(answer);
+        }
+        None
+    }
+
+    /// Adds one request's times and status to `row`. Returns the answer, if one came.
+    fn arrival(&self, row: &mut Exchange, Trip { woke, sent, finished, outcome }: Trip) -> Option<Answer> {
+        // A later request of a chain follows one that got its status.
+        if row.status.is_none() {
+            row.woke_us = woke;
+            row.sent_us = sent;
+        }
+        row.finished_us = finished;
+        let (failure, detail) = match outcome {
+            None if sent.is_none() => (Failure::Timeout, "it timed out waiting at replay.max_in_flight".into()),
+            None => (Failure::Timeout, "the server did not answer in time".into()),
+            Some(Err(error)) => broken(&error),
+            Some(Ok(received)) => {
+                let answer = self.client.decode(received);
+                row.status = Some(answer.status.as_u16().into());
+                return Some(answer);
+            }
+        };
+        self.fail(row, failure, &detail);
+        None
+    }
+
+    /// Notes a bad status, with the reason that the server gives in `body`.
+    fn refused(&self, row: &mut Exchange, mut detail: String, body: &[u8]) {
+        let reason = self.target.vocabulary().and_then(|vocabulary| reason::of(body, &self.mask, vocabulary));
+        detail.extend(reason.map(|reason| format!("; the server says: {reason}")));
+        self.fail(row, Failure::BadStatus, &detail);
+    }
+
+    pub(crate) fn fail(&self, row: &mut Exchange, failure: Failure, detail: &str) {
+        row.error = Some(failure);
+        row.detail = Some(self.mask.excerpt(detail));
+    }
+}
+
+fn broken(error: &anyhow::Error) -> (Failure, String) {
+    let code = error.chain().find_map(|cause| cause.downcast_ref::<std::io::Error>()?.raw_os_error());
+    let is_own = code.is_some_and(|code| EXHAUSTION.contains(&Errno::from_raw(code)));
+    (if is_own { Failure::Generator } else { Failure::Connection }, error.root_cause().to_string())
+}
+
+/// An id as a row may hold it. A wrong path must not bring content or a token into the history.
+pub(crate) fn harmless(hit: String, mask: &Mask) -> String {
+    match Uuid::try_parse(&hit) {
+        Ok(id) if mask.hides(id) => MASK.into(),
+        Ok(_) => hit,
+        Err(_) if hit.contains(char::is_whitespace) => reason::TEXT.into(),
+        Err(_) if hit.len() > EXCERPT_LETTERS || mask.spoils(&hit) => mask.excerpt(&hit),
+        Err(_) => hit,
+    }
+}

@@ -1,0 +1,152 @@
+//! Sends the corpus through the server's API: row by row, or in batches of NDJSON.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use anyhow::Result;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use indexmap::IndexMap;
+use searchbench_history::Members;
+use searchbench_shared::artifacts::{Artifacts, Embedding, Message, Thread, embedding_file};
+use searchbench_shared::timeline::Offset;
+
+use crate::entities::{Entities, message_members};
+use crate::progress::Progress;
+use crate::steps::{Stepper, Subject};
+use crate::target_file::{POST_ID, Scope, Step, Uploads};
+
+const DEFAULT_BATCH_ROWS: usize = 1000;
+
+/// A message with its vector as templates know it: a list, or none.
+type Embedded = (Message, minijinja::Value);
+
+/// Sends the rows of one corpus.
+pub(super) struct Uploader<'a> {
+    pub(super) stepper: Stepper<'a>,
+    pub(super) uploads: &'a Uploads,
+    pub(super) entities: &'a Entities,
+    pub(super) threads: &'a [Thread],
+    pub(super) offset: Offset,
+}
+
+impl Uploader<'_> {
+    /// Returns the seconds it took.
+    pub(super) async fn posts(&self) -> Result<f64> {
+        let steps = &self.uploads.posts;
+        if steps.is_empty() {
+            return Ok(0.0);
+        }
+        let posts: Vec<_> = self.threads.iter().filter_map(|thread| Some((thread, thread.author_index?))).collect();
+        let progress = Progress::start("loading posts", Some(posts.len() as u64));
+        let scope_of = |&(post, author): &(&Thread, _)| {
+            Ok(self.entities.thread_scope(post, self.offset)?.with("user", self.entities.user(author)))
+        };
+        if let Some(size) = batch_size(steps) {
+            self.batches(steps, "posts", &posts, size, scope_of, &progress).await?;
+        } else {
+            let send = async |row: &(&Thread, _)| {
+                let index = row.0.thread_index.0;
+                let members = self.entities.thread(row.0, self.offset)?;
+                let subject = Subject::new("thread", format!("post {index}"), members, scope_of(row)?);
+                let id = self.stepper.run(steps, subject).await?.remove("id");
+                self.entities.learn(|captures| captures.posts.extend(id.map(|id| (index, id))));
+                progress.advance(1);
+                Ok(())
+            };
+            self.side_by_side(posts.iter().map(send)).await?;
+        }
+        Ok(progress.finish().as_secs_f64())
+    }
+
+    /// Sends the live messages, one file after the other. Returns the seconds it took.
+    pub(super) async fn messages(&self, artifacts: &Artifacts, has_embeddings: bool) -> Result<f64> {
+        let steps = &self.uploads.messages;
+        let live = self.threads.iter().map(|thread| u64::from(thread.message_count)).sum();
+        let progress = Progress::start("loading messages", Some(live));
+        let users = self.entities.world.users.iter().map(|user| self.entities.user(user.user_index).into());
+        let users: Vec<minijinja::Value> = users.collect();
+        for file in artifacts.message_files() {
+            let messages = live_messages(artifacts, file, has_embeddings)?;
+            let Some(size) = batch_size(steps) else {
+                let mut by_thread = IndexMap::<_, Vec<_>>::new();
+                messages.iter().for_each(|row| by_thread.entry(row.0.thread_index).or_default().push(row));
+                self.side_by_side(by_thread.values().map(|messages| self.in_order(messages, &progress))).await?;
+                continue;
+            };
+            let mut thread_scopes = HashMap::new();
+            let scope_of = |(message, embedding): &Embedded| {
+                let thread = &self.threads[message.thread_index.at()];
+                let scope = match thread_scopes.entry(message.thread_index) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => new.insert(self.entities.thread_scope(thread, self.offset)?),
+                };
+                let scope = scope.clone().with("user", users[message.author_index.at()].clone());
+                Ok(scope
+                    .with("embedding", embedding.clone())
+                    .with("message", message_members(message, thread, self.offset)?))
+            };
+            self.batches(steps, &format!("live messages of {file}"), &messages, size, scope_of, &progress).await?;
+        }
+        Ok(progress.finish().as_secs_f64())
+    }
+
+    /// Sends messages of one thread, each once the one before it is in.
+    async fn in_order(&self, messages: &[&Embedded], progress: &Progress) -> Result<()> {
+        for (message, embedding) in messages {
+            let index = message.message_index.0;
+            let thread = &self.threads[message.thread_index.at()];
+            let scope = self.entities.thread_scope(thread, self.offset)?;
+            let scope =
+                scope.with("user", self.entities.user(message.author_index)).with("embedding", embedding.clone());
+            let members = message_members(message, thread, self.offset)?;
+            let subject = Subject::new("message", format!("message {index}"), members, scope);
+            let mut given = self.stepper.run(&self.uploads.messages, subject).await?;
+            self.entities.learn(|captures| {
+                captures.messages.extend(given.remove("id").map(|id| (index, id)));
+                captures.posts.extend(given.remove(POST_ID).map(|id| (thread.thread_index.0, id)));
+            });
+            progress.advance(1);
+        }
+        Ok(())
+    }
+
+    async fn batches<Row>(
+        &self,
+        steps: &[Step],
+        what: &str,
+        rows: &[Row],
+        size: usize,
+        mut scope_of: impl FnMut(&Row) -> Result<Scope>,
+        progress: &Progress,
+    ) -> Result<()> {
+        let batches = rows.chunks(size).enumerate().map(|(nth, batch)| {
+            let name = format!("the {what} {} to {}", nth * size + 1, nth * size + batch.len());
+            let rows = batch.iter().map(&mut scope_of).collect::<Result<_>>();
+            async move {
+                let subject = Subject::new("batch", name, Members::new(), self.entities.scope());
+                self.stepper.run(steps, Subject { rows: rows?, ..subject }).await?;
+                progress.advance(batch.len() as u64);
+                Ok(())
+            }
+        });
+        self.side_by_side(batches).await
+    }
+
+    async fn side_by_side(&self, work: impl Iterator<Item = impl Future<Output = Result<()>>>) -> Result<()> {
+        stream::iter(work).buffer_unordered(self.uploads.concurrency.get().into()).try_collect().await
+    }
+}
+
+fn live_messages(artifacts: &Artifacts, file: &str, has_embeddings: bool) -> Result<Vec<Embedded>> {
+    let embeddings: Vec<Embedding> =
+        if has_embeddings { artifacts.corpus.read(&embedding_file(file))? } else { vec![] };
+    let mut vectors = embeddings.into_iter().map(|row| row.embedding);
+    let messages = artifacts.corpus.read::<Message>(file)?.into_iter().map(|message| (message, vectors.next().into()));
+    Ok(messages.filter(|(message, _)| !message.deleted).collect())
+}
+
+/// The rows in one request, if these steps send batches.
+fn batch_size(steps: &[Step]) -> Option<usize> {
+    let first = steps.first().filter(|step| !step.lines.is_empty())?;
+    Some(first.batch.map_or(DEFAULT_BATCH_ROWS, |rows| rows.get() as usize))
+}

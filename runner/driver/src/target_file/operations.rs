@@ -1,0 +1,177 @@
+//! The keys of a target file's `operations`.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use searchbench_history::{Matching, Members};
+use searchbench_shared::artifacts::Class;
+use serde::Deserialize;
+
+use super::identity::HitIds;
+use super::request::Request;
+use super::selector::Selector;
+use super::step::Step;
+use super::template::{Condition, Template};
+
+/// What users ask of the server.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Operations {
+    /// Searches messages for `query`.
+    pub(crate) search: Search,
+    /// Asks for the page of `search` that `cursor` names.
+    pub(crate) next_page: Option<Request>,
+    /// Searches the titles of posts for the prefixes in `query`.
+    pub(crate) search_titles: Option<Search>,
+    /// Searches messages for those nearest to `query.vector`.
+    pub(crate) search_semantic: Option<Search>,
+    pub(crate) read_thread: Option<ReadThread>,
+    pub(crate) list_messages: Option<ListMessages>,
+    pub(crate) create_message: Option<CreateMessage>,
+    pub(crate) create_post: Option<CreatePost>,
+    /// Gives `message.id` the text `message.content`.
+    pub(crate) edit_message: Option<Request>,
+    /// Deletes `message.id`.
+    pub(crate) delete_message: Option<Request>,
+    /// Takes `space` from `user`. The steps of `seed.grant` give it back.
+    #[serde(default)]
+    pub(crate) revoke: Vec<Step>,
+    /// The requests that follow a search, with its first `hit`. Their captures become members of `message`.
+    #[serde(default)]
+    pub(crate) workflow: Vec<Step>,
+    /// Succeeds while the server can do its work. It is sent without a user.
+    pub(crate) health: Option<Request>,
+    /// Gives figures in Prometheus's text format. It is sent without a user.
+    pub(crate) metrics: Option<Request>,
+}
+
+impl Operations {
+    /// The searches that the target has, by key.
+    pub(super) fn searches(&self) -> impl Iterator<Item = (&'static str, &Search)> {
+        let others = [("search_titles", &self.search_titles), ("search_semantic", &self.search_semantic)];
+        [("search", &self.search)]
+            .into_iter()
+            .chain(others.into_iter().filter_map(|(key, search)| Some((key, search.as_ref()?))))
+    }
+
+    /// The requests that the target has, by key.
+    pub(super) fn requests(&self) -> impl Iterator<Item = (&'static str, &Request)> {
+        let others = [
+            ("next_page", self.next_page.as_ref()),
+            ("read_thread", self.read_thread.as_ref().map(|operation| &operation.request)),
+            ("list_messages", self.list_messages.as_ref().map(|operation| &operation.request)),
+            ("create_message", self.create_message.as_ref().map(|operation| &operation.request)),
+            ("create_post", self.create_post.as_ref().map(|operation| &operation.request)),
+            ("edit_message", self.edit_message.as_ref()),
+            ("delete_message", self.delete_message.as_ref()),
+            ("health", self.health.as_ref()),
+            ("metrics", self.metrics.as_ref()),
+        ];
+        let searches = self.searches().map(|(key, search)| (key, &search.request));
+        searches.chain(others.into_iter().filter_map(|(key, request)| Some((key, request?))))
+    }
+
+    /// Hands each search's `text` to the requests that ask it.
+    pub(super) fn share_spellings(&mut self) {
+        if let Some(next_page) = &mut self.next_page {
+            next_page.spellings = self.search.text.clone();
+        }
+        for search in [&mut self.search].into_iter().chain(&mut self.search_titles) {
+            search.request.spellings = search.text.clone();
+        }
+    }
+}
+
+/// A search, and where its answer has what.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub(crate) struct Search {
+    #[serde(flatten)]
+    pub(crate) request: Request,
+    /// What `query.text` is for a class, where the server has a syntax of its own.
+    #[serde(default)]
+    pub(crate) text: IndexMap<Class, Template>,
+    /// An answer for which this does not hold is a bad body.
+    pub(crate) expect: Option<Condition>,
+    /// A JSON Schema for the answer: a file, and after `#` a pointer into it.
+    pub(crate) schema: Option<String>,
+    /// The ids of the hits, in order.
+    pub(crate) hits: Selector,
+    /// What those ids are.
+    #[serde(default)]
+    pub(crate) hit_ids: HitIds,
+    /// The statuses with which the server says that nothing matches, such as 404. 204 always does.
+    #[serde(default)]
+    pub(crate) no_hits_status: Vec<u16>,
+    /// The most hits in one answer.
+    pub(crate) page_size: std::num::NonZeroUsize,
+    /// A flag that says that there were too many matches to rank.
+    pub(crate) capped: Option<Selector>,
+    /// The cursor of the next page.
+    pub(crate) cursor: Option<Selector>,
+    /// The number of all matches.
+    pub(crate) total: Option<Selector>,
+    /// Members that the probe ignores even if they tell a hidden word from an absent one, such as a timing.
+    #[serde(default)]
+    pub(crate) volatile: Vec<Selector>,
+    /// Whether the server may find more than the query's words.
+    #[serde(default)]
+    pub(crate) matching: Matching,
+    /// The classes of query that the server has no syntax for. They are not sent.
+    #[serde(default)]
+    pub(crate) unsupported: Vec<Class>,
+    /// The seconds after which a write or a revocation must show in a search.
+    #[serde(default)]
+    pub(crate) indexing_delay_s: f64,
+}
+
+/// Reads a thread's title and counters.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ReadThread {
+    #[serde(flatten)]
+    pub(crate) request: Request,
+    pub(crate) title: Selector,
+    pub(crate) last_message_seq: Selector,
+    pub(crate) message_count: Selector,
+}
+
+/// Reads a page of a thread's messages, in order, after `after_seq`.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ListMessages {
+    #[serde(flatten)]
+    pub(crate) request: Request,
+    /// The messages. The other paths start at one of them.
+    pub(crate) messages: Selector,
+    pub(crate) id: Selector,
+    pub(crate) thread_seq: Selector,
+    pub(crate) content: Selector,
+}
+
+/// Writes a message into a thread.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct CreateMessage {
+    #[serde(flatten)]
+    pub(crate) request: Request,
+    /// The new message's id, unless that is its `client_msg_id`.
+    id: Option<Selector>,
+    /// Its place in the thread.
+    pub(crate) thread_seq: Option<Selector>,
+    /// Further members of `message`, for editing and deleting it.
+    #[serde(default)]
+    pub(super) capture: IndexMap<String, Selector>,
+}
+
+impl CreateMessage {
+    /// The `id` and the other members of the message that was written with `client_msg_id`, as far
+    /// as `answer` has them.
+    pub(crate) fn members(&self, answer: &serde_json::Value, client_msg_id: &str) -> Members {
+        let id = self.id.as_ref().map_or(Some(client_msg_id.into()), |id| id.text(answer));
+        let captured = self.capture.iter().filter_map(|(name, path)| Some((name.clone(), path.text(answer)?)));
+        captured.chain(id.map(|id| ("id".into(), id))).collect()
+    }
+}
+
+/// Opens a post in a forum channel.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct CreatePost {
+    #[serde(flatten)]
+    pub(crate) request: Request,
+    pub(crate) id: Selector,
+}

@@ -1,0 +1,10 @@
+//! The requests around the timed phases. Each file asks the server something, and records what it says.
+
+pub(crate) mod audit;
+mod continuation;
+pub(crate) mod counts;
+mod first_search;
+pub(crate) mod notifications;
+mod pages;
+pub(crate) mod read_back;
+mod scratch;

@@ -1,0 +1,35 @@
+//! The files of a run folder, in every released format. The driver writes them, and the judge reads them.
+//!
+//! The history proper has two tables: an [`Exchange`] for each scheduled request and each page, and an
+//! [`Observation`] for all else that a run has seen. Neither holds message content or a secret.
+
+mod activity;
+pub mod checksums;
+pub mod curl;
+mod declared;
+mod exchange;
+pub mod files;
+mod fingerprint;
+pub mod folder;
+mod gauges;
+mod incidents;
+mod loaded;
+mod micros;
+mod observation;
+pub mod observation_log;
+pub mod parts;
+mod profile;
+mod run_record;
+mod search;
+
+pub use activity::{Activity, Statement, TableScans, TextIndex};
+pub use declared::{Declared, Matching, PhaseRecord};
+pub use exchange::{Exchange, Failure};
+pub use fingerprint::{Fingerprint, digest};
+pub use gauges::{CONTEXTS, GaugeWriter, Gauges, RSS_ANON, RUNNER, Reading, Series};
+pub use incidents::{IncidentLog, Incidents, Outage};
+pub use loaded::{Captures, LoadTimes, Loaded, Members, RewriteTimes, Sizes, VectorCosts};
+pub use observation::{Counted, IndexState, Listed, Observation, Seen, ThreadRead, Write, Written};
+pub use profile::{Host, Limits, Mode, Profile, Settings, Started};
+pub use run_record::{Command, Ending, Record, TargetSummary};
+pub use search::{Change, Deadline, Occasion, Search};

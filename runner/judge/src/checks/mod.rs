@@ -1,0 +1,48 @@
+//! The checks, one to a file.
+
+mod audit;
+mod changes;
+mod completeness;
+mod continuation;
+mod failures;
+mod gauges;
+mod load;
+mod new_messages;
+mod no_match;
+mod precision;
+mod probe_members;
+mod probe_timing;
+mod ranking;
+mod read_back;
+mod recall;
+mod recovery;
+mod rewrite;
+mod soak;
+mod wrong_hits;
+
+use crate::check::Check;
+
+/// A new instance of every check. Findings, metrics and notes come in this order.
+pub(crate) fn all() -> Vec<Box<dyn Check>> {
+    vec![
+        Box::<wrong_hits::WrongHits>::default(),
+        Box::<failures::Failures>::default(),
+        Box::<completeness::Completeness>::default(),
+        Box::<no_match::NoMatch>::default(),
+        Box::<probe_timing::ProbeTiming>::default(),
+        Box::<probe_members::Comparison>::default(),
+        Box::<precision::Precision>::default(),
+        Box::<ranking::Ranking>::default(),
+        Box::<recall::Recall>::default(),
+        Box::<new_messages::NewMessages>::default(),
+        Box::<changes::Changes>::default(),
+        Box::<audit::Audit>::default(),
+        Box::<recovery::Recovery>::default(),
+        Box::<gauges::Samples>::default(),
+        Box::<soak::Soak>::default(),
+        Box::<load::Load>::default(),
+        Box::<read_back::ReadBack>::default(),
+        Box::<continuation::Continuation>::default(),
+        Box::<rewrite::Rewrite>::default(),
+    ]
+}

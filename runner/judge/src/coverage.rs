@@ -1,0 +1,241 @@
+//! What a run tested and what it did not, in a user's words.
+
+use schemars::JsonSchema;
+use searchbench_history::{Command, Ending, Matching, PhaseRecord, Record};
+use searchbench_shared::artifacts::{Class, Operation};
+use searchbench_shared::scenario::PhaseKind;
+use serde::{Deserialize, Serialize};
+
+use crate::budgets::BudgetRow;
+
+/// What a verdict covers. It is empty for a run that ended early, whose reasons say how far it got.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Coverage {
+    /// The promises that were put to the test.
+    pub tested: Vec<String>,
+    /// Those that were not, each with its cause.
+    pub not_tested: Vec<String>,
+    /// The gaps that the verdict's own line names.
+    pub limits: Vec<String>,
+}
+
+/// How a mixed phase starts the note on a check that it could not make: `Not checked: WHAT; CAUSE.`
+const NOT_CHECKED: &str = "Not checked: ";
+
+/// The cause of a gap, or none if there is no gap.
+type Gap = Option<String>;
+
+impl Coverage {
+    pub(crate) fn of(record: &Record, notes: &[String], budgets: &[BudgetRow]) -> Self {
+        let mut survey = Survey { record, coverage: Self::default() };
+        if record.ending != Ending::Finished {
+            return survey.coverage;
+        }
+        if record.command == Command::Load {
+            survey.the_load();
+            survey.coverage.limits.push("no search was asked".into());
+            return survey.coverage;
+        }
+        survey.rights();
+        survey.matching();
+        survey.changes();
+        survey.other_searches();
+        survey.mixed_phases();
+        survey.soak(notes);
+        survey.the_load();
+        survey.the_index();
+        survey.budgets(budgets);
+        survey.coverage.not_tested.extend(record.left_out.clone());
+        survey.promise_if_missed("that the run's files are unchanged", survey.checksum_gap());
+        survey.conclude()
+    }
+}
+
+struct Survey<'a> {
+    record: &'a Record,
+    coverage: Coverage,
+}
+
+impl Survey<'_> {
+    fn rights(&mut self) {
+        self.promise("that no answer shows a searcher what they may not read", None);
+        self.promise("that a user without grants finds nothing", self.phase_gap(PhaseKind::Checks));
+        let probe = self.class_gap(Class::Hidden).or(self.class_gap(Class::Absent));
+        let probe = probe.or(self.phase_gap(PhaseKind::Probe));
+        self.promise("that no status, body or count gives away a word in a hidden message (the probe)", probe);
+    }
+
+    fn matching(&mut self) {
+        let loose = self.is_loose().then(|| "the target's `matching` is loose, which forgives near misses".into());
+        self.promise("that every hit matches its query exactly", loose);
+        let checks = self.phase_gap(PhaseKind::Checks);
+        self.promise("that tricky queries get the right hits", checks.clone());
+        for (class, queries) in [
+            (Class::OneWord, "queries of one word"),
+            (Class::TwoWords, "queries of two words"),
+            (Class::ThreeWords, "queries of three words"),
+            (Class::Phrase, "phrases"),
+            (Class::Negation, "excluded words"),
+        ] {
+            self.promise_if_missed(queries, self.class_gap(class));
+        }
+        let paging = checks.or(self.key_gap("operations.next_page")).or(self.class_gap(Class::OneWord));
+        self.promise("that pages in a row repeat and skip nothing", paging);
+        self.promise("that answers hold only the declared members", self.key_gap("operations.search.schema"));
+    }
+
+    fn changes(&mut self) {
+        let new = self.key_gap("operations.create_message").or(self.class_gap(Class::OneWord));
+        let new = new.or(self.phase_gap(PhaseKind::Checks));
+        self.promise("that a new message is found", new.clone());
+        for (promise, key) in [
+            ("that search follows an edit", "operations.edit_message"),
+            ("that a deleted message leaves search", "operations.delete_message"),
+            ("that revoking a grant hides its messages", "operations.revoke"),
+        ] {
+            self.promise(promise, self.key_gap(key).or(new.clone()));
+        }
+    }
+
+    /// A scenario that asks no titles or vectors promises nothing about them.
+    fn other_searches(&mut self) {
+        for (kind, search, key) in [
+            (PhaseKind::Prefix, "the search for titles", "operations.search_titles"),
+            (PhaseKind::Semantic, "the semantic search", "operations.search_semantic"),
+        ] {
+            if self.is_asked(kind) {
+                self.promise(search, self.key_gap(key).or(self.phase_gap(kind)));
+                let schema = self.key_gap(&format!("{key}.schema"));
+                self.promise_if_missed(&format!("that {search} answers only with the declared members"), schema);
+            }
+        }
+        if self.phase_gap(PhaseKind::Prefix).is_none() {
+            self.promise_if_missed("titles by one prefix", self.class_gap(Class::OnePrefix));
+            self.promise_if_missed("titles by two prefixes", self.class_gap(Class::TwoPrefixes));
+        }
+    }
+
+    fn mixed_phases(&mut self) {
+        let record = self.record;
+        for declared in &record.phases {
+            let Some(phase) = record.scenario.phases.get(&declared.name) else { continue };
+            let asked = Operation::ALL.iter().filter(|operation| phase.share_of(**operation) > 0.0);
+            let (sent, lacking): (Vec<&Operation>, _) =
+                asked.partition(|operation| declared.operations.contains(operation));
+            for operation in lacking {
+                let gap = Some("the target lacks a request for it".into());
+                self.promise(&format!("`{operation}` under the load of `{}`", declared.name), gap);
+            }
+            if sent.iter().any(|operation| operation.writes()) {
+                let no_search = self.class_gap(Class::OneWord);
+                let no_audit = no_search.clone().and(self.key_gap("operations.list_messages"));
+                self.promise("that each write under load takes effect once", no_audit);
+                self.promise("that search follows the writes under load", no_search);
+                let outage = phase.has_outage().then(|| "nobody can listen through an outage".into());
+                self.promise_if_missed("that each change is announced once", self.key_gap("notifications").or(outage));
+            }
+        }
+    }
+
+    fn soak(&mut self, notes: &[String]) {
+        for gap in notes.iter().filter_map(|note| note.strip_prefix(NOT_CHECKED)) {
+            self.coverage.not_tested.push(gap.trim_end_matches('.').replacen("; ", " in the soak, as ", 1));
+        }
+    }
+
+    fn the_load(&mut self) {
+        self.promise("that the server holds every loaded message", self.key_gap("checks.message_count"));
+        if self.record.command != Command::Load {
+            let read_back = self.key_gap("operations.read_thread").and(self.key_gap("operations.list_messages"));
+            self.promise_if_missed("that threads read back as they were loaded", read_back);
+        }
+    }
+
+    fn the_index(&mut self) {
+        if self.record.scenario.rewrite.enabled {
+            let gap = self.key_gap("search_index").or(self.key_gap("search_index.find_phrase"));
+            self.promise_if_missed("the cost of rebuilding the search index", gap);
+        }
+    }
+
+    fn budgets(&mut self, budgets: &[BudgetRow]) {
+        let gates = Vec::from_iter(budgets.iter().filter(|row| !row.advisory));
+        for row in gates.iter().filter(|row| row.threshold.is_none() && row.regression.is_none()) {
+            self.promise(&format!("the budget `{}`", row.name), Some("it needs a baseline".into()));
+        }
+        let is_gated = gates.iter().any(|row| row.threshold.is_some() || row.regression.is_some());
+        self.promise("that the server meets its budgets", (!is_gated).then(|| "no budget can fail this run".into()));
+    }
+
+    fn conclude(mut self) -> Coverage {
+        if self.phase_gap(PhaseKind::Checks).is_some() {
+            self.coverage.limits.push("the phase `checks` is off".into());
+        }
+        if self.is_loose() {
+            self.coverage.limits.push("matching is loose".into());
+        }
+        match self.coverage.not_tested.len() {
+            0 => {}
+            1 => self.coverage.limits.push("1 promise was not tested".into()),
+            count => self.coverage.limits.push(format!("{count} promises were not tested")),
+        }
+        self.coverage
+    }
+
+    fn promise(&mut self, promise: &str, gap: Gap) {
+        let (list, entry) = match gap {
+            None => (&mut self.coverage.tested, promise.into()),
+            Some(cause) => (&mut self.coverage.not_tested, format!("{promise}, as {cause}")),
+        };
+        if !list.contains(&entry) {
+            list.push(entry);
+        }
+    }
+
+    /// A promise that goes without saying where it was tested.
+    fn promise_if_missed(&mut self, promise: &str, gap: Gap) {
+        if gap.is_some() {
+            self.promise(promise, gap);
+        }
+    }
+
+    fn key_gap(&self, key: &str) -> Gap {
+        self.lacks(key).then(|| format!("the target has no `{key}`"))
+    }
+
+    fn class_gap(&self, class: Class) -> Gap {
+        self.lacks(&format!("class {class}")).then(|| format!("the target lists `{class}` as unsupported"))
+    }
+
+    fn phase_gap(&self, kind: PhaseKind) -> Gap {
+        if self.record.phases.iter().any(|phase| self.kind_of(phase) == Some(kind)) {
+            None
+        } else if self.is_asked(kind) {
+            Some("the target supports none of its queries".into())
+        } else {
+            Some(format!("the scenario has no phase of the kind `{kind}`"))
+        }
+    }
+
+    fn checksum_gap(&self) -> Gap {
+        (!self.record.has_checksums()).then(|| "it was saved without checksums".into())
+    }
+
+    fn lacks(&self, key: &str) -> bool {
+        self.record.target.not_supported.iter().any(|lacking| lacking == key)
+    }
+
+    fn is_asked(&self, kind: PhaseKind) -> bool {
+        self.record.scenario.phases.values().any(|phase| phase.kind == kind)
+    }
+
+    fn kind_of(&self, phase: &PhaseRecord) -> Option<PhaseKind> {
+        Some(self.record.scenario.phases.get(&phase.name)?.kind)
+    }
+
+    fn is_loose(&self) -> bool {
+        let classes = self.record.phases.iter().flat_map(|phase| &phase.classes);
+        let mut of_words = classes.filter(|(class, _)| **class != Class::Semantic);
+        of_words.any(|(_, declared)| declared.matching == Matching::Loose)
+    }
+}

@@ -1,0 +1,200 @@
+//! What was wrong with an answer or with the loaded data.
+
+use schemars::JsonSchema;
+use searchbench_history::Exchange;
+use serde::{Deserialize, Serialize};
+
+const MAX_EXAMPLES: usize = 5;
+/// The ids that a detail names.
+const MAX_IDS: usize = 3;
+
+/// The way in which something was wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    /// A hit that the searcher may not read.
+    Leak,
+    /// A hit that is deleted.
+    DeletedHit,
+    /// A hit that is not in the corpus.
+    UnknownHit,
+    /// A hit that does not match the query.
+    FalseHit,
+    /// A page that lacks a certain match.
+    MissingHit,
+    /// The same hit twice on a page.
+    DuplicateHit,
+    /// An answer to the probe that is not empty, or not like the others.
+    ProbeDiffers,
+    /// A search that does not follow a write or a change of rights in time.
+    Stale,
+    /// A confirmed write that is not there.
+    LostWrite,
+    /// A write that is there twice.
+    DoubleWrite,
+    /// Anything but one notification per change.
+    WrongNotification,
+    /// Memory that grows over a soak.
+    MemoryGrowth,
+    /// An error, crash or restart in the logs of a soak.
+    LoggedError,
+    /// A status that is neither 2xx nor one that means no hits.
+    BadStatus,
+    /// A body that is too long, is not JSON or breaks the schema.
+    BadBody,
+    /// No answer in time.
+    NoAnswer,
+    /// The database or the API disagrees with the artifacts.
+    Inconsistent,
+}
+
+impl Kind {
+    /// Whether this is an error, of which a phase may allow a share. Any other kind is a wrong
+    /// answer, of which none is allowed.
+    pub fn is_error(self) -> bool {
+        matches!(self, Self::BadStatus | Self::NoAnswer)
+    }
+
+    /// What it means, for somebody who has not read the docs.
+    fn sentence(self) -> &'static str {
+        match self {
+            Self::Leak => "The server showed a searcher something that they may not read.",
+            Self::DeletedHit => "The server found a message that is deleted.",
+            Self::UnknownHit => "The server returned an id that is not in the corpus.",
+            Self::FalseHit => "The server returned something that does not match the query.",
+            Self::MissingHit => "The server left out a match that the searcher may read, though it had room for it.",
+            Self::DuplicateHit => "The server returned the same hit twice.",
+            Self::ProbeDiffers => "The answer gives away that a word is in use where the searcher may not read.",
+            Self::Stale => "Search did not follow an edit or a revocation within the target's indexing delay.",
+            Self::LostWrite => "The server confirmed a write, and does not have it.",
+            Self::DoubleWrite => "The server applied one write twice.",
+            Self::WrongNotification => "The server did not announce each change exactly once.",
+            Self::MemoryGrowth => "A process needs more memory the longer it runs.",
+            Self::LoggedError => "The server or the database logged an error, crashed or restarted.",
+            Self::BadStatus => "The server answered with an error status.",
+            Self::BadBody => "The answer is not what the target file says that it is.",
+            Self::NoAnswer => "The server did not answer in time, or broke the connection.",
+            Self::Inconsistent => "The database or the API disagrees with what was loaded or written.",
+        }
+    }
+}
+
+/// All that was wrong in one way in one phase.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    /// The way in which they were wrong.
+    pub kind: Kind,
+    /// The kind in a plain sentence.
+    pub meaning: String,
+    /// The phase, or the check: `load`, `read_back`, `writes` or `rewrite`.
+    pub phase: String,
+    /// The answers or checks that were wrong.
+    pub count: u64,
+    /// The first few.
+    pub examples: Vec<Example>,
+}
+
+/// One wrong answer or failed check.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Example {
+    /// The search, if it was one.
+    #[serde(flatten)]
+    pub request: Option<Asked>,
+    /// What was wrong, in counts and ids.
+    pub detail: String,
+}
+
+/// A search and its answer.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Asked {
+    /// Its row in the schedule and the history, if it was scheduled.
+    pub query_index: Option<u32>,
+    /// The name of the user who asked.
+    pub searcher: String,
+    /// The query's shape.
+    pub class: String,
+    /// The query's text.
+    pub query: String,
+    /// The ids of the newest certain matches, those that were not returned first.
+    pub expected: Vec<String>,
+    /// The ids of the hits, in order.
+    pub returned: Vec<String>,
+    /// A shell command that asks again, with the token left as a variable.
+    pub curl: Option<String>,
+}
+
+impl Asked {
+    /// The search of `row`, which was `searcher`'s and gave the hits `returned`.
+    pub(crate) fn of(row: &Exchange, searcher: &str, returned: &[String]) -> Self {
+        Self {
+            query_index: None,
+            searcher: searcher.into(),
+            class: row.class.to_string(),
+            query: row.query.clone(),
+            expected: vec![],
+            returned: returned.into(),
+            curl: None,
+        }
+    }
+}
+
+/// Findings, one per kind and phase.
+#[derive(Clone, Debug, Default)]
+pub struct Findings(pub Vec<Finding>);
+
+impl Findings {
+    /// Counts one wrong answer or failed check.
+    pub fn add(&mut self, kind: Kind, phase: &str, example: Example) {
+        self.count(kind, phase, 1, [example]);
+    }
+
+    /// Adds other findings after these.
+    pub(crate) fn append(&mut self, other: Self) {
+        for Finding { kind, phase, count, examples, .. } in other.0 {
+            self.count(kind, &phase, count, examples);
+        }
+    }
+
+    /// Counts several at once.
+    pub(crate) fn count(&mut self, kind: Kind, phase: &str, count: u64, examples: impl IntoIterator<Item = Example>) {
+        let known = self.0.iter().position(|finding| finding.kind == kind && finding.phase == phase);
+        let at = known.unwrap_or_else(|| {
+            let meaning = kind.sentence().into();
+            self.0.push(Finding { kind, meaning, phase: phase.into(), count: 0, examples: vec![] });
+            self.0.len() - 1
+        });
+        let finding = &mut self.0[at];
+        finding.count += count;
+        let room = MAX_EXAMPLES.saturating_sub(finding.examples.len());
+        finding.examples.extend(examples.into_iter().take(room));
+    }
+
+    /// The searches among the examples, each with its phase.
+    pub(crate) fn searches(&mut self) -> impl Iterator<Item = (&str, &mut Asked)> {
+        self.0.iter_mut().flat_map(|Finding { phase, examples, .. }| {
+            examples.iter_mut().filter_map(|example| Some((phase.as_str(), example.request.as_mut()?)))
+        })
+    }
+
+    /// Notes a wrong answer to a search.
+    pub(crate) fn wrong(&mut self, kind: Kind, phase: &str, request: Asked, detail: String) {
+        self.add(kind, phase, Example { request: Some(request), detail });
+    }
+
+    /// Notes a failed consistency check.
+    pub(crate) fn inconsistent(&mut self, check: &str, detail: String) {
+        self.failed(Kind::Inconsistent, check, detail);
+    }
+
+    /// Notes something wrong that is not the answer to a search.
+    pub(crate) fn failed(&mut self, kind: Kind, phase: &str, detail: String) {
+        self.add(kind, phase, Example { request: None, detail });
+    }
+}
+
+/// Says that `ids`, among `total` hits, are `what`. Nothing if there are none.
+pub(crate) fn some_hits(ids: &[&str], total: usize, what: &str) -> Option<String> {
+    let shown = &ids[..ids.len().min(MAX_IDS)];
+    (!ids.is_empty()).then(|| format!("{} of {total} hits {what}: {}", ids.len(), shown.join(", ")))
+}

@@ -1,0 +1,8 @@
+//! The judge on written-out histories, with no server.
+
+mod answers;
+pub(crate) mod fixture;
+mod mixed;
+mod observations;
+mod reading;
+mod verdicts;
