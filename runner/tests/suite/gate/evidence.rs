@@ -36,10 +36,12 @@ fn a_pending_list_an_unused_index_and_temporary_files_each_give_their_hint() {
     );
     assert_hints(run("replay", "").results(), &["the GIN index messages_search_idx had"]);
 
+    // The policy's series does not fit in 64 kB, so every search writes a temporary file.
     postgres.sql(
         "SELECT gin_clean_pending_list('messages_search_idx');
          CREATE ROLE app; GRANT ALL ON SCHEMA public TO app; GRANT ALL ON ALL TABLES IN SCHEMA public TO app;
-         ALTER TABLE messages ENABLE ROW LEVEL SECURITY; CREATE POLICY everyone ON messages USING (version > 0)",
+         ALTER TABLE messages ENABLE ROW LEVEL SECURITY;
+         CREATE POLICY everyone ON messages USING (version > 0 AND (SELECT count(*) FROM generate_series(1, 5000)) > 0)",
     );
     let guarded = run("replay", "-crole%3Dapp%20-cwork_mem%3D64kB");
     assert_hints(guarded.results(), &["the text index messages_search_idx was never used", "temporary files"]);
