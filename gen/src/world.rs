@@ -8,7 +8,7 @@ use searchbench_shared::scenario;
 
 /// Builds the world. Authors come first among the users, then the searchers.
 pub(crate) fn build(shape: &scenario::World) -> World {
-    let mut world = World { spaces: vec![], channels: vec![], users: vec![], grants: vec![] };
+    let mut world = World::default();
     for number in 1..=shape.spaces {
         let kind = if number - 1 == shape.probe_space() { SpaceKind::Probe } else { SpaceKind::Corpus };
         let space = add_space(&mut world, format!("space-{number:02}"), kind);

@@ -22,13 +22,13 @@ impl LoadedIds {
         Self { timeline: artifacts.timeline, offset, messages }
     }
 
-    /// How many messages there are, those of the scratch space included.
+    /// How many messages there are, those of the scratch space and the lab included.
     #[inline]
     pub fn messages(&self) -> u32 {
         self.messages
     }
 
-    /// The message, of the corpus or the scratch space, that was loaded with this id.
+    /// The message, of the corpus, the scratch space or the lab, that was loaded with this id.
     #[inline]
     pub fn message(&self, id: &str) -> Option<MessageIndex> {
         let loaded = Uuid::try_parse(id).ok()?;

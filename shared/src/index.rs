@@ -40,10 +40,14 @@ indexes! {
     ChannelIndex,
     /// A row of `users`.
     UserIndex,
+    /// A row of `groups`.
+    GroupIndex,
+    /// A row of `tenants`.
+    TenantIndex,
     /// A row of `threads`. The threads of the scratch space follow those of the corpus.
     ThreadIndex,
     /// A row of `messages`. The messages of the scratch space follow those of the corpus.
     MessageIndex,
-    /// Items that have the same readers. No table holds it: see [`Rights`](crate::rights::Rights).
+    /// Channels that have the same readers. No table holds it: see [`Rights`](crate::rights::Rights).
     AudienceIndex,
 }

@@ -42,7 +42,7 @@ impl Timeline {
         Micros(START.0 + self.span)
     }
 
-    /// The time of a message. Those of the scratch space all carry the end of the corpus.
+    /// The time of a message. Those of the scratch space and the lab all carry the end of the corpus.
     pub fn created_at(&self, message: MessageIndex) -> Micros {
         let (count, nth) = (i64::from(self.messages), i64::from(message.0) + 1);
         let nth = nth.min(count);

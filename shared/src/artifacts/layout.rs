@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::rights::Abilities;
 use crate::scenario::Scenario;
 
 /// Rises whenever the same parameters would give other rows.
 const GENERATOR_VERSION: u32 = 2;
+/// The same for a lab.
+const LAB_VERSION: u32 = 1;
 const KEY_BYTES: usize = 6;
 
 /// Starts the name of each message part.
@@ -21,6 +24,10 @@ pub const CHANNELS: &str = "channels.parquet";
 pub const USERS: &str = "users.parquet";
 /// The table of grants.
 pub const GRANTS: &str = "grants.parquet";
+/// The table of groups, in a world that has any rules.
+pub const GROUPS: &str = "groups.parquet";
+/// The table of those rules.
+pub const RULES: &str = "rules.parquet";
 /// The table of the corpus's threads.
 pub const THREADS: &str = "threads.parquet";
 /// The table of words.
@@ -33,6 +40,27 @@ pub const SCRATCH_THREADS: &str = "scratch/threads.parquet";
 pub const SCRATCH_MESSAGES: &str = "scratch/messages.parquet";
 /// The vectors that searchers ask with, in a corpus with embeddings.
 pub const QUERY_VECTORS: &str = "embeddings/queries.parquet";
+
+/// The tables of a lab. Each is named after its view.
+pub mod lab_files {
+    macro_rules! files {
+        ($($constant:ident $name:literal)*) => {
+            $(
+                #[doc = concat!("The lab's ", $name, ".")]
+                pub const $constant: &str = concat!("lab_", $name, ".parquet");
+            )*
+            /// All of them.
+            pub const ALL: &[&str] = &[$($constant),*];
+        };
+    }
+
+    files! {
+        SPACES "spaces" CHANNELS "channels" USERS "users" GROUPS "groups" TENANTS "tenants"
+        GRANTS "grants" RULES "rules" OPENINGS "openings"
+        THREADS "threads" MESSAGES "messages" NOTES "notes"
+        EXHIBITS "exhibits" READERS "readers" CASES "cases" SWITCHES "switches"
+    }
+}
 
 /// What decides the contents of a folder.
 #[derive(Clone, Debug)]
@@ -86,6 +114,13 @@ impl Identity {
         Self::new(parameters, scenario.phases.keys().map(|phase| schedule_file(phase)))
     }
 
+    /// The identity of the lab within a corpus, for a target with these `abilities`.
+    pub fn lab(corpus_key: &str, has_embeddings: bool, abilities: &Abilities) -> Self {
+        let parameters = json!({ "corpus_key": corpus_key, "lab": LAB_VERSION, "abilities": abilities });
+        let embeddings = has_embeddings.then(|| embedding_file(lab_files::MESSAGES));
+        Self::new(parameters, lab_files::ALL.iter().map(|file| (*file).into()).chain(embeddings))
+    }
+
     fn new(parameters: Value, files: impl Iterator<Item = String>) -> Self {
         let key = hex::encode(&Sha256::digest(parameters.to_string())[..KEY_BYTES]);
         Self { parameters, key, files: files.collect() }
@@ -100,6 +135,11 @@ pub fn corpus_folder(root: &Path, scenario: &Scenario) -> PathBuf {
 /// The folder of the scenario's schedules below its `corpus` folder.
 pub fn schedule_folder(corpus: &Path, scenario: &Scenario) -> PathBuf {
     corpus.join("schedules").join(Identity::workload(scenario).key)
+}
+
+/// The folder of the lab with this key below its `corpus` folder.
+pub fn lab_folder(corpus: &Path, key: &str) -> PathBuf {
+    corpus.join("labs").join(key)
 }
 
 /// The file of a phase's schedule.

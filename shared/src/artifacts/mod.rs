@@ -1,8 +1,10 @@
 //! The files that stage one writes and stage two reads.
 
+mod lab;
 mod layout;
 mod manifest;
 mod rows;
+mod rule;
 mod schedule;
 mod world;
 
@@ -12,15 +14,18 @@ use std::path::Path;
 use anyhow::Result;
 use arrow_array::RecordBatch;
 
+pub use lab::{Case, Exhibit, Lab, Matches, Note, Reader, Switch};
 pub use layout::*;
 pub use manifest::{FileEntry, Folder, Manifest};
 pub use rows::*;
+pub use rule::{Group, Rule, Tenant};
 pub use schedule::*;
 pub use world::World;
 
 use crate::scenario::Scenario;
 pub use crate::scenario::{Class, Operation, Purpose};
 use crate::timeline::Timeline;
+use crate::table::Row;
 use crate::{refuse, table};
 
 /// A finished corpus with the schedules of one workload. Each file is tested against its checksum
@@ -35,6 +40,8 @@ pub struct Artifacts {
     pub timeline: Timeline,
     /// The names of the message parts, in order.
     pub parts: Vec<String>,
+    /// The lab that is loaded with the corpus, and its folder.
+    lab: Option<(Lab, Folder)>,
 }
 
 impl Artifacts {
@@ -53,7 +60,7 @@ impl Artifacts {
         }
         // The numbers of the parts have equally many digits, so their names sort in their order.
         let parts = corpus.manifest.files.keys().filter(|file| file.starts_with(PART_PREFIX)).cloned().collect();
-        Ok(Self { corpus, schedules, timeline, parts })
+        Ok(Self { corpus, schedules, timeline, parts, lab: None })
     }
 
     /// Opens what was generated for `scenario` below `root`.
@@ -65,31 +72,76 @@ impl Artifacts {
         Self::open(&corpus, &schedules)
     }
 
-    /// The rows of a corpus file by the manifest, or 0 if the corpus has no such file.
-    pub fn rows(&self, file: &str) -> u64 {
-        self.corpus.manifest.files.get(file).map_or(0, |entry| entry.rows)
+    /// These artifacts with the lab that has `key`. Their world, threads and messages then include the lab's.
+    pub fn with_lab(self, key: &str) -> Result<Self> {
+        let folder = Folder::at(lab_folder(&self.corpus.path, key))?;
+        if folder.manifest.key != key || folder.manifest.parameters["corpus_key"] != self.corpus.manifest.key {
+            return Err(folder.damaged_manifest("it describes another lab").into());
+        }
+        Ok(Self { lab: Some((Lab::read(&folder)?, folder)), ..self })
     }
 
-    /// The spaces, channels, users and grants.
+    /// The lab, if there is one.
+    pub fn lab(&self) -> Option<&Lab> {
+        self.lab.as_ref().map(|(lab, _)| lab)
+    }
+
+    /// The key of the lab, if there is one.
+    pub fn lab_key(&self) -> Option<&str> {
+        self.lab.as_ref().map(|(_, folder)| folder.manifest.key.as_str())
+    }
+
+    /// The folder that holds a table: the lab's, or else the corpus's.
+    pub fn folder_of(&self, file: &str) -> &Folder {
+        let of_lab = self.lab.as_ref().map(|(_, folder)| folder);
+        of_lab.filter(|folder| folder.manifest.files.contains_key(file)).unwrap_or(&self.corpus)
+    }
+
+    /// All rows of a table of the corpus or the lab.
+    pub fn read<R: Row + Send>(&self, file: &str) -> Result<Vec<R>> {
+        self.folder_of(file).read(file)
+    }
+
+    /// The rows of a table by the manifest, or 0 if there is no such table.
+    pub fn rows(&self, file: &str) -> u64 {
+        self.folder_of(file).manifest.files.get(file).map_or(0, |entry| entry.rows)
+    }
+
+    /// The entities and their rights.
     pub fn world(&self) -> Result<World> {
-        Ok(World {
+        let mut world = World {
             spaces: self.corpus.read(SPACES)?,
             channels: self.corpus.read(CHANNELS)?,
             users: self.corpus.read(USERS)?,
             grants: self.corpus.read(GRANTS)?,
-        })
+            ..World::default()
+        };
+        if self.corpus.manifest.files.contains_key(RULES) {
+            world.groups = self.corpus.read(GROUPS)?;
+            world.rules = self.corpus.read(RULES)?;
+        }
+        self.lab().inspect(|lab| world.add_lab(&lab.world));
+        Ok(world)
     }
 
-    /// The threads of the corpus, then those of the scratch space: all in the order of their index.
+    /// The thread files of the corpus, the scratch space and the lab.
+    pub fn thread_files(&self) -> Vec<&str> {
+        [THREADS, SCRATCH_THREADS].into_iter().chain(self.lab().map(|_| lab_files::THREADS)).collect()
+    }
+
+    /// The threads of those files, in the order of their index.
     pub fn threads(&self) -> Result<Vec<Thread>> {
-        let mut threads = self.corpus.read(THREADS)?;
-        threads.append(&mut self.corpus.read(SCRATCH_THREADS)?);
+        let mut threads = Vec::new();
+        for file in self.thread_files() {
+            threads.append(&mut self.read(file)?);
+        }
         Ok(threads)
     }
 
-    /// The message files of the corpus, then that of the scratch space.
+    /// The message files of the corpus, the scratch space and the lab.
     pub fn message_files(&self) -> Vec<&str> {
-        self.parts.iter().map(String::as_str).chain([SCRATCH_MESSAGES]).collect()
+        let of_lab = self.lab().map(|_| lab_files::MESSAGES);
+        self.parts.iter().map(String::as_str).chain([SCRATCH_MESSAGES]).chain(of_lab).collect()
     }
 
     /// Streams one message file: the named `columns`, or all of them.
@@ -98,12 +150,12 @@ impl Artifacts {
         file: &str,
         columns: Option<&[&str]>,
     ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
-        table::batches::<Message>(self.corpus.open_file(file)?, columns)
+        table::batches::<Message>(self.folder_of(file).open_file(file)?, columns)
     }
 
     /// Streams one message file of a corpus with embeddings, with each message's as the column `embedding`.
     pub fn embedded_messages(&self, file: &str) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
-        let embeddings = table::batches::<Embedding>(self.corpus.open_file(&embedding_file(file))?, None)?;
+        let embeddings = table::batches::<Embedding>(self.folder_of(file).open_file(&embedding_file(file))?, None)?;
         Ok(self.messages(file, None)?.zip(embeddings).map(|(messages, embeddings)| {
             let (messages, embeddings) = (messages?, embeddings?);
             let names = messages.schema_ref().fields().iter().map(|field| field.name().as_str());

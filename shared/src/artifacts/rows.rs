@@ -26,6 +26,8 @@ label! {
         Probe,
         /// It takes the writes made while testing. No searcher may read it.
         Scratch,
+        /// It holds a scene of the lab.
+        Lab,
     }
 }
 
@@ -50,6 +52,8 @@ label! {
         Outsider,
         /// Writes in the scratch space.
         Scratch,
+        /// Stands for nobody signed in, and has no account.
+        Anonymous,
     }
 }
 
