@@ -4,7 +4,8 @@
 set -eu
 case $1 in
 synapse) program=synapse_homeserver route=pip needs='Python 3.10 or newer with venv' ;;
-opensearch | meilisearch) program=$1 route=conda needs='micromamba, mamba or conda' ;;
+opensearch | meilisearch | gitea) program=$1 route=conda needs='micromamba, mamba or conda' ;;
+redmine) program=$1 route=apt needs='the apt sources of Debian 12' ;;
 *) program= ;;
 esac
 shift

@@ -1,22 +1,27 @@
 #!/bin/sh
-# Usage: apt.sh FOLDER PACKAGE
-# Unpacks a package, and the dependencies that the system lacks, under FOLDER/root. It needs no
+# Usage: apt.sh FOLDER PACKAGE...
+# Unpacks packages, and the dependencies that the system lacks, under FOLDER/root. It needs no
 # privileges and runs no maintainer script. FOLDER/run COMMAND... runs with the unpacked libraries.
+# If FOLDER/installed exists, it stands in for dpkg's list of what the system has.
 set -eu
 command -v apt-get >/dev/null
-folder=$1 package=$2
+folder=$1
+shift
 state=$folder/apt
 
-echo "Unpacking $package from the system's apt sources."
+echo "Unpacking $* from the system's apt sources."
 mkdir -p "$state/lists/partial" "$state/archives/partial"
 # The system's update hooks would change files outside the folder.
 printf '#clear APT::Update::%s;\n' Pre-Invoke Post-Invoke Post-Invoke-Success Post-Invoke-Stats >"$state/config"
+if [ -f "$folder/installed" ]; then
+    printf 'Dir::State::status "%s";\n' "$folder/installed" >>"$state/config"
+fi
 private_apt() {
     apt-get -qq -c "$state/config" -o Dir::State::Lists="$state/lists" -o Dir::Cache="$state" \
         -o Dir::Cache::Archives="$state/archives" -o Debug::NoLocking=true "$@"
 }
 private_apt update
-private_apt install --download-only --reinstall --no-install-recommends "$package"
+private_apt install --download-only --reinstall --no-install-recommends "$@"
 for archive in "$state"/archives/*.deb; do
     dpkg-deb --extract "$archive" "$folder/root"
 done
