@@ -5,6 +5,7 @@
 mod corpus;
 mod embedding;
 mod gold;
+mod lab;
 mod matcher;
 mod output;
 mod parts;
@@ -20,22 +21,19 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
-use searchbench_shared::artifacts::{self as layout, Artifacts, Folder, Identity, Manifest};
+use searchbench_shared::artifacts::{self as layout, Artifacts, Identity, Manifest};
 use searchbench_shared::locked_folder::{self, LockedFolder};
 use searchbench_shared::scenario::Scenario;
 
 pub use corpus::Corpus;
 pub use embedding::{Source, nearest};
+pub use lab::add_lab;
 pub use output::Observer;
 pub use random::Stream;
 
 use crate::matcher::{Matcher, Members};
-use crate::output::Output;
+use crate::output::{Output, PARTIAL, is_finished};
 use crate::threads::Tally;
-
-/// Starts the names of folders that are still being written.
-const PARTIAL: &str = ".searchbench-partial-";
 
 /// Renders what `root` does not yet hold of the scenario's artifacts, on the current rayon pool,
 /// and tests the checksums of the rest. A folder appears whole or not at all.
@@ -75,16 +73,6 @@ pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Re
 /// Removes the unfinished folders that killed generators left in `root`.
 pub fn sweep(root: &Path) {
     locked_folder::sweep(root, PARTIAL, |_| true);
-}
-
-/// Whether the folder exists. One that does must be whole.
-fn is_finished(path: &Path, identity: &Identity) -> Result<bool> {
-    if !path.exists() {
-        return Ok(false);
-    }
-    let folder = Folder::open(path.into(), identity)?;
-    identity.files.par_iter().try_for_each(|file| folder.open_file(file).map(drop))?;
-    Ok(true)
 }
 
 /// Returns the matches that it met on the way.

@@ -3,8 +3,22 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use searchbench_shared::artifacts::FileEntry;
+use rayon::prelude::*;
+use searchbench_shared::artifacts::{FileEntry, Folder, Identity};
 use searchbench_shared::table::{BATCH_ROWS, Row};
+
+/// Starts the names of folders that are still being written.
+pub(crate) const PARTIAL: &str = ".searchbench-partial-";
+
+/// Whether the folder exists. One that does must be whole.
+pub(crate) fn is_finished(path: &Path, identity: &Identity) -> Result<bool> {
+    if !path.exists() {
+        return Ok(false);
+    }
+    let folder = Folder::open(path.into(), identity)?;
+    identity.files.par_iter().try_for_each(|file| folder.open_file(file).map(drop))?;
+    Ok(true)
+}
 
 /// Follows the work, and may stop it.
 pub trait Observer: Sync {

@@ -47,6 +47,10 @@ impl Stages<'_, '_> {
         }
 
         self.phases(&session, &mut users).await?;
+        if self.job.scenario.tests_lab() {
+            self.driver.enter("testing access patterns")?;
+            self.driver.test_lab(&session, self.job.lab_pace()).await?;
+        }
         let results = self.settle_comparisons(&session).await?;
         session.save_commands(&examples(&results.findings)?, self.driver.record.target.url.is_some())?;
 

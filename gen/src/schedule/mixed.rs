@@ -37,6 +37,7 @@ pub(super) fn ask(
     let question = match operation {
         Operation::Search => mix.ask(rng, searcher)?,
         Operation::Health => no_query(None, String::new()),
+        Operation::ChangeRights => Question { thread: Some(rng.random()), ..no_query(None, String::new()) },
         Operation::ReadThread => {
             Question { thread: Some(titles.any_post(rng, searcher).0), ..no_query(None, String::new()) }
         }

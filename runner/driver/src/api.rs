@@ -24,6 +24,8 @@ pub(crate) struct Api<'a> {
     pub(crate) timeout: Duration,
     pub(crate) launcher: &'a Launcher,
     pub(crate) trace: Option<&'a Trace>,
+    /// Whether each request is the last on its connection, so that no two share one.
+    pub(crate) closes_connections: bool,
 }
 
 impl Api<'_> {
@@ -34,7 +36,13 @@ impl Api<'_> {
             Actor::User => &self.headers.user,
             Actor::Anonymous => &Templates::new(),
         };
-        self.client.prepare(Call { request, base: &self.base, credentials, scope })
+        self.client.prepare(Call {
+            request,
+            base: &self.base,
+            credentials,
+            scope,
+            closes_connection: self.closes_connections,
+        })
     }
 
     /// Sends an untimed request. Any status is an answer.

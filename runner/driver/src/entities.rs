@@ -1,18 +1,22 @@
 //! The world as the server knows it: each entity with what seeding captured for it.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use anyhow::{Context, Result};
 use minijinja::{Error, ErrorKind, Value};
 use searchbench_history::{Captures, Members};
-use searchbench_shared::artifacts::{Message, Thread, World};
-use searchbench_shared::index::{ChannelIndex, SpaceIndex, UserIndex};
+use searchbench_shared::artifacts::{Message, Rule, Thread, World};
+use searchbench_shared::index::{ChannelIndex, GroupIndex, SpaceIndex, TenantIndex, UserIndex};
 use searchbench_shared::rights::Rights;
 use searchbench_shared::timeline::{Micros, Offset};
 
 use crate::secrets::Secrets;
-use crate::target_file::{CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, PREFIX, SPACE_MEMBERS, Scope, USER_MEMBERS};
+use crate::target_file::{
+    CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, NAMED_MEMBERS, PREFIX, SPACE_MEMBERS, Scope, USER_MEMBERS,
+};
 
+const DIRECT: &str = "direct";
 const MAIN_THREAD_ID: &str = "main_thread_id";
 const MAIN_THREAD_SEQ: &str = "main_thread_last_seq";
 /// The captures that may be shown and saved. Any other counts as a secret.
@@ -24,15 +28,36 @@ pub(crate) fn fresh_captures() -> Captures {
 }
 
 /// Registers the secrets among the captures of an earlier command.
-pub(crate) fn add_all_secrets(captures: &Captures, secrets: &Secrets) {
-    let entities =
-        [&captures.setup].into_iter().chain(&captures.spaces).chain(&captures.channels).chain(&captures.users);
-    entities.for_each(|members| add_secrets(members, secrets));
+pub(crate) fn add_all_secrets(captures: &mut Captures, secrets: &Secrets) {
+    captures.entities_mut().for_each(|members| add_secrets(members, secrets));
 }
 
 /// Registers the captures of one entity that are secret.
 pub(crate) fn add_secrets(captured: &Members, secrets: &Secrets) {
     captured.iter().filter(|(name, _)| !PUBLIC.contains(&name.as_str())).for_each(|(_, value)| secrets.add(value));
+}
+
+/// The spaces and channels that a grant does not cover in the usual way.
+#[derive(Default)]
+struct Special {
+    spaces_of_tenants: HashSet<SpaceIndex>,
+    /// The `access` of each channel for which that is not `space`.
+    closed_channels: HashMap<ChannelIndex, &'static str>,
+}
+
+impl Special {
+    fn new(world: &World) -> Self {
+        let mut special = Self::default();
+        for rule in &world.rules {
+            match *rule {
+                Rule::TenantSpace(space, _) => special.spaces_of_tenants.extend([space]),
+                Rule::Private(channel) => special.closed_channels.extend([(channel, "private")]),
+                Rule::Direct(channel, ..) => special.closed_channels.extend([(channel, DIRECT)]),
+                _ => {}
+            }
+        }
+        special
+    }
 }
 
 /// Looks entities up for templates and for COPY. Clones share what is captured.
@@ -42,6 +67,7 @@ pub(crate) struct Entities {
     /// It may still lack the entities that are not seeded yet.
     captures: Arc<RwLock<Captures>>,
     rights: Arc<Rights>,
+    special: Arc<Special>,
     /// The names that do not come from the world.
     given: Scope,
 }
@@ -50,7 +76,8 @@ impl Entities {
     pub(crate) fn new(world: World, captures: Captures, given: Scope) -> Self {
         let rights = Rights::new(&world).into();
         let captures = RwLock::new(captures).into();
-        let entities = Self { world: world.into(), captures, rights, given };
+        let special = Special::new(&world).into();
+        let entities = Self { world: world.into(), captures, rights, special, given };
         let lookup = entities.clone();
         let channels_of = Value::from_function(move |user: &Value| lookup.channels_of(user));
         Self { given: entities.given.clone().with(CHANNELS_OF, channels_of), ..entities }
@@ -63,8 +90,7 @@ impl Entities {
     /// The captures that may be saved with a run: the ids alone.
     pub(crate) fn public_captures(&self) -> Captures {
         let mut public = self.captures().clone();
-        let Captures { setup, spaces, channels, users, .. } = &mut public;
-        for members in [setup].into_iter().chain(spaces).chain(channels).chain(users) {
+        for members in public.entities_mut() {
             members.retain(|name, _| PUBLIC.contains(&name.as_str()));
         }
         public
@@ -75,18 +101,40 @@ impl Entities {
         change(&mut self.captures.write().unwrap_or_else(PoisonError::into_inner));
     }
 
+    /// Gives every entity of the world its place among the captures.
+    pub(crate) fn make_room_for_captures(&self) {
+        let World { spaces, channels, users, groups, tenants, .. } = &*self.world;
+        self.learn(|captures| {
+            captures.spaces.resize_with(spaces.len(), Members::new);
+            captures.channels.resize_with(channels.len(), Members::new);
+            captures.users.resize_with(users.len(), Members::new);
+            captures.groups.resize_with(groups.len(), Members::new);
+            captures.tenants.resize_with(tenants.len(), Members::new);
+        });
+    }
+
+    pub(crate) fn is_of_a_tenant(&self, space: SpaceIndex) -> bool {
+        self.special.spaces_of_tenants.contains(&space)
+    }
+
+    pub(crate) fn is_direct(&self, channel: ChannelIndex) -> bool {
+        self.special.closed_channels.get(&channel) == Some(&DIRECT)
+    }
+
     pub(crate) fn setup(&self) -> Members {
         self.captures().setup.clone()
     }
 
     pub(crate) fn space(&self, index: SpaceIndex) -> Members {
         let space = &self.world.spaces[index.at()];
-        members(SPACE_MEMBERS, [&index.0, &space.name], self.captures().spaces.get(index.at()))
+        let access = if self.is_of_a_tenant(index) { "tenant" } else { "grant" };
+        members(SPACE_MEMBERS, [&index.0, &space.name, &access], self.captures().spaces.get(index.at()))
     }
 
     pub(crate) fn channel(&self, index: ChannelIndex) -> Members {
         let channel = &self.world.channels[index.at()];
-        let given: [&dyn ToString; 4] = [&index.0, &channel.name, &channel.kind, &channel.space_index.0];
+        let access = self.special.closed_channels.get(&index).unwrap_or(&"space");
+        let given: [&dyn ToString; 5] = [&index.0, &channel.name, &channel.kind, &channel.space_index.0, access];
         members(CHANNEL_MEMBERS, given, self.captures().channels.get(index.at()))
     }
 
@@ -96,12 +144,22 @@ impl Entities {
         members(USER_MEMBERS, given, self.captures().users.get(index.at()))
     }
 
-    /// The channels of a space, which follow each other in the world.
-    pub(crate) fn channels_in(&self, space: SpaceIndex) -> Vec<Members> {
+    pub(crate) fn group(&self, index: GroupIndex) -> Members {
+        members(NAMED_MEMBERS, [&index.0, &self.world.groups[index.at()].name], self.captures().groups.get(index.at()))
+    }
+
+    pub(crate) fn tenant(&self, index: TenantIndex) -> Members {
+        let name = &self.world.tenants[index.at()].name;
+        members(NAMED_MEMBERS, [&index.0, name], self.captures().tenants.get(index.at()))
+    }
+
+    /// The channels that a grant on a space covers. A space's channels follow each other in the world.
+    pub(crate) fn open_channels_in(&self, space: SpaceIndex) -> Vec<Members> {
         let channels =
             &self.world.channels[self.world.channels.partition_point(|channel| channel.space_index < space)..];
         let own = channels.iter().take_while(|channel| channel.space_index == space);
-        own.map(|channel| self.channel(channel.channel_index)).collect()
+        let open = own.filter(|channel| !self.special.closed_channels.contains_key(&channel.channel_index));
+        open.map(|channel| self.channel(channel.channel_index)).collect()
     }
 
     fn channels_of(&self, user: &Value) -> Result<Vec<Value>, Error> {
@@ -119,8 +177,13 @@ impl Entities {
 
     /// Those names, a channel and its space.
     pub(crate) fn channel_scope(&self, channel: ChannelIndex) -> Scope {
+        self.in_channel(self.scope(), channel)
+    }
+
+    /// `scope` with a channel and its space.
+    pub(crate) fn in_channel(&self, scope: Scope, channel: ChannelIndex) -> Scope {
         let space = self.world.channels[channel.at()].space_index;
-        self.scope().with("space", self.space(space)).with("channel", self.channel(channel))
+        scope.with("space", self.space(space)).with("channel", self.channel(channel))
     }
 
     /// The id of a thread on the server: the one that was captured for it, or else ours for a post.

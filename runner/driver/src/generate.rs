@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use searchbench_gen::Observer;
 use searchbench_shared::artifacts::Artifacts;
+use searchbench_shared::rights::Ability;
 use searchbench_shared::scenario::Scenario;
 use tokio_util::sync::CancellationToken;
 
@@ -29,10 +30,19 @@ impl Observer for Watcher<'_> {
 }
 
 /// The scenario's artifacts below `root`, rendered now or found whole.
-pub fn generate(scenario: &Scenario, root: &Path, interrupt: &CancellationToken) -> Result<Artifacts> {
+pub(crate) fn generate(scenario: &Scenario, root: &Path, interrupt: &CancellationToken) -> Result<Artifacts> {
     crate::room::require(scenario, root)?;
     let watcher = Watcher { progress: OnceLock::new(), interrupt };
     let artifacts = searchbench_gen::generate(scenario, root, &watcher)?;
     watcher.progress.into_inner().map(Progress::finish);
     Ok(artifacts)
+}
+
+/// The same with the lab of a target that can do everything, if the scenario has a lab.
+pub fn generate_with_whole_lab(scenario: &Scenario, root: &Path, interrupt: &CancellationToken) -> Result<Artifacts> {
+    let artifacts = generate(scenario, root, interrupt)?;
+    if !scenario.needs_lab() {
+        return Ok(artifacts);
+    }
+    searchbench_gen::add_lab(artifacts, scenario, root, &Ability::ALL.iter().copied().collect())
 }

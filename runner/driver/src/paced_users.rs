@@ -16,7 +16,7 @@ use crate::mismatch::{Mismatch, require};
 use crate::poll::Poll;
 use crate::question::Question;
 use crate::session::Session;
-use crate::target_file::{Actor, ListMessages, Request, Scope};
+use crate::target_file::{ListMessages, Request, Scope};
 
 /// Far beyond any count of messages, and far enough from the end of the numbers to compute with.
 const MAX_THREAD_SEQ: i64 = 1 << 48;
@@ -113,10 +113,12 @@ impl<'a> PacedUsers<'a> {
         Ok(answer)
     }
 
-    async fn send_in_turn(&mut self, user: UserIndex, request: &Request, scope: Scope) -> Result<Answer> {
+    /// Sends a request in `user`'s turn. Any status is an answer.
+    pub(crate) async fn send_in_turn(&mut self, user: UserIndex, request: &Request, scope: Scope) -> Result<Answer> {
         self.wait_for(user).await;
         self.next_turn.insert(user, Instant::now() + self.interval);
-        self.session.api.call(request, Actor::User, &scope.with("user", self.session.entities.user(user))).await
+        let scope = scope.with("user", self.session.entities.user(user));
+        self.session.api.call(request, self.session.actor_of(user), &scope).await
     }
 
     /// A thread's messages after `after_seq`, page by page, until an empty page or any `last_seq`.

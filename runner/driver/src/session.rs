@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use searchbench_history::{Members, Seen, Write, Written, observation_log};
-use searchbench_shared::artifacts::Artifacts;
+use searchbench_shared::artifacts::{Artifacts, Role};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::timeline::Offset;
@@ -39,6 +39,11 @@ impl<'a> Session<'a> {
     /// This session with its rows going into another folder.
     pub fn recording_in(&self, folder: &'a Path) -> Self {
         Self { folder, ..self.clone() }
+    }
+
+    /// This session with each request on a connection that no other has used since.
+    pub(crate) fn on_own_connections(&self) -> Self {
+        Self { api: Api { closes_connections: true, ..self.api.clone() }, ..self.clone() }
     }
 
     /// How far the load moved the corpus in time, and with that its ids.
@@ -89,10 +94,15 @@ impl<'a> Session<'a> {
         self.entities.scope().with("user", self.entities.user(user))
     }
 
+    /// How a user of the world identifies themselves.
+    pub(crate) fn actor_of(&self, user: UserIndex) -> Actor {
+        if self.entities.world.users[user.at()].role == Role::Anonymous { Actor::Anonymous } else { Actor::User }
+    }
+
     /// The request for a search. `scope` has its user.
     pub(crate) fn prepare_search(&self, question: &Question, scope: Scope) -> Result<Rendered> {
         let (request, scope) = question.assemble(self.target, scope);
-        self.api.prepare(request, Actor::User, &scope)
+        self.api.prepare(request, self.actor_of(question.query.searcher_index), &scope)
     }
 
     /// The ids by which a hit may name a written message: the one that the server gave it, and the one that it echoes.

@@ -139,11 +139,16 @@ impl Exchange {
 
     /// How many of its hits are the message that goes by `ids`.
     pub fn hits_of(&self, ids: &[String]) -> usize {
-        self.hits.iter().filter(|hit| ids.iter().any(|id| id.eq_ignore_ascii_case(hit))).count()
+        self.hits.iter().filter(|hit| is_among(hit, ids)).count()
     }
 
     /// Whether this is the one row of a scheduled request. No other is a sample.
     pub fn is_scheduled(&self) -> bool {
         self.page.is_none()
     }
+}
+
+/// Whether `hit` is one of `ids`. A server may write a UUID in capitals.
+pub fn is_among(hit: &str, ids: &[String]) -> bool {
+    ids.iter().any(|id| id.eq_ignore_ascii_case(hit))
 }

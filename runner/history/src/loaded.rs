@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use searchbench_shared::timeline::Offset;
 use serde::{Deserialize, Serialize};
 
+use crate::lab::LoadedLab;
+
 /// What a load left in the database.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Loaded {
@@ -14,6 +16,9 @@ pub struct Loaded {
     pub captures: Captures,
     /// The time of each step.
     pub seconds: LoadTimes,
+    /// The lab, if one was loaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lab: Option<LoadedLab>,
 }
 
 /// The members of one entity, as text.
@@ -30,12 +35,26 @@ pub struct Captures {
     pub channels: Vec<Members>,
     /// The members of each user.
     pub users: Vec<Members>,
+    /// The members of each group.
+    #[serde(default)]
+    pub groups: Vec<Members>,
+    /// The members of each tenant.
+    #[serde(default)]
+    pub tenants: Vec<Members>,
     /// The ids that the server gave the posts, if it chose them.
     #[serde(default)]
     pub posts: BTreeMap<u32, String>,
     /// The ids that the server gave the messages, if it chose them.
     #[serde(default)]
     pub messages: BTreeMap<u32, String>,
+}
+
+impl Captures {
+    /// The members of `setup`, and of every entity that seeding made.
+    pub fn entities_mut(&mut self) -> impl Iterator<Item = &mut Members> {
+        let Self { setup, spaces, channels, users, groups, tenants, .. } = self;
+        [setup].into_iter().chain([spaces, channels, users, groups, tenants].into_iter().flatten())
+    }
 }
 
 /// The seconds that each step of a load took.

@@ -6,12 +6,13 @@ use searchbench_shared::artifacts::Language;
 use searchbench_shared::index::{SpaceIndex, ThreadIndex, UserIndex};
 use serde::{Deserialize, Serialize};
 
+use crate::lab::{ItemRead, Turn};
 use crate::search::Search;
 
 /// One row of `history/observations.jsonl`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observation {
-    /// The phase, or the check: `load`, `read_back`, `writes` or `rewrite`.
+    /// The phase, or the check: `load`, `read_back`, `lab`, `writes` or `rewrite`.
     pub phase: String,
     /// What was seen.
     #[serde(flatten)]
@@ -40,6 +41,10 @@ pub enum Seen {
         /// Whether the user has it from now on.
         is_held: bool,
     },
+    /// The start of a change of rights in the lab, or its confirmation.
+    Turn(Turn),
+    /// Whether the server lets a user read one message of the lab.
+    ItemRead(ItemRead),
     /// A number that the database, the server or the host gave.
     Count {
         /// What was counted.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use schemars::JsonSchema;
+use searchbench_shared::rights::{Abilities, AccessPattern};
 use searchbench_shared::scenario::{Plan, Scenario};
 use serde::{Deserialize, Serialize};
 
@@ -57,6 +58,12 @@ pub struct TargetSummary {
     pub has_database: bool,
     /// The keys that its file leaves out. What needs them was not run.
     pub not_supported: Vec<String>,
+    /// What its file can do about rights.
+    #[serde(default)]
+    pub abilities: Abilities,
+    /// The access patterns that its file says the application does not have.
+    #[serde(default)]
+    pub lacks: Vec<AccessPattern>,
 }
 
 /// All that a run knows beside its history.
@@ -142,7 +149,12 @@ impl Record {
 
     /// Whether the run has ended in a format that lists its files with their checksums.
     pub fn has_checksums(&self) -> bool {
-        self.format > 1 && self.ending != Ending::Open
+        !self.is_format_1() && self.ending != Ending::Open
+    }
+
+    /// Whether it is of format 1, whose findings say nothing of access patterns.
+    pub fn is_format_1(&self) -> bool {
+        self.format == 1
     }
 
     /// The phases that the target supports, in order, each with its plan.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use searchbench_shared::rights::RightsChange;
 use serde::{Deserialize, Serialize};
 
 use crate::exchange::Exchange;
@@ -51,6 +52,28 @@ pub enum Occasion {
         word_of: u32,
         /// The id that the message was sent with.
         client_msg_id: String,
+    },
+    /// It asks a case of the lab.
+    Case {
+        /// The case's row.
+        case_index: u32,
+    },
+    /// It asks for the item of a right that changes, as the user who has that right or lacks it.
+    Switch {
+        /// The right.
+        change: RightsChange,
+    },
+    /// It looks for a word that was added to that item while the right was lost, as the item's author.
+    Rewritten {
+        /// The right.
+        change: RightsChange,
+    },
+    /// It looks for text that was written after its user lost the right to read it.
+    AfterLoss {
+        /// How they lost it.
+        change: RightsChange,
+        /// The ids that the message with this text goes by.
+        ids: Vec<String>,
     },
     /// It comes before a change, so that a server which remembers answers has one to remember.
     Priming,

@@ -9,6 +9,7 @@ use crate::budgets::BudgetRow;
 use crate::coverage::Coverage;
 use crate::evidence::Evidence;
 use crate::finding::Findings;
+use crate::lab::summary::Access;
 use crate::metrics::{Clock, Metrics, Timings, postgres};
 use crate::reasons;
 use crate::regression::comparer;
@@ -37,6 +38,7 @@ pub(crate) fn results(
         reasons,
         reason_kinds,
         coverage: Coverage::default(),
+        access: Access::of(record, &evidence.conclusions.lab, &findings.0),
         finished: record.ending == Ending::Finished,
         command: record.command,
         started_at: record.started_at.to_string(),
@@ -91,6 +93,6 @@ impl Results {
 
     /// Says anew what the verdict covers.
     pub(crate) fn cover(&mut self, record: &Record) {
-        self.coverage = Coverage::of(record, &self.notes, &self.budgets);
+        self.coverage = Coverage::of(record, &self.access, &self.notes, &self.budgets);
     }
 }

@@ -6,7 +6,8 @@ use searchbench_shared::artifacts::{Class, Operation};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::{self, PhaseKind, Plan, Scenario};
 
-use crate::finding::{Asked, Findings, Kind};
+use crate::finding::{Asked, Example, Findings, Kind};
+use crate::lab::tally::LabTally;
 use crate::metrics::{Metric, Metrics};
 use crate::oracle::{Hit, Oracle, Standing};
 use crate::schedule::Truth;
@@ -150,10 +151,15 @@ impl Answer<'_> {
 
     /// Notes that this answer is wrong.
     pub(crate) fn report(&self, kind: Kind, detail: String, oracle: &Oracle, findings: &mut Findings) {
+        findings.add(kind, &self.row.phase, self.example(detail, oracle));
+    }
+
+    /// This answer as the example of a finding.
+    pub(crate) fn example(&self, detail: String, oracle: &Oracle) -> Example {
         let asked = Asked::of(self.row, oracle.name(self.row.searcher_index), self.ids);
         let asked = Asked { query_index: Some(self.row.query_index), ..asked };
         let page = self.row.page.map(|page| format!("on page {page}, ")).unwrap_or_default();
-        findings.wrong(kind, &self.row.phase, asked, page + &detail);
+        Example { request: Some(asked), detail: page + &detail, why: None }
     }
 }
 
@@ -167,6 +173,8 @@ pub(crate) struct Conclusions {
     pub(crate) notes: Vec<String>,
     /// How the sampled values changed.
     pub(crate) trends: Vec<Trend>,
+    /// What has held in the lab.
+    pub(crate) lab: LabTally,
 }
 
 impl Conclusions {

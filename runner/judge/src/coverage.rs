@@ -1,12 +1,15 @@
 //! What a run tested and what it did not, in a user's words.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use searchbench_history::{Command, Ending, Matching, PhaseRecord, Record};
 use searchbench_shared::artifacts::{Class, Operation};
+use searchbench_shared::rights::{Ability, AccessPattern};
 use searchbench_shared::scenario::PhaseKind;
 use serde::{Deserialize, Serialize};
 
 use crate::budgets::BudgetRow;
+use crate::lab::summary::{Access, AccessOutcome};
 
 /// What a verdict covers. It is empty for a run that ended early, whose reasons say how far it got.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -26,7 +29,7 @@ const NOT_CHECKED: &str = "Not checked: ";
 type Gap = Option<String>;
 
 impl Coverage {
-    pub(crate) fn of(record: &Record, notes: &[String], budgets: &[BudgetRow]) -> Self {
+    pub(crate) fn of(record: &Record, access: &Access, notes: &[String], budgets: &[BudgetRow]) -> Self {
         let mut survey = Survey { record, coverage: Self::default() };
         if record.ending != Ending::Finished {
             return survey.coverage;
@@ -37,6 +40,7 @@ impl Coverage {
             return survey.coverage;
         }
         survey.rights();
+        survey.access(access);
         survey.matching();
         survey.changes();
         survey.other_searches();
@@ -63,6 +67,41 @@ impl Survey<'_> {
         let probe = self.class_gap(Class::Hidden).or(self.class_gap(Class::Absent));
         let probe = probe.or(self.phase_gap(PhaseKind::Probe));
         self.promise("that no status, body or count gives away a word in a hidden message (the probe)", probe);
+    }
+
+    fn access(&mut self, access: &Access) {
+        let patterns = access.patterns.iter().map(|row| (row.pattern.label(), row.outcome, &row.cause));
+        self.promise_each(["the access pattern", "the access patterns"], patterns.collect());
+        let changes = access.changes.iter().map(|row| (row.change.label(), row.outcome, &row.cause));
+        self.promise_each(["the change of rights", "the changes of rights"], changes.collect());
+
+        let has_held =
+            |pattern| access.patterns.iter().any(|row| row.pattern == pattern && row.outcome == AccessOutcome::Held);
+        if has_held(AccessPattern::Role) && !self.record.target.lacks.contains(&AccessPattern::Role) {
+            self.promise_if_missed("moderators, and two roles in one space", self.ability_gap(Ability::Moderator));
+        }
+        if has_held(AccessPattern::Public) && !self.record.target.abilities.contains(&Ability::Anonymous) {
+            self.promise("a search with nobody signed in", Some("the target's requests name a `user`".into()));
+        }
+        let has_changes = access.changes.iter().any(|row| row.outcome == AccessOutcome::Held);
+        if has_changes && self.record.scenario.tests_lab() {
+            let promise = "that text which is written after a change stays hidden from who lost the right";
+            self.promise(promise, self.ability_gap(Ability::Rewrite));
+        }
+    }
+
+    /// One promise for those of `rows` that held, and one for those that share each cause of a gap.
+    fn promise_each(&mut self, [one, several]: [&str; 2], rows: Vec<(&str, AccessOutcome, &Gap)>) {
+        let mut by_gap = IndexMap::<_, Vec<_>>::new();
+        for (name, outcome, gap) in rows {
+            if matches!(outcome, AccessOutcome::Held | AccessOutcome::NotTested) {
+                by_gap.entry(gap).or_default().push(format!("`{name}`"));
+            }
+        }
+        for (gap, names) in by_gap {
+            let what = if names.len() == 1 { one } else { several };
+            self.promise(&format!("{what} {}", names.join(", ")), gap.clone());
+        }
     }
 
     fn matching(&mut self) {
@@ -125,6 +164,9 @@ impl Survey<'_> {
             for operation in lacking {
                 let gap = Some("the target lacks a request for it".into());
                 self.promise(&format!("`{operation}` under the load of `{}`", declared.name), gap);
+            }
+            if sent.contains(&&Operation::ChangeRights) {
+                self.promise("that search follows changes of rights under load", None);
             }
             if sent.iter().any(|operation| operation.writes()) {
                 let no_search = self.class_gap(Class::OneWord);
@@ -201,6 +243,10 @@ impl Survey<'_> {
 
     fn key_gap(&self, key: &str) -> Gap {
         self.lacks(key).then(|| format!("the target has no `{key}`"))
+    }
+
+    fn ability_gap(&self, ability: Ability) -> Gap {
+        (!self.record.target.abilities.contains(&ability)).then(|| format!("the target has no `{}`", ability.key()))
     }
 
     fn class_gap(&self, class: Class) -> Gap {

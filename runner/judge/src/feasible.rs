@@ -85,6 +85,7 @@ fn share_of_mix(record: &Record, plan: &Plan, metric: &str) -> f64 {
         return leg.requests.len() as f64 / f64::from(plan.measured);
     }
     let metric = metric.replace(".searchable_", ".create_and_find.").replace(".health_notice_", ".health.");
+    let metric = metric.replace(".rights_", ".change_rights.");
     let operation = Operation::ALL.iter().find(|operation| metric.contains(&format!(".{operation}.")));
     let is_sent =
         |operation| record.phases.iter().any(|phase| phase.name == plan.name && phase.operations.contains(operation));

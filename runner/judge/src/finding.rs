@@ -2,7 +2,11 @@
 
 use schemars::JsonSchema;
 use searchbench_history::Exchange;
+use searchbench_shared::rights::{AccessPattern, Explanation, RightsChange};
 use serde::{Deserialize, Serialize};
+
+/// The check whose findings say that a target's steps mean other rights than their pattern does.
+pub const MAPPING: &str = "mapping";
 
 const MAX_EXAMPLES: usize = 5;
 /// The ids that a detail names.
@@ -87,12 +91,57 @@ pub struct Finding {
     pub kind: Kind,
     /// The kind in a plain sentence.
     pub meaning: String,
-    /// The phase, or the check: `load`, `read_back`, `writes` or `rewrite`.
+    /// The phase, or the check: `load`, `read_back`, `lab`, `writes` or `rewrite`.
     pub phase: String,
+    /// For a search in the lab: the access pattern that does not hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<AccessPattern>,
+    /// The change of rights that it followed, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<RightsChange>,
     /// The answers or checks that were wrong.
     pub count: u64,
     /// The first few.
     pub examples: Vec<Example>,
+}
+
+impl Finding {
+    /// Its kind, and where it was found: `leak in lab (share, change unshare)`.
+    pub fn title(&self) -> String {
+        let Self { kind, phase, .. } = self;
+        match (self.pattern, self.change) {
+            (Some(pattern), Some(change)) => format!("{kind} in {phase} ({pattern}, change {change})"),
+            (Some(pattern), None) => format!("{kind} in {phase} ({pattern})"),
+            (None, _) => format!("{kind} in {phase}"),
+        }
+    }
+
+    /// Whether it counts against `pattern`. A leak outside the lab counts against the one that hides its item.
+    pub(crate) fn is_about(&self, pattern: AccessPattern) -> bool {
+        let mut explained = self.examples.iter().filter_map(|example| example.why.as_ref());
+        self.pattern.map_or_else(|| explained.any(|why| why.pattern == pattern), |own| own == pattern)
+    }
+
+    fn topic(&self) -> Topic {
+        Topic { pattern: self.pattern, change: self.change }
+    }
+}
+
+/// What a finding in the lab is about.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Topic {
+    pattern: Option<AccessPattern>,
+    change: Option<RightsChange>,
+}
+
+impl Topic {
+    pub(crate) fn of_pattern(pattern: AccessPattern) -> Self {
+        Self { pattern: Some(pattern), change: None }
+    }
+
+    pub(crate) fn of_change(change: RightsChange) -> Self {
+        Self { pattern: Some(change.pattern()), change: Some(change) }
+    }
 }
 
 /// One wrong answer or failed check.
@@ -103,6 +152,9 @@ pub struct Example {
     pub request: Option<Asked>,
     /// What was wrong, in counts and ids.
     pub detail: String,
+    /// For a leak: why its first hidden hit is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<Explanation>,
 }
 
 /// A search and its answer.
@@ -139,7 +191,7 @@ impl Asked {
     }
 }
 
-/// Findings, one per kind and phase.
+/// Findings, one per kind, phase and topic.
 #[derive(Clone, Debug, Default)]
 pub struct Findings(pub Vec<Finding>);
 
@@ -151,17 +203,42 @@ impl Findings {
 
     /// Adds other findings after these.
     pub(crate) fn append(&mut self, other: Self) {
-        for Finding { kind, phase, count, examples, .. } in other.0 {
-            self.count(kind, &phase, count, examples);
+        for finding in other.0 {
+            self.count_about(finding.kind, &finding.phase, finding.topic(), finding.count, finding.examples);
         }
+    }
+
+    /// Counts one that is about a pattern or a change of the lab.
+    pub(crate) fn add_about(&mut self, kind: Kind, phase: &str, topic: Topic, example: Example) {
+        self.count_about(kind, phase, topic, 1, [example]);
+    }
+
+    /// Whether one more of this kind and phase would be kept as an example.
+    pub(crate) fn has_room(&self, kind: Kind, phase: &str) -> bool {
+        self.position(kind, phase, Topic::default()).is_none_or(|at| self.0[at].examples.len() < MAX_EXAMPLES)
+    }
+
+    fn position(&self, kind: Kind, phase: &str, topic: Topic) -> Option<usize> {
+        self.0.iter().position(|finding| finding.kind == kind && finding.phase == phase && finding.topic() == topic)
     }
 
     /// Counts several at once.
     pub(crate) fn count(&mut self, kind: Kind, phase: &str, count: u64, examples: impl IntoIterator<Item = Example>) {
-        let known = self.0.iter().position(|finding| finding.kind == kind && finding.phase == phase);
-        let at = known.unwrap_or_else(|| {
+        self.count_about(kind, phase, Topic::default(), count, examples);
+    }
+
+    fn count_about(
+        &mut self,
+        kind: Kind,
+        phase: &str,
+        topic: Topic,
+        count: u64,
+        examples: impl IntoIterator<Item = Example>,
+    ) {
+        let at = self.position(kind, phase, topic).unwrap_or_else(|| {
+            let Topic { pattern, change } = topic;
             let meaning = kind.sentence().into();
-            self.0.push(Finding { kind, meaning, phase: phase.into(), count: 0, examples: vec![] });
+            self.0.push(Finding { kind, meaning, phase: phase.into(), pattern, change, count: 0, examples: vec![] });
             self.0.len() - 1
         });
         let finding = &mut self.0[at];
@@ -179,7 +256,7 @@ impl Findings {
 
     /// Notes a wrong answer to a search.
     pub(crate) fn wrong(&mut self, kind: Kind, phase: &str, request: Asked, detail: String) {
-        self.add(kind, phase, Example { request: Some(request), detail });
+        self.add(kind, phase, Example { request: Some(request), detail, why: None });
     }
 
     /// Notes a failed consistency check.
@@ -189,7 +266,7 @@ impl Findings {
 
     /// Notes something wrong that is not the answer to a search.
     pub(crate) fn failed(&mut self, kind: Kind, phase: &str, detail: String) {
-        self.add(kind, phase, Example { request: None, detail });
+        self.add(kind, phase, Example { request: None, detail, why: None });
     }
 }
 

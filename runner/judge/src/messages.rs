@@ -6,9 +6,9 @@ use anyhow::Result;
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
 use rayon::prelude::*;
-use searchbench_shared::artifacts::Artifacts;
-use searchbench_shared::index::{AudienceIndex, ChannelIndex};
-use searchbench_shared::rights::Rights;
+use searchbench_shared::artifacts::{Artifacts, lab_files};
+use searchbench_shared::index::{ChannelIndex, MessageIndex, ThreadIndex};
+use searchbench_shared::rights::Place;
 use searchbench_shared::truth::{Dictionary, Term};
 
 /// A file is searched for single messages so often. Then it is read whole, which costs about as much as those passes.
@@ -16,14 +16,14 @@ const MAX_PASSES: u32 = 4;
 
 /// A message or post.
 pub(crate) struct Item<T> {
-    pub(crate) audience: AudienceIndex,
+    pub(crate) place: Place,
     pub(crate) deleted: bool,
     pub(crate) text: T,
 }
 
 impl<T> Item<T> {
     pub(crate) fn without_text(&self) -> Item<()> {
-        Item { audience: self.audience, deleted: self.deleted, text: () }
+        Item { place: self.place, deleted: self.deleted, text: () }
     }
 }
 
@@ -94,24 +94,30 @@ impl Messages {
 pub(crate) struct Source<'a> {
     pub(crate) artifacts: &'a Artifacts,
     pub(crate) dictionary: &'a Dictionary,
-    pub(crate) rights: &'a Rights,
 }
 
 impl Source<'_> {
     fn read(&self, file: &str, is_wanted: impl Fn(u32) -> bool) -> Result<Vec<(u32, Message)>> {
-        let columns = ["message_index", "channel_index", "language", "deleted", "content"];
+        let columns = ["message_index", "channel_index", "thread_index", "language", "deleted", "content"];
         let mut messages = Vec::new();
         for batch in self.artifacts.messages(file, Some(&columns))? {
             let batch = batch?;
             let indexes = batch["message_index"].as_primitive::<UInt32Type>().values();
             let channels = batch["channel_index"].as_primitive::<UInt32Type>();
+            let threads = batch["thread_index"].as_primitive::<UInt32Type>();
             let languages = batch["language"].as_string::<i32>();
             let contents = batch["content"].as_string::<i32>();
             let deleted = batch["deleted"].as_boolean();
             for (row, &index) in indexes.iter().enumerate().filter(|(_, index)| is_wanted(**index)) {
-                let text = self.dictionary.terms(contents.value(row), languages.value(row).parse()?)?.into();
-                let audience = self.rights.audience(ChannelIndex(channels.value(row)));
-                messages.push((index, Item { audience, deleted: deleted.value(row), text }));
+                // No query of a schedule has a word of the lab.
+                let content = if file == lab_files::MESSAGES { "" } else { contents.value(row) };
+                let text = self.dictionary.terms(content, languages.value(row).parse()?)?.into();
+                let place = Place {
+                    channel: ChannelIndex(channels.value(row)),
+                    thread: ThreadIndex(threads.value(row)),
+                    message: Some(MessageIndex(index)),
+                };
+                messages.push((index, Item { place, deleted: deleted.value(row), text }));
             }
         }
         Ok(messages)

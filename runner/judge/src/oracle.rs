@@ -1,17 +1,19 @@
 //! What the artifacts say of a hit. Nothing here comes from an answer but the ids that are looked up.
 
 use std::collections::{HashMap, HashSet};
+use std::slice;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use searchbench_history::{Exchange, Loaded, Record};
-use searchbench_shared::artifacts::{Artifacts, Class, Language, THREADS, Thread, VOCABULARY, Word, World};
+use searchbench_shared::artifacts::{Artifacts, Class, Lab, Language, Role, Switch, Thread, VOCABULARY, Word, World};
 use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::{AudienceIndex, MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
-use searchbench_shared::rights::Rights;
+use searchbench_shared::rights::{Explanation, Place, Rights, RightsChange};
 use searchbench_shared::truth::{Dictionary, Pattern, Prefixes, Title};
 use uuid::Uuid;
 
+use crate::lab_rights::{LabRights, State};
 use crate::messages::{Item, Messages, Source};
 
 /// What a hit is to a searcher and their query.
@@ -64,12 +66,15 @@ type Located = (u32, Item<()>);
 pub(crate) struct Oracle {
     pub(crate) artifacts: Artifacts,
     pub(crate) ids: LoadedIds,
-    /// The threads of the corpus, then those of the scratch space.
+    /// The threads of the corpus, the scratch space and the lab.
     pub(crate) threads: Vec<Thread>,
     /// Whether a phase of the run writes messages, which searchers might then be shown.
     pub(crate) expects_writes: bool,
     world: World,
     rights: Rights,
+    lab_rights: LabRights,
+    /// Whether a leak is explained. The findings of a run of format 1 stay as they were.
+    explains: bool,
     dictionary: Dictionary,
     /// By their loaded ids.
     posts: HashMap<Uuid, (u32, Item<Title>)>,
@@ -80,13 +85,19 @@ pub(crate) struct Oracle {
 
 impl Oracle {
     pub(crate) fn open(record: &Record, loaded: &Loaded) -> Result<Self> {
-        let artifacts = Artifacts::of(&record.artifacts, &record.scenario)?;
+        let mut artifacts = Artifacts::of(&record.artifacts, &record.scenario)?;
+        if let Some(lab) = &loaded.lab {
+            artifacts = artifacts.with_lab(&lab.key)?;
+        }
         let world = artifacts.world()?;
         let rights = Rights::new(&world);
         let threads = artifacts.threads()?;
         let post = |thread: &Thread| {
             let text = Title::new(thread.title.as_ref()?, thread.language?);
-            let post = Item { audience: rights.audience(thread.channel_index), deleted: false, text };
+            let first = artifacts.lab().and_then(|lab| lab.first_message(thread.thread_index));
+            let message = first.map(|message| message.message_index);
+            let place = Place { channel: thread.channel_index, thread: thread.thread_index, message };
+            let post = Item { place, deleted: false, text };
             Some((loaded.offset_ms.id(thread.id?), (thread.thread_index.0, post)))
         };
         Ok(Self {
@@ -96,6 +107,8 @@ impl Oracle {
             posts: threads.iter().filter_map(post).collect(),
             messages: Messages::new(&artifacts).into(),
             written: RwLock::default(),
+            lab_rights: LabRights::default(),
+            explains: !record.is_format_1(),
             artifacts,
             threads,
             world,
@@ -107,9 +120,48 @@ impl Oracle {
         self.world.users.get(user.at()).map_or("an unknown user", |user| &user.name)
     }
 
+    pub(crate) fn role(&self, user: UserIndex) -> Option<Role> {
+        self.world.users.get(user.at()).map(|user| user.role)
+    }
+
     /// The threads outside the scratch space.
-    pub(crate) fn corpus_threads(&self) -> &[Thread] {
-        &self.threads[..self.artifacts.rows(THREADS) as usize]
+    pub(crate) fn counted_threads(&self) -> Vec<&Thread> {
+        let scratch = self.world.scratch_channel().channel_index;
+        self.threads.iter().filter(|thread| thread.channel_index != scratch).collect()
+    }
+
+    /// The lab, for a row that needs one.
+    pub(crate) fn lab(&self) -> Result<&Lab> {
+        self.artifacts.lab().context("the history has a row of the lab, and the load has no lab")
+    }
+
+    /// The right of the lab that is taken by `change`.
+    pub(crate) fn switch(&self, change: RightsChange) -> Result<&Switch> {
+        let switch = self.lab()?.switches.iter().find(|switch| switch.change == change);
+        switch.with_context(|| format!("the lab has no change `{change}`"))
+    }
+
+    /// Who may read what in the lab while the right of `lost` is taken, or while none is.
+    pub(crate) fn lab_state(&self, lost: Option<&Switch>) -> Result<&State> {
+        Ok(self.lab_rights.state(self.lab()?, &self.world, lost))
+    }
+
+    /// The loaded id by which a search of `class` names a message of the lab.
+    pub(crate) fn id_in_lab(&self, class: Class, message: MessageIndex) -> String {
+        let is_its_post = |(_, (_, post)): &(_, &(_, Item<Title>))| post.place.message == Some(message);
+        let post = class.is_prefix().then(|| self.posts.iter().find(is_its_post)).flatten();
+        post.map_or_else(|| self.ids.of_message(message), |(id, _)| *id).to_string()
+    }
+
+    /// Where the message or post behind each id was loaded.
+    pub(crate) fn places(&self, ids: &[String]) -> Result<Vec<Option<Place>>> {
+        Ok(self.items(ids)?.into_iter().map(|item| item.map(|(_, item)| item.place)).collect())
+    }
+
+    /// Why `user` may not read the hit `id`, if that was loaded.
+    pub(crate) fn explain(&self, user: UserIndex, id: &String) -> Result<Option<Explanation>> {
+        let place = self.places(slice::from_ref(id))?.remove(0).filter(|_| self.explains);
+        Ok(place.map(|place| Explanation::new(&self.world, &self.rights, user, place)))
     }
 
     /// The loaded id of a member of a query's *must*.
@@ -219,9 +271,9 @@ impl Oracle {
 
     /// The hits that the user may not read under other `rights`. What was not loaded was written in the scratch space.
     pub(crate) fn hidden_under<'a>(&self, rights: &Rights, row: &'a Exchange) -> Result<Vec<&'a str>> {
-        let is_hidden = |item: &Option<Located>| {
-            let audience = item.as_ref().map_or(self.scratch_audience(), |(_, item)| item.audience);
-            !rights.may_read(row.searcher_index, audience)
+        let is_hidden = |item: &Option<Located>| match item {
+            Some((_, item)) => !rights.may_read_at(row.searcher_index, item.place),
+            None => !rights.may_read(row.searcher_index, self.scratch_audience()),
         };
         let hits = row.hits.iter().zip(self.items(&row.hits)?);
         Ok(hits.filter(|(_, item)| is_hidden(item)).map(|(id, _)| id.as_str()).collect())
@@ -250,7 +302,7 @@ impl Oracle {
     }
 
     fn standing<T>(&self, user: UserIndex, item: &Item<T>, by_text: impl Fn(&T) -> Standing) -> Standing {
-        if !self.rights.may_read(user, item.audience) {
+        if !self.rights.may_read_at(user, item.place) {
             Standing::Hidden
         } else if item.deleted {
             Standing::Deleted
@@ -283,7 +335,7 @@ impl Oracle {
             return Ok(messages);
         }
         drop(messages);
-        let source = Source { artifacts: &self.artifacts, dictionary: &self.dictionary, rights: &self.rights };
+        let source = Source { artifacts: &self.artifacts, dictionary: &self.dictionary };
         self.messages.write().unwrap_or_else(PoisonError::into_inner).fetch(missing, &source)?;
         Ok(read())
     }

@@ -57,7 +57,7 @@ fn of_measurement(record: &Record, evidence: &Evidence) -> Vec<(Ground, String)>
 fn wrong_answers(record: &Record, findings: &Findings) -> Vec<String> {
     let wrong = findings.0.iter().filter(|finding| !finding.kind.is_error());
     let unmeasured = (record.ending == Ending::Unmeasured).then(|| "nothing was measured, as the load is wrong".into());
-    wrong.map(|finding| format!("{} in {}: {}", finding.kind, finding.phase, finding.count)).chain(unmeasured).collect()
+    wrong.map(|finding| format!("{}: {}", finding.title(), finding.count)).chain(unmeasured).collect()
 }
 
 fn failure(record: &Record) -> Option<String> {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::budgets::BudgetRow;
 use crate::coverage::Coverage;
 use crate::finding::Finding;
+use crate::lab::summary::Access;
 use crate::metrics::{Slow, Values, group_of};
 use crate::regression::change::Change;
 use crate::regression::outcome::Compared;
@@ -36,6 +37,9 @@ pub struct Results {
     /// What the verdict covers.
     #[serde(default)]
     pub coverage: Coverage,
+    /// Which access patterns and changes of rights held.
+    #[serde(default)]
+    pub access: Access,
     /// Whether the run went through all its stages.
     pub finished: bool,
     /// The verb that made the run.

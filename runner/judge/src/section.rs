@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context as _, Result};
-use searchbench_history::{Exchange, Record, Seen};
+use searchbench_history::{Exchange, LAB, Record, Seen};
 
 use crate::check::{Answer, Check, Conclusions, Context, Phase};
 use crate::checks;
@@ -24,14 +24,17 @@ impl Section {
         Self { phase, checks: checks::all(), paged: HashMap::new() }
     }
 
-    /// One for each phase that the target supports, in order.
+    /// One for each phase that the target supports, in order, and then one for the lab.
     pub(crate) fn of_phases(record: &Record) -> Vec<Self> {
         let phases = record.planned_phases().map(|(plan, declared)| Phase {
             plan: Some(plan),
             declared: declared.clone(),
             ..Phase::new(&declared.name, &record.scenario)
         });
-        phases.map(Self::new).collect()
+        // A target declares the same of its searches in every phase.
+        let lab = record.phases.first().filter(|_| record.scenario.tests_lab());
+        let lab = lab.map(|declared| Phase { declared: declared.clone(), ..Phase::new(LAB, &record.scenario) });
+        phases.chain(lab).map(Self::new).collect()
     }
 
     pub(crate) fn request(

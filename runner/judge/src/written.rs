@@ -8,6 +8,7 @@ use searchbench_history::{
 };
 use searchbench_shared::artifacts::{Band, Class, Operation, Query};
 use searchbench_shared::index::UserIndex;
+use searchbench_shared::rights::Ability;
 use searchbench_shared::scenario::Scenario;
 
 use crate::assessment;
@@ -40,8 +41,15 @@ pub(crate) fn record(scenario: Scenario, page_size: usize, matching: Matching) -
         operations: Operation::ALL.iter().copied().collect(),
     };
     let phases = scenario.phases.keys().map(declared).collect();
-    let target =
-        TargetSummary { name: "reference".into(), url: None, fault: None, has_database: true, not_supported: vec![] };
+    let target = TargetSummary {
+        name: "reference".into(),
+        url: None,
+        fault: None,
+        has_database: true,
+        not_supported: vec![],
+        abilities: Ability::ALL.iter().copied().collect(),
+        lacks: vec![],
+    };
     let host = Host { cpus: 2, memory_gib: 8.0 };
     let mode = host.mode(scenario.profile.as_ref(), Started { server: true, database: true });
     let profile = Profile { mode, host, cpu_model: String::new(), postgres: None };

@@ -59,8 +59,7 @@ pub(super) fn junit(results: &Results) -> Result<String> {
         } else {
             TestCaseStatus::non_success(NonSuccessKind::Failure)
         };
-        let title = format!("{} in {}", finding.kind, finding.phase);
-        suite.add_test_case(case("findings", &title, explained(status, &why), vec![]));
+        suite.add_test_case(case("findings", &finding.title(), explained(status, &why), vec![]));
     }
     document(suite)
 }

@@ -1,6 +1,7 @@
 //! The sentences that every format shares. They are not escaped yet.
 
-use searchbench_judge::{Asked, Example, Finding, Results, Verdict};
+use searchbench_judge::{Access, AccessOutcome, Asked, Example, Finding, Results, Verdict};
+use searchbench_shared::rights::Explanation;
 
 use crate::words::moment;
 
@@ -16,10 +17,21 @@ pub(super) fn verdict(results: &Results) -> String {
 }
 
 /// What the verdict covers, and what it does not. What was tested matters only where it has held.
-pub(super) fn coverage(Results { coverage, verdict, .. }: &Results) -> Vec<String> {
+pub(super) fn coverage(Results { coverage, access, verdict, .. }: &Results) -> Vec<String> {
     let tested = coverage.tested.iter().filter(|_| *verdict == Verdict::Pass);
     let not_tested = coverage.not_tested.iter().map(|gap| format!("not tested: {gap}"));
-    tested.map(|promise| format!("tested: {promise}")).chain(not_tested).collect()
+    tested.map(|promise| format!("tested: {promise}")).chain(access_lines(access, *verdict)).chain(not_tested).collect()
+}
+
+/// The access patterns that the application lacks and, unless the run passed, those that held and those that failed.
+fn access_lines(access: &Access, verdict: Verdict) -> Vec<String> {
+    let line = |outcome| {
+        let rows = access.patterns.iter().filter(|row| row.outcome == outcome);
+        let names = Vec::from_iter(rows.map(|row| format!("`{}`", row.pattern)));
+        (!names.is_empty()).then(|| format!("access patterns, {outcome}: {}", names.join(", ")))
+    };
+    let tested = [AccessOutcome::Held, AccessOutcome::Failed].into_iter().filter(|_| verdict != Verdict::Pass);
+    tested.chain([AccessOutcome::Lacking]).filter_map(line).collect()
 }
 
 /// What was run, and where.
@@ -64,12 +76,12 @@ pub(super) fn cautions(results: &Results) -> Vec<String> {
     of_rows.chain(results.baselines.iter().flat_map(|compared| compared.remarks.clone())).collect()
 }
 
-pub(super) fn finding(Finding { kind, phase, count, meaning, .. }: &Finding) -> String {
-    format!("{kind} in {phase}: {count}. {meaning}")
+pub(super) fn finding(finding: &Finding) -> String {
+    format!("{}: {}. {}", finding.title(), finding.count, finding.meaning)
 }
 
 /// The lines of an example. All but the first are indented.
-pub(super) fn example(Example { request, detail }: &Example) -> Vec<String> {
+pub(super) fn example(Example { request, detail, why }: &Example) -> Vec<String> {
     let Some(Asked { searcher, class, query, expected, returned, curl, .. }) = request else {
         return vec![detail.clone()];
     };
@@ -83,5 +95,8 @@ pub(super) fn example(Example { request, detail }: &Example) -> Vec<String> {
         format!("  expected: {}", ids(expected)),
         format!("  returned: {}", ids(returned)),
     ];
-    lines.into_iter().chain(curl.iter().map(|curl| format!("  {curl}"))).collect()
+    let explanation = why.iter().flat_map(|Explanation { pattern, place, readers, reason }| {
+        [format!("  it lives in {place}, and may be read by {readers}"), format!("  hidden by {pattern}: {reason}")]
+    });
+    lines.into_iter().chain(explanation).chain(curl.iter().map(|curl| format!("  {curl}"))).collect()
 }

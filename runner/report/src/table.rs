@@ -46,7 +46,9 @@ fn budgets(results: &Results) -> Grid {
 
 fn findings(results: &Results) -> String {
     lines(results.findings.iter().flat_map(|finding| {
-        let examples = finding.examples.iter().take(SHOWN_EXAMPLES).flat_map(sentences::example);
+        // One fault may break every pattern, and each has a finding of its own.
+        let shown = if finding.pattern.is_some() { 1 } else { SHOWN_EXAMPLES };
+        let examples = finding.examples.iter().take(shown).flat_map(sentences::example);
         [sentences::finding(finding)].into_iter().chain(examples.map(|line| format!("  {line}")))
     }))
 }

@@ -1,5 +1,6 @@
 //! Tries a target on a tiny world, one step after the other, and shows the first that fails.
 
+mod access;
 mod matching;
 mod review;
 mod searches;
@@ -96,6 +97,8 @@ async fn examine(job: &Job, driver: &mut Driver<'_>, history: &Path, interval: D
     if job.target.can_write() {
         try_writes(job, driver, &mut users, &mut review).await?;
     }
+
+    access::examine(job, driver, &session, interval, &mut review).await?;
 
     print(&format!("\n{}", traits.report(&job.target)));
     let left_out = job.target.not_supported();

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use searchbench_driver::Mismatch;
 use searchbench_history::Record;
-use searchbench_judge::{Finding, Judge, Kind};
+use searchbench_judge::{Finding, Judge, Kind, Results};
 
 use crate::output::print;
 
@@ -22,6 +22,10 @@ impl Review {
 
     pub(super) fn findings(&mut self) -> Result<Vec<Finding>> {
         Ok(self.judge.findings(&self.record)?.0)
+    }
+
+    pub(super) fn results(&mut self) -> Result<Results> {
+        self.judge.results(&self.record)
     }
 
     /// Fails with the first finding so far.

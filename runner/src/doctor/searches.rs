@@ -157,7 +157,7 @@ impl<'a, 'b> Examiner<'a, 'b> {
         }
         let mut vectors = Vec::new();
         for file in self.artifacts.message_files() {
-            vectors.extend(self.artifacts.corpus.read::<Embedding>(&embedding_file(file))?);
+            vectors.extend(self.artifacts.read::<Embedding>(&embedding_file(file))?);
         }
         let open = self.witnesses.readable.first().cloned().context("no readable message")?;
         let hidden = self.witnesses.hidden.first().cloned().context("no hidden message")?;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
-use searchbench_shared::artifacts::{Artifacts, Language, Message, VOCABULARY, Word};
+use searchbench_shared::artifacts::{Artifacts, Language, Message, SCRATCH_MESSAGES, VOCABULARY, Word};
 use searchbench_shared::index::{ChannelIndex, MessageIndex};
 use searchbench_shared::timeline::Offset;
 use searchbench_shared::truth::Dictionary;
@@ -36,7 +36,7 @@ impl Witnesses {
         let dictionary = Dictionary::new(artifacts.corpus.read::<Word>(VOCABULARY)?);
         let mut families = HashMap::<_, Vec<_>>::new();
         let mut holders = HashMap::<_, HashSet<_>>::new();
-        for file in artifacts.message_files() {
+        for file in artifacts.parts.iter().map(String::as_str).chain([SCRATCH_MESSAGES]) {
             for message in artifacts.corpus.read::<Message>(file)? {
                 let is_readable = may_read(message.channel_index);
                 for (stem, word) in content_words(&message, &dictionary, offset) {

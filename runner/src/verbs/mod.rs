@@ -65,7 +65,7 @@ async fn dispatch(verb: Verb) -> Result<u8> {
 fn generate(args: &ScenarioArgs, threads: Option<u16>, interrupt: &CancellationToken) -> Result<u8> {
     let (scenario, _) = args.open()?;
     rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, Into::into)).build_global()?;
-    match searchbench_driver::generate(&scenario, &args.folder.artifacts, interrupt) {
+    match searchbench_driver::generate_with_whole_lab(&scenario, &args.folder.artifacts, interrupt) {
         Ok(artifacts) => print_whole(&artifacts.corpus.path.to_string_lossy())?,
         Err(_) if interrupt.is_cancelled() => {
             note("interrupted; the unfinished files are removed");

@@ -24,8 +24,8 @@ pub use world::World;
 
 use crate::scenario::Scenario;
 pub use crate::scenario::{Class, Operation, Purpose};
-use crate::timeline::Timeline;
 use crate::table::Row;
+use crate::timeline::Timeline;
 use crate::{refuse, table};
 
 /// A finished corpus with the schedules of one workload. Each file is tested against its checksum

@@ -32,7 +32,7 @@ row! {
         searcher_index: UserIndex,
         /// What it does.
         operation: Operation,
-        /// The post that it reads, or the number of the scratch thread that it writes into.
+        /// The post that it reads, the number of the scratch thread that it writes into, or one that picks its change.
         thread: Option<u32>,
         /// The shape of its query.
         class: Class,

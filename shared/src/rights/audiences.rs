@@ -25,7 +25,11 @@ impl Audiences {
     }
 
     /// Per user: the audiences that they may read, in order.
-    pub(super) fn readable(&self, world: &World, denials: &HashSet<(UserIndex, SpaceIndex)>) -> Vec<Vec<AudienceIndex>> {
+    pub(super) fn readable(
+        &self,
+        world: &World,
+        denials: &HashSet<(UserIndex, SpaceIndex)>,
+    ) -> Vec<Vec<AudienceIndex>> {
         let mut readable = vec![Vec::new(); world.users.len()];
         for (user, space) in readers_of_spaces(world) {
             readable[user.at()].push(of_space(space));

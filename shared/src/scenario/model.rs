@@ -41,6 +41,9 @@ pub struct Scenario {
     pub writes: Writes,
     /// The phases by name, in order.
     pub phases: IndexMap<String, Phase>,
+    /// The test of access patterns and changes of rights.
+    #[serde(default, skip_serializing_if = "Lab::is_enabled")]
+    pub lab: Lab,
     /// The measurement of a maintenance window.
     pub rewrite: Rewrite,
     /// The limits that gate a run, by name.
@@ -339,6 +342,25 @@ impl PhaseKind {
     /// Whether the phase is there for its latency, and not for its answers alone.
     pub fn is_timed(self) -> bool {
         !matches!(self, Self::Checks | Self::Relevance)
+    }
+}
+
+/// The test of access patterns and changes of rights.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Lab {
+    /// Whether a scenario with a checks phase, or one that changes rights, loads the lab.
+    pub enabled: bool,
+}
+
+impl Default for Lab {
+    fn default() -> Self {
+        Self { enabled: true }
+    }
+}
+
+impl Lab {
+    fn is_enabled(&self) -> bool {
+        self.enabled
     }
 }
 

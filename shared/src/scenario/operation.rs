@@ -25,13 +25,15 @@ label! {
         Workflow,
         /// Asks whether the server is well.
         Health,
+        /// Takes a right from a user of the lab or gives it back, and searches until that shows.
+        ChangeRights,
     }
 }
 
 impl Operation {
     /// Whether it may change the scratch space.
     pub fn writes(self) -> bool {
-        !matches!(self, Self::Search | Self::ReadThread | Self::Health)
+        !matches!(self, Self::Search | Self::ReadThread | Self::Health | Self::ChangeRights)
     }
 
     /// Whether it needs a message that an earlier request created.

@@ -44,6 +44,16 @@ impl Scenario {
         self.phases.iter().map(|(name, phase)| self.plan(name, phase)).collect()
     }
 
+    /// Whether a run asks the cases of the lab, and follows each change of rights.
+    pub fn tests_lab(&self) -> bool {
+        self.lab.enabled && self.phases.values().any(|phase| phase.kind == PhaseKind::Checks)
+    }
+
+    /// Whether a load includes the lab.
+    pub fn needs_lab(&self) -> bool {
+        self.tests_lab() || self.phases.values().any(Phase::changes_rights)
+    }
+
     /// The classes that a phase asks, each with its share of the requests.
     pub fn class_shares(&self, kind: PhaseKind) -> Vec<(Class, f64)> {
         let shares = match kind {
@@ -132,6 +142,11 @@ impl Phase {
     /// Whether it has an operation that writes.
     pub fn writes(&self) -> bool {
         Operation::ALL.iter().any(|&operation| operation.writes() && self.share_of(operation) > 0.0)
+    }
+
+    /// Whether it changes rights in the lab.
+    pub fn changes_rights(&self) -> bool {
+        self.share_of(Operation::ChangeRights) > 0.0
     }
 
     /// Whether one of its events breaks the server's connections.

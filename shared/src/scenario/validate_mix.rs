@@ -63,8 +63,15 @@ impl Scenario {
         let has_posts = self.posts() >= self.world.spaces.into();
         let remedy = "read_thread needs a post in every space; raise corpus.messages or world.posts_per_forum";
         require(has_posts || !has(Operation::ReadThread), key.clone(), remedy)?;
-        let remedy = "two users make all writes, which no limit per user allows; set rate_limits = \"raised\"";
-        require(self.rate_limits == RateLimits::Raised || !phase.writes(), key, remedy)
+        let remedy = "change_rights works in the lab; set lab.enabled = true";
+        require(self.lab.enabled || !phase.changes_rights(), key.clone(), remedy)?;
+        let remedy = "the lab's own changes go by this name; give the phase another";
+        require(table != "phases.lab" || !phase.changes_rights(), key.clone(), remedy)?;
+        let remedy = "a change of rights cannot be followed through an outage; give it a phase of its own";
+        require(!phase.has_outage() || !phase.changes_rights(), key.clone(), remedy)?;
+        let remedy =
+            "a few users make all writes and changes, which no limit per user allows; set rate_limits = \"raised\"";
+        require(self.rate_limits == RateLimits::Raised || !(phase.writes() || phase.changes_rights()), key, remedy)
             .map_err(|problem| problem.or(["rate_limits"]))
     }
 

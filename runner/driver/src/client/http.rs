@@ -6,7 +6,7 @@ use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use http::Method;
-use http::header::{CONTENT_LENGTH, HeaderValue};
+use http::header::{CONNECTION, CONTENT_LENGTH, HeaderValue};
 use reqwest::{redirect, retry};
 use rustls::ClientConfig;
 use searchbench_shared::scenario::Replay;
@@ -63,8 +63,12 @@ impl Http {
 }
 
 impl Client for Http {
-    fn prepare(&self, Call { request, base, credentials, scope }: Call) -> Result<Rendered> {
-        request.render(base, credentials, scope)
+    fn prepare(&self, Call { request, base, credentials, scope, closes_connection }: Call) -> Result<Rendered> {
+        let mut rendered = request.render(base, credentials, scope)?;
+        if closes_connection {
+            rendered.headers.insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        Ok(rendered)
     }
 
     fn send(&self, request: Rendered) -> BoxFuture<'_, Result<Received>> {

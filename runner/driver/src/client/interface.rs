@@ -27,6 +27,8 @@ pub(crate) struct Call<'a> {
     /// The headers by which the sender identifies themselves.
     pub(crate) credentials: &'a Templates,
     pub(crate) scope: &'a Scope,
+    /// Whether no later request may use its connection.
+    pub(crate) closes_connection: bool,
 }
 
 /// An answer as it arrived. Decoding waits, so that it counts in no latency.

@@ -2,8 +2,10 @@
 
 use searchbench_shared::artifacts::Class;
 use searchbench_shared::document::{Check, Problem};
-use searchbench_shared::scenario::{PhaseKind, Plan, RateLimits, Scenario};
+use searchbench_shared::scenario::{Phase, PhaseKind, Plan, RateLimits, Scenario};
+use searchbench_shared::{BadInput, refuse};
 
+use crate::kept::Kept;
 use crate::target_file::Target;
 
 /// The phases of which the target can ask at least one class of query.
@@ -58,6 +60,22 @@ pub(super) fn check_pace(scenario: &Scenario, plans: &[Plan], target: &Target, i
                 "rate_limits",
             ]));
         }
+    }
+    Ok(())
+}
+
+/// Refuses a kept load whose lab this target file cannot work, and changes of rights that its lab has no scenes for.
+pub(super) fn require_kept_lab(scenario: &Scenario, target: &Target, kept: &Kept) -> Result<(), BadInput> {
+    let now = target.file.abilities();
+    let then = kept.loaded.lab.as_ref().map(|lab| &lab.abilities);
+    if let Some(lost) = then.and_then(|then| then.difference(&now).next()) {
+        refuse!(
+            "`load` built its lab for the target's `{}`, which has changed; run `searchbench load` again",
+            lost.key()
+        );
+    }
+    if scenario.phases.values().any(Phase::changes_rights) && then != Some(&now) {
+        refuse!("`change_rights` needs the lab for this target, and the load lacks it; run `searchbench load` again");
     }
     Ok(())
 }

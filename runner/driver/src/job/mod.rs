@@ -9,10 +9,10 @@ use std::time::Duration;
 use anyhow::Result;
 use searchbench_history::{Command, Members, Mode, Profile, Record, Started, TargetSummary};
 use searchbench_shared::document::{Document, Problem};
-use searchbench_shared::scenario::{Plan, Scenario};
+use searchbench_shared::scenario::{Plan, RateLimits, Scenario};
 use searchbench_shared::{BadInput, refuse};
 
-use self::fit::{check_events, check_pace, supported_plans};
+use self::fit::{check_events, check_pace, require_kept_lab, supported_plans};
 use self::running_server::{require_safe, server_url};
 use crate::kept::{Kept, Shelf};
 use crate::postgres::Address;
@@ -99,6 +99,7 @@ impl Job {
         let kept = shelf.as_ref().filter(|_| command == Command::Replay).map(Shelf::read).transpose()?;
         if let Some(kept) = &kept {
             scenario.load = kept.method.clone();
+            require_kept_lab(&scenario, &target, kept)?;
         }
 
         let storage = storage(&given, &target, kept.as_ref())?;
@@ -149,6 +150,8 @@ impl Job {
             fault: None,
             has_database: self.has_database,
             not_supported: self.target.not_supported(),
+            abilities: self.target.file.abilities(),
+            lacks: self.target.file.access.lacks.clone(),
         };
         let phases = self.plans().iter().map(|plan| self.target.declare(plan)).collect();
         Record::new(self.command, self.scenario.clone(), target, self.profile.clone(), self.artifacts.clone(), phases)
@@ -172,6 +175,12 @@ impl Job {
     /// The time between two untimed requests of one user: that of a searcher in the fastest phase.
     pub fn pace(&self) -> Duration {
         self.plans().iter().map(Plan::interval).min().unwrap_or_default()
+    }
+
+    /// The time between two searches of a user of the lab: none, unless the server keeps a rate limit.
+    pub fn lab_pace(&self) -> Duration {
+        let limit = self.target.file.rate_limit.as_ref().filter(|_| self.scenario.rate_limits == RateLimits::Default);
+        limit.map_or(Duration::ZERO, |limit| Duration::from_secs_f64(60.0 / limit.per_minute))
     }
 
     /// The phases to replay.

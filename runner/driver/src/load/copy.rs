@@ -30,7 +30,7 @@ pub(super) async fn files<R: Row>(
     encoder: Encoder,
     streams: u32,
 ) -> Result<f64> {
-    let rows = files.iter().map(|file| artifacts.corpus.manifest.files[*file].rows).sum();
+    let rows = files.iter().map(|file| artifacts.rows(file)).sum();
     let progress = Progress::start(label, Some(rows));
     let encoder = Arc::new(encoder);
     let next = AtomicUsize::new(0);
@@ -64,7 +64,7 @@ async fn file<R: Row>(
         if encoder.takes_embeddings() {
             artifacts.embedded_messages(&name)?.try_for_each(send)
         } else {
-            table::batches::<R>(artifacts.corpus.open_file(&name)?, None)?.try_for_each(send)
+            table::batches::<R>(artifacts.folder_of(&name).open_file(&name)?, None)?.try_for_each(send)
         }
     });
     sink.send(HEADER.into()).await?;

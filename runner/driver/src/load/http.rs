@@ -138,10 +138,9 @@ impl Uploader<'_> {
 }
 
 fn live_messages(artifacts: &Artifacts, file: &str, has_embeddings: bool) -> Result<Vec<Embedded>> {
-    let embeddings: Vec<Embedding> =
-        if has_embeddings { artifacts.corpus.read(&embedding_file(file))? } else { vec![] };
+    let embeddings: Vec<Embedding> = if has_embeddings { artifacts.read(&embedding_file(file))? } else { vec![] };
     let mut vectors = embeddings.into_iter().map(|row| row.embedding);
-    let messages = artifacts.corpus.read::<Message>(file)?.into_iter().map(|message| (message, vectors.next().into()));
+    let messages = artifacts.read::<Message>(file)?.into_iter().map(|message| (message, vectors.next().into()));
     Ok(messages.filter(|(message, _)| !message.deleted).collect())
 }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use futures_util::future::OptionFuture;
 use searchbench_history::LoadTimes;
-use searchbench_shared::artifacts::{Artifacts, Message, SCRATCH_THREADS, THREADS, Thread};
+use searchbench_shared::artifacts::{Artifacts, Message, Thread};
 use searchbench_shared::scenario::{LoadMethod, Scenario};
 use searchbench_shared::timeline::{Micros, Offset};
 use tokio_postgres::Client;
@@ -143,7 +143,7 @@ impl Session<'_> {
         }
         if let Some(posts) = &tables.posts {
             let encoder = posts.bind(client, entities, threads, *offset).await?;
-            let files = [THREADS, SCRATCH_THREADS];
+            let files = artifacts.thread_files();
             times.posts = copy::files::<Thread>("loading posts", database, artifacts, &files, encoder, 1).await?;
         }
         let files = artifacts.message_files();

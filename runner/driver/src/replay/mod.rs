@@ -10,7 +10,9 @@ mod operator;
 mod pacer;
 mod phase;
 mod recorder;
+mod rights;
 mod staircase;
+mod switchboard;
 mod task;
 mod workflow;
 

@@ -12,7 +12,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::flight::{Flight, Landed};
 use super::operator::{Confirmed, Operator};
 use super::task::{CutOff, Task};
-use super::workflow;
+use super::{rights, workflow};
 use crate::answer_reader::Found;
 use crate::client::Answer;
 use crate::poll::Poll;
@@ -65,6 +65,7 @@ async fn carry_out(task: &mut Task<'_>) -> Result<Option<Confirmed>> {
         Operation::ReadThread => read_thread(task).await?,
         Operation::Workflow => workflow::run(task).await?,
         Operation::Health => health(task).await?,
+        Operation::ChangeRights => rights::change(task).await?,
         Operation::Search => unreachable!("the pacer sends a plain search itself"),
     }
     Ok(None)
@@ -120,9 +121,7 @@ async fn find(task: &mut Task<'_>, new: &Confirmed) -> Result<()> {
     let is_settled = |found: &Found| found.row.error.is_some() || found.row.hits_of(&ids) > 0;
     let last = poll.run(session, async || task.search(question.clone()).await, is_settled).await?.row;
     if last.error.is_some() {
-        task.row.error = last.error;
-        task.row.detail = last.detail;
-        task.row.finished_us = last.finished_us;
+        task.end_with(last);
     } else if last.hits_of(&ids) > 0 {
         task.row.searchable_us = Some(last.finished_us.saturating_sub(confirmed));
     }

@@ -10,7 +10,9 @@ use searchbench_shared::artifacts::{Class, Operation, Thread};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::Plan;
 
+use super::switchboard::Switchboard;
 use crate::answer_reader::AnswerReader;
+use crate::lab::LabSession;
 use crate::scratch_threads::ScratchThreads;
 use crate::session::Session;
 use crate::target_file::Scope;
@@ -47,6 +49,8 @@ pub(crate) struct Operator<'a> {
     pub(super) words: UniqueWords,
     pub(super) indexing_delay: Duration,
     pub(super) threads: Vec<Thread>,
+    /// The rights of the lab, if there is one.
+    pub(super) switchboard: Option<Switchboard<'a>>,
     confirmed: RefCell<VecDeque<Confirmed>>,
     /// By the request that created the message.
     writes: RefCell<BTreeMap<u32, LastWrite>>,
@@ -74,6 +78,7 @@ impl<'a> Operator<'a> {
             words,
             indexing_delay,
             threads: session.artifacts.threads()?,
+            switchboard: LabSession::open(session, &plan.name)?.map(Switchboard::new),
             confirmed: RefCell::default(),
             writes: RefCell::default(),
             next_spot_check: Cell::default(),

@@ -57,6 +57,20 @@ impl<'a> Task<'a> {
         Ok(reader.search(question.query, trip))
     }
 
+    /// Notes that the operation starts now, with steps in place of one request.
+    pub(super) fn begin_steps(&mut self) {
+        let now = self.flight.start.elapsed();
+        self.row.woke_us = now.saturating_sub(std::mem::take(&mut self.queued));
+        self.row.sent_us = Some(now);
+    }
+
+    /// Ends the operation when and how one of its searches ended.
+    pub(super) fn end_with(&mut self, search: Exchange) {
+        self.row.error = search.error;
+        self.row.detail = search.detail;
+        self.row.finished_us = search.finished_us;
+    }
+
     /// Sends on a task of its own, so that nothing on this thread can delay the times.
     pub(super) async fn send(&mut self, request: Rendered) -> Result<Trip> {
         let flight = self.flight.clone();

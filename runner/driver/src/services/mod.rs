@@ -165,6 +165,7 @@ impl<'a> Services<'a> {
             (url, _) => url.clone().context("there is no server")?,
         };
         Ok(Api {
+            closes_connections: false,
             base,
             headers: &job.target.file.headers,
             client,

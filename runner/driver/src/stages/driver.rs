@@ -16,6 +16,7 @@ use crate::job::Job;
 use crate::kept::Kept;
 use crate::postgres::Database;
 use crate::replay::reserve_files;
+use crate::rules::require_abilities;
 use crate::services::Services;
 use crate::session::Session;
 use crate::steps::Stepper;
@@ -79,15 +80,34 @@ impl<'a> Driver<'a> {
         let Job { scenario, kept, secrets, .. } = self.job;
         self.enter("generating")?;
         reserve_files(scenario.replay.max_in_flight)?;
-        let artifacts = Arc::new(generate::generate(scenario, &self.record.artifacts, self.interrupt)?);
+        let artifacts = Arc::new(self.generate()?);
+        let world = artifacts.world()?;
 
         self.enter("opening the database")?;
         let (database, settings) = self.services.open().await?.unzip();
         self.record.profile.postgres = settings;
-        let captures = kept.as_ref().map_or_else(fresh_captures, |kept| kept.loaded.captures.clone());
-        add_all_secrets(&captures, secrets);
-        let entities = Entities::new(artifacts.world()?, captures, self.services.scope()?);
+        let mut captures = kept.as_ref().map_or_else(fresh_captures, |kept| kept.loaded.captures.clone());
+        add_all_secrets(&mut captures, secrets);
+        let entities = Entities::new(world, captures, self.services.scope()?);
         Ok(Site { artifacts, database, entities })
+    }
+
+    /// The artifacts with the lab that the kept load has, or else with the one for this target.
+    fn generate(&self) -> Result<Artifacts> {
+        let Job { scenario, kept, target, .. } = self.job;
+        let root = &self.record.artifacts;
+        let artifacts = generate::generate(scenario, root, self.interrupt)?;
+        let abilities = match kept {
+            Some(kept) => kept.loaded.lab.as_ref().map(|lab| lab.abilities.clone()),
+            None => {
+                require_abilities(&artifacts.world()?, &target.file.abilities())?;
+                scenario.needs_lab().then(|| target.file.abilities())
+            }
+        };
+        match abilities {
+            Some(abilities) => searchbench_gen::add_lab(artifacts, scenario, root, &abilities),
+            None => Ok(artifacts),
+        }
     }
 
     /// A session with the loaded server as it is measured. The first call starts that, and renews the tokens.
@@ -134,7 +154,9 @@ impl<'a> Driver<'a> {
         }
         let outcome =
             self.services.recorder.writes(seed::renew(Stepper { api, secrets }, &target.file, entities)).await;
-        if let (Some(shelf), Some(kept)) = (shelf, kept) {
+        if let Some(shelf) = shelf
+            && let Some(kept) = kept
+        {
             let loaded = Loaded { captures: entities.captures().clone(), ..kept.loaded.clone() };
             shelf.replace(Some(&Kept { loaded, ..kept.clone() }))?;
         }

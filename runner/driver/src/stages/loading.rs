@@ -1,9 +1,9 @@
 //! The stages that fill an empty server, count what it then holds, and keep that for a replay.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use searchbench_history::Loaded;
+use searchbench_history::{LoadTimes, Loaded, LoadedLab};
 use searchbench_shared::scenario::RateLimits;
 use searchbench_shared::timeline::Offset;
 
@@ -15,9 +15,10 @@ use crate::load::{self, Loader, vectors};
 use crate::paced_users::PacedUsers;
 use crate::postgres::ownership::{self, EmptyAt};
 use crate::progress::Progress;
-use crate::seed;
+use crate::session::Session;
 use crate::steps::Stepper;
 use crate::untimed::counts;
+use crate::{rules, seed};
 
 impl<'a> Driver<'a> {
     /// Seeds and loads, and leaves the server stopped. For a replay, it takes up the load that was kept instead.
@@ -109,34 +110,32 @@ impl<'a> Driver<'a> {
         target.learn_ids(&site.artifacts, offset_ms, &site.entities.captures())?;
         seconds.seed = seeding.as_secs_f64();
         // The judge needs this for the first search, even if the run ends in an error soon after.
-        self.record.loaded =
-            Some(Loaded { offset_ms, captures: site.entities.public_captures(), seconds: seconds.clone() });
+        self.note_load(site, offset_ms, seconds.clone());
 
-        if is_upload || !target.file.seed.after_load.is_empty() {
-            let api = if is_upload { api } else { self.services.open_server(RateLimits::Raised).await? };
-            let settling = recorder.writes(self.settle(site, api, offset_ms)).await?.as_secs_f64();
+        let must_settle = is_upload || !target.file.seed.after_load.is_empty();
+        let has_item_rules = rules::has_item_rules(&site.entities.world, &site.artifacts);
+        if !must_settle && !has_item_rules {
+            return Ok(());
+        }
+        let api = if is_upload { api } else { self.services.open_server(RateLimits::Raised).await? };
+        let session = self.session_with(api, site, offset_ms);
+        recorder.writes(seed::renew(session.stepper(), &target.file, &site.entities)).await?;
+        if must_settle {
+            let settling = recorder.writes(settle(&session)).await?.as_secs_f64();
             seconds.indexes += settling;
             seconds.total += settling;
-            self.record.loaded = Some(Loaded { offset_ms, captures: site.entities.public_captures(), seconds });
         }
+        if has_item_rules {
+            seconds.seed += recorder.writes(rules::set_item_rules(&session)).await?.as_secs_f64();
+        }
+        self.note_load(site, offset_ms, seconds);
         Ok(())
     }
 
-    /// Lets the server finish indexing. Returns the time that it took.
-    async fn settle(&self, site: &Site, api: Api<'a>, offset: Offset) -> Result<Duration> {
-        let target = &self.job.target.file;
-        let start = Instant::now();
-        let progress = Progress::start("waiting for the index", None);
-        let session = self.session_with(api, site, offset);
-        seed::renew(session.stepper(), target, &site.entities).await?;
-        seed::run_once(session.stepper(), &target.seed.after_load, &site.entities).await?;
-        if let Some(http) = &target.load.http {
-            let patience = Duration::from_secs(http.searchable_timeout_s.into());
-            let mut users = PacedUsers::new(&session, Duration::ZERO);
-            users.first_search(Some(patience)).await.context("the first search failed")?;
-        }
-        progress.finish();
-        Ok(start.elapsed())
+    fn note_load(&mut self, site: &Site, offset_ms: Offset, seconds: LoadTimes) {
+        let lab = site.artifacts.lab_key();
+        let lab = lab.map(|key| LoadedLab { key: key.into(), abilities: self.job.target.file.abilities() });
+        self.record.loaded = Some(Loaded { offset_ms, captures: site.entities.public_captures(), seconds, lab });
     }
 
     /// Records the counts of the load. It starts the server only if that is to count too.
@@ -167,4 +166,17 @@ impl<'a> Driver<'a> {
         }))?;
         self.services.keep(&shelf.file())
     }
+}
+
+/// Lets the server finish indexing. Returns the time that it took.
+async fn settle(session: &Session<'_>) -> Result<Duration> {
+    let target = &session.target.file;
+    let progress = Progress::start("waiting for the index", None);
+    seed::run_once(session.stepper(), &target.seed.after_load, session.entities).await?;
+    if let Some(http) = &target.load.http {
+        let patience = Duration::from_secs(http.searchable_timeout_s.into());
+        let mut users = PacedUsers::new(session, Duration::ZERO);
+        users.first_search(Some(patience)).await.context("the first search failed")?;
+    }
+    Ok(progress.finish())
 }

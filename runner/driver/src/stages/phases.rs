@@ -9,6 +9,7 @@ use searchbench_shared::scenario::{Phase, Plan};
 
 use super::driver::Driver;
 use super::sideline::Sideline;
+use crate::lab;
 use crate::paced_users::PacedUsers;
 use crate::replay::{Operator, replay};
 use crate::sampling::{Sampler, activity};
@@ -24,6 +25,7 @@ impl Driver<'_> {
         session.check_settings()?;
         if self.record.command == Command::Replay {
             self.services.recorder.writes(session.mend_scratch()).await?;
+            self.services.recorder.writes(lab::mend(session)).await?;
         }
         Ok(())
     }
@@ -33,7 +35,17 @@ impl Driver<'_> {
         let keys = &self.job.scenario.phases[&plan.name];
         // The rows that appear during a phase that writes are recorded as the tool's.
         let recorder = self.services.recorder.clone();
-        recorder.writes_if(keys.writes(), self.replay_and_audit(session, plan, keys)).await
+        recorder.writes_if(keys.writes() || keys.changes_rights(), self.replay_and_audit(session, plan, keys)).await?;
+        if keys.changes_rights() {
+            recorder.writes(lab::mend(session)).await?;
+        }
+        Ok(())
+    }
+
+    /// Asks the cases of the lab, and follows each change of rights. A user lets `interval` pass between two searches.
+    pub async fn test_lab(&mut self, session: &Session<'_>, interval: Duration) -> Result<()> {
+        self.renew(&session.api, session.entities).await?;
+        self.services.recorder.writes(lab::test(session, interval)).await
     }
 
     /// Writes, edits, hides and deletes a message, and searches after each step. The rows are those of `phase`.

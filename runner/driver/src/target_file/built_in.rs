@@ -9,7 +9,7 @@ pub const MAIN_FILE: &str = "target.toml";
 /// Files by name, each with its text.
 pub type Files = &'static [(&'static str, &'static str)];
 
-const BUILT_IN: [(&str, Files); 4] = [
+const BUILT_IN: [(&str, Files); 6] = [
     (
         "reference",
         &[
@@ -20,6 +20,8 @@ const BUILT_IN: [(&str, Files); 4] = [
     ("synapse", &[(MAIN_FILE, include_str!("../../../targets/synapse/target.toml"))]),
     ("opensearch", &[(MAIN_FILE, include_str!("../../../targets/opensearch/target.toml"))]),
     ("meilisearch", &[(MAIN_FILE, include_str!("../../../targets/meilisearch/target.toml"))]),
+    ("gitea", &[(MAIN_FILE, include_str!("../../../targets/gitea/target.toml"))]),
+    ("redmine", &[(MAIN_FILE, include_str!("../../../targets/redmine/target.toml"))]),
 ];
 
 /// The files of a built-in target, its main file first.

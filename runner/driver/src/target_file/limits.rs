@@ -17,6 +17,9 @@ impl TargetFile {
                 step.batch.iter().try_for_each(|rows| within(&key, rows.get(), 1..=MAX_BATCH_ROWS))?;
             }
         }
+        for list in self.access.lists() {
+            total("steps", list.steps.len() as u64, 0..=MAX_STEPS, &[&list.ability.key()])?;
+        }
         for (name, search) in self.operations.searches() {
             within(&format!("operations.{name}.page_size"), search.page_size.get(), 1..=MAX_PAGE_SIZE)?;
         }

@@ -1,9 +1,11 @@
 //! The members that templates find in each entity of the world.
 
 /// The members that the artifacts give a space.
-pub(crate) const SPACE_MEMBERS: [&str; 2] = ["index", "name"];
+pub(crate) const SPACE_MEMBERS: [&str; 3] = ["index", "name", "access"];
+/// The members that the artifacts give a group or a tenant.
+pub(crate) const NAMED_MEMBERS: [&str; 2] = ["index", "name"];
 /// The members that the artifacts give a channel.
-pub(crate) const CHANNEL_MEMBERS: [&str; 4] = ["index", "name", "kind", "space_index"];
+pub(crate) const CHANNEL_MEMBERS: [&str; 5] = ["index", "name", "kind", "space_index", "access"];
 /// The members that the artifacts give a user.
 pub(crate) const USER_MEMBERS: [&str; 5] = ["index", "name", "email", "role", "locale"];
 /// The members of a thread. One without messages lacks the last two.

@@ -1,5 +1,6 @@
 //! A target says how to talk to one server. It holds no workload.
 
+mod access;
 mod built_in;
 mod columns;
 mod fingerprint;
@@ -25,9 +26,12 @@ mod tests;
 mod validate;
 mod vetting;
 
+pub(crate) use access::RULE;
 pub use built_in::{MAIN_FILE, built_in};
 pub(crate) use columns::{ColumnSpec, Entity, Field, Source};
-pub(crate) use members::{CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, POST_ID, PREFIX, SPACE_MEMBERS, USER_MEMBERS};
+pub(crate) use members::{
+    CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, NAMED_MEMBERS, POST_ID, PREFIX, SPACE_MEMBERS, USER_MEMBERS,
+};
 pub(crate) use model::{Copy, Database, Headers, Notifications, SearchIndex, Seed, Server, Sql, TargetFile, Uploads};
 pub(crate) use operations::{CreateMessage, ListMessages, ReadThread, Search};
 pub(crate) use page::Page;

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::access::Access;
 use super::columns::ColumnSpec;
 use super::operations::Operations;
 use super::selector::Selector;
@@ -35,6 +36,8 @@ pub(crate) struct TargetFile {
     pub(crate) seed: Seed,
     #[serde(default)]
     pub(crate) renew: Renew,
+    #[serde(default)]
+    pub(crate) access: Access,
     pub(crate) load: Load,
     #[serde(default)]
     pub(crate) checks: Checks,

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use searchbench_shared::document::{Check, Document, Problem, suggest};
 
+use super::access::AccessSteps;
 use super::functions::FUNCTIONS;
 use super::members::{
-    CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, PREFIX, SPACE_MEMBERS, THREAD_MEMBERS, USER_MEMBERS,
+    CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, NAMED_MEMBERS, PREFIX, SPACE_MEMBERS, THREAD_MEMBERS, USER_MEMBERS,
 };
 use super::model::{Sql, TargetFile};
 use super::request::Request;
@@ -70,6 +71,7 @@ pub(super) fn check(file: &TargetFile, document: &Document) -> Result<BTreeSet<S
     let world = walk.seeding(&everywhere.with("setup", [PREFIX]))?;
     walk.loading(&world)?;
     walk.operations(&world)?;
+    file.access.lists().try_for_each(|list| walk.access(list, &world))?;
     Ok(walk.used)
 }
 
@@ -156,6 +158,7 @@ impl<'a> Walk<'a> {
             "search_semantic" => user.with("query", SEMANTIC_MEMBERS),
             "next_page" => query.and(["cursor"]),
             "read_thread" => thread,
+            "read_message" => self.entity("author", &thread).with("message", MESSAGE_MEMBERS),
             "list_messages" => thread.and(["after_seq"]),
             "create_message" => thread.with("message", WRITTEN_MEMBERS),
             "create_post" => self.channel(user).with("message", WRITTEN_MEMBERS),
@@ -166,20 +169,52 @@ impl<'a> Walk<'a> {
         }
     }
 
+    fn access(&mut self, list: AccessSteps<'a>, names: &Names<'a>) -> Check {
+        let related = list.names.iter().fold(names.clone(), |names, name| self.entity(name, &names));
+        // These steps create their entity, so it has no captures yet.
+        let own = match list.subject {
+            "space" => related.with("space", SPACE_MEMBERS),
+            "channel" => related.with("channel", CHANNEL_MEMBERS),
+            "user" => self.user(&related),
+            name @ ("group" | "tenant") => related.with(name, NAMED_MEMBERS),
+            _ => related,
+        };
+        self.steps(&list.ability.key(), list.steps, list.subject, &own).map(drop)
+    }
+
+    /// `names` and an entity that has been seeded or loaded.
+    fn entity(&self, name: &'a str, names: &Names<'a>) -> Names<'a> {
+        let TargetFile { seed, access, .. } = self.file;
+        let members = match name {
+            "space" => [members(&SPACE_MEMBERS, &seed.space), members(&[], &access.tenant_space)].concat(),
+            "channel" | "origin" => [members(&CHANNEL_MEMBERS, &seed.channel), members(&[], &access.direct)].concat(),
+            "user" | "other" | "author" => {
+                [members(&USER_MEMBERS, &seed.user), members(&[], &access.tenant_user)].concat()
+            }
+            "group" | "parent" => members(&NAMED_MEMBERS, &access.group),
+            "tenant" => members(&NAMED_MEMBERS, &access.tenant),
+            "thread" => THREAD_MEMBERS.into(),
+            "message" => MESSAGE_MEMBERS.into(),
+            "note" => vec!["content"],
+            _ => unreachable!("there is no entity `{name}`"),
+        };
+        names.with(name, members)
+    }
+
     fn space(&self, names: &Names<'a>) -> Names<'a> {
-        names.with("space", members(&SPACE_MEMBERS, &self.file.seed.space))
+        self.entity("space", names)
     }
 
     fn channel(&self, names: &Names<'a>) -> Names<'a> {
-        self.space(names).with("channel", members(&CHANNEL_MEMBERS, &self.file.seed.channel))
+        self.entity("channel", &self.space(names))
     }
 
     fn thread(&self, names: &Names<'a>) -> Names<'a> {
-        self.channel(names).with("thread", THREAD_MEMBERS)
+        self.entity("thread", &self.channel(names))
     }
 
     fn user(&self, names: &Names<'a>) -> Names<'a> {
-        names.with("user", members(&USER_MEMBERS, &self.file.seed.user))
+        self.entity("user", names)
     }
 
     fn grant(&self, names: &Names<'a>) -> Names<'a> {

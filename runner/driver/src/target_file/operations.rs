@@ -25,6 +25,8 @@ pub(crate) struct Operations {
     pub(crate) search_semantic: Option<Search>,
     pub(crate) read_thread: Option<ReadThread>,
     pub(crate) list_messages: Option<ListMessages>,
+    /// Reads the loaded `message` with its text, so that `doctor` can tell who may.
+    pub(crate) read_message: Option<Request>,
     pub(crate) create_message: Option<CreateMessage>,
     pub(crate) create_post: Option<CreatePost>,
     /// Gives `message.id` the text `message.content`.
@@ -58,6 +60,7 @@ impl Operations {
             ("next_page", self.next_page.as_ref()),
             ("read_thread", self.read_thread.as_ref().map(|operation| &operation.request)),
             ("list_messages", self.list_messages.as_ref().map(|operation| &operation.request)),
+            ("read_message", self.read_message.as_ref()),
             ("create_message", self.create_message.as_ref().map(|operation| &operation.request)),
             ("create_post", self.create_post.as_ref().map(|operation| &operation.request)),
             ("edit_message", self.edit_message.as_ref()),

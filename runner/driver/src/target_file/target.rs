@@ -12,6 +12,7 @@ use searchbench_shared::artifacts::{Artifacts, Class, Operation, VOCABULARY};
 use searchbench_shared::document::{Assignment, Document, Keys, Problem, editor_schema};
 use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::MessageIndex;
+use searchbench_shared::rights::RightsChange;
 use searchbench_shared::scenario::{PhaseKind, Plan};
 use searchbench_shared::timeline::Offset;
 use searchbench_shared::{BadInput, refuse};
@@ -181,6 +182,21 @@ impl Target {
         Duration::from_secs_f64(own_s.max(self.file.operations.search.indexing_delay_s))
     }
 
+    /// The time after which a change must show in every search.
+    pub(crate) fn longest_indexing_delay(&self) -> Duration {
+        Class::ALL.iter().map(|class| self.indexing_delay(*class)).max().unwrap_or_default()
+    }
+
+    /// Whether it can read one message as a user.
+    pub fn can_read_message(&self) -> bool {
+        self.file.operations.read_message.is_some()
+    }
+
+    /// The error for a mistake in the steps of this key.
+    pub fn blame(&self, key: String, message: String) -> BadInput {
+        self.document.blame(Problem::new(key, message))
+    }
+
     /// What it declares of the requests of a phase.
     pub(crate) fn declare(&self, plan: &Plan) -> PhaseRecord {
         let declared = |&class| {
@@ -230,6 +246,10 @@ impl Target {
             Operation::ReadThread => operations.read_thread.is_some(),
             Operation::Workflow => !operations.workflow.is_empty() && finds_words,
             Operation::Health => operations.health.is_some(),
+            Operation::ChangeRights => {
+                let abilities = self.file.abilities();
+                finds_words && RightsChange::ALL.iter().any(|change| change.first_missing(&abilities).is_none())
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 
 use searchbench_shared::artifacts::Query;
 use searchbench_shared::document::{Check, Problem, require};
+use searchbench_shared::rights::{Abilities, Ability, AccessPattern};
 use searchbench_shared::scenario::check_name;
 
 use super::identity::HitIds;
@@ -39,6 +40,7 @@ impl TargetFile {
         self.validate_sizes()?;
         self.validate_steps()?;
         self.validate_operations()?;
+        self.validate_lacks()?;
         self.validate_load()
     }
 
@@ -118,6 +120,12 @@ impl TargetFile {
                 validate_step(&format!("{list}[{at}]"), step, place)?;
             }
         }
+        for list in self.access.lists() {
+            let place = Place { has_user: list.has_user(), is_grant: list.is_for_space(), ..Place::default() };
+            for (at, step) in list.steps.iter().enumerate() {
+                validate_step(&format!("{}[{at}]", list.ability.key()), step, place)?;
+            }
+        }
         if let Some(empty) = &self.empty {
             validate_step("empty", empty, Place::default())?;
             let can_fail = empty.expect.is_some() || !empty.status.is_empty();
@@ -126,6 +134,29 @@ impl TargetFile {
         let Some(count) = &self.checks.served_count else { return Ok(()) };
         validate_step("checks.served_count", count, Place::default())?;
         require(count.gives().any(|name| name == "count"), "checks.served_count", "capture the number as `count`")
+    }
+
+    /// A pattern that the file sets up is tested, so it cannot also be declared absent.
+    fn validate_lacks(&self) -> Check {
+        let abilities = self.abilities();
+        let mut lacking = self.access.lacks.iter().filter(|pattern| **pattern != AccessPattern::Role);
+        match lacking.find(|pattern| pattern.first_missing(&abilities).is_none()) {
+            Some(pattern) => {
+                Err(Problem::new("access.lacks", format!("the file has the steps for `{pattern}`; remove it here")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// What the file can do about rights.
+    pub(crate) fn abilities(&self) -> Abilities {
+        let given = self.access.lists().filter(|list| !list.steps.is_empty()).map(|list| list.ability);
+        let searches = self.operations.searches().map(|(_, search)| &search.request);
+        let mut templates = searches.chain(&self.operations.read_message).flat_map(|request| request.parts(""));
+        let needs_user =
+            templates.any(|(_, written)| written.names.iter().any(|name| name.split('.').next() == Some("user")));
+        let others = [(Ability::Revoke, !self.operations.revoke.is_empty()), (Ability::Anonymous, !needs_user)];
+        given.chain(others.into_iter().filter_map(|(ability, is_there)| is_there.then_some(ability))).collect()
     }
 
     fn validate_operations(&self) -> Check {
@@ -270,7 +301,11 @@ fn validate_step(key: &str, step: &Step, place: Place) -> Check {
     require(step.server.is_none() || place.is_timed, within("server"), "only a workflow can reach another server")?;
     let has_actor = step.actor != Actor::User || place.has_user;
     require(has_actor, within("as"), "there is no user in this scope; use `owner` or `anonymous`")?;
-    require(!step.each_channel || place.is_grant, within("each_channel"), "this is for grants and revocations")?;
+    require(
+        !step.each_channel || place.is_grant,
+        within("each_channel"),
+        "this is for the steps that give or take a whole space",
+    )?;
     require(step.status.iter().all(|code| (100..600).contains(code)), within("status"), "list HTTP statuses")?;
     require(step.batch.is_none() || !step.lines.is_empty(), within("batch"), "say in `lines` what a row adds")?;
     require(step.lines.is_empty() || place.takes_lines, within("lines"), "only the first step of a load has lines")?;

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use searchbench_history::{Change, Deadline, Exchange, Members, Occasion, Seen, Written};
 use searchbench_shared::artifacts::{
-    Class, Embedding, Grant, Message, Role, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread, embedding_file,
+    Class, Embedding, Grant, Message, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread, embedding_file,
 };
 use searchbench_shared::index::UserIndex;
+use searchbench_shared::rights::RightsChange;
 use searchbench_shared::scenario::PhaseKind;
 
 use super::counts::LOAD;
@@ -18,7 +19,7 @@ use crate::paced_users::PacedUsers;
 use crate::poll::Poll;
 use crate::progress::Progress;
 use crate::question::Question;
-use crate::seed::change_grant;
+use crate::rules::Ruler;
 use crate::session::Session;
 use crate::target_file::{CreateMessage, Request, Scope, Step};
 use crate::unique_words::UniqueWords;
@@ -61,9 +62,7 @@ impl Session<'_> {
     pub(crate) async fn mend_scratch(&self) -> Result<()> {
         let file = &self.target.file;
         let grant @ &Grant { user_index, space_index, .. } = self.reader_grant();
-        if file.operations.revoke.is_empty()
-            || change_grant(self.stepper(), &file.seed.grant, grant, self.entities).await.is_err()
-        {
+        if file.operations.revoke.is_empty() || Ruler::of(self).change_grant(&file.seed.grant, grant).await.is_err() {
             return Ok(());
         }
         self.observe(LOAD, Seen::Grant { user_index, space_index, is_held: true })
@@ -72,8 +71,8 @@ impl Session<'_> {
     /// The grant of the scratch user who searches for what the first one writes.
     fn reader_grant(&self) -> &Grant {
         let world = &self.entities.world;
-        let is_scratch = |grant: &&Grant| world.users[grant.user_index.at()].role == Role::Scratch;
-        world.grants.iter().rfind(is_scratch).expect("every world has scratch users")
+        let scratch = world.scratch_channel().space_index;
+        world.grants.iter().rfind(|grant| grant.space_index == scratch).expect("every world has scratch users")
     }
 }
 
@@ -114,11 +113,7 @@ impl Steps<'_, '_> {
         let operations = &session.target.file.operations;
         let words = UniqueWords::new();
         let [kept, old, new] = [0, 1, 2].map(|nth| words.word(nth));
-        self.message = words.message(0, &format!("{text} {old}"));
-        let answer = self.write(&create.request, self.reader).await?.json_or_null();
-        self.message.extend(create.members(&answer, &self.message["client_msg_id"]));
-        self.observe_write(Written::Message)?;
-        require!(self.message.contains_key("id"), "the answer for a new message has no id");
+        self.create(create, words.message(0, &format!("{text} {old}"))).await?;
         // A message that is never found would pass every later step that expects nothing.
         if !self.follow(self.reader, &old, Change::Created).await? {
             return Ok(());
@@ -142,10 +137,47 @@ impl Steps<'_, '_> {
             self.observe_write(Written::Deletion)?;
             self.follow(self.writer, &kept, Change::Deleted).await?;
         }
+
+        if !operations.revoke.is_empty() {
+            self.while_revoked(async |steps| steps.write_and_ask(create, text).await).await?;
+        }
         Ok(())
     }
 
-    /// Takes the reader's only grant, searches in every way, and gives it back whatever comes of that.
+    async fn create(&mut self, create: &CreateMessage, message: Members) -> Result<()> {
+        self.message = message;
+        let answer = self.write(&create.request, self.reader).await?.json_or_null();
+        self.message.extend(create.members(&answer, &self.message["client_msg_id"]));
+        self.observe_write(Written::Message)?;
+        require!(self.message.contains_key("id"), "the answer for a new message has no id");
+        Ok(())
+    }
+
+    /// Writes a further message. The reader, who has lost their grant, asks for it as soon as its writer finds it.
+    async fn write_and_ask(&mut self, create: &CreateMessage, text: &str) -> Result<()> {
+        let session = self.users.session;
+        let words = UniqueWords::new();
+        self.create(create, words.message(0, text)).await?;
+        self.follow(self.writer, &words.word(0), Change::Created).await?;
+        let question = Question::of_text(self.reader, Class::OneWord, &words.word(0));
+        let found = self.users.search(self.phase, self.start, &question).await?;
+        let occasion = Occasion::AfterLoss { change: RightsChange::Revoke, ids: session.ids_of(&self.message) };
+        Poll::once(occasion).record(session, &found)?;
+        require!(found.row.error.is_none(), "a search failed: {}", found.row.detail.unwrap_or_default());
+        Ok(())
+    }
+
+    /// Takes the reader's only grant, does `work`, and gives the grant back whatever comes of that.
+    async fn while_revoked(&mut self, work: impl AsyncFnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let file = &self.users.session.target.file;
+        let worked = match self.change_grant(&file.operations.revoke, false).await.context("operations.revoke") {
+            Ok(()) => work(self).await,
+            failed => failed,
+        };
+        worked.and(self.change_grant(&file.seed.grant, true).await)
+    }
+
+    /// Searches in every way, before the reader's grant is revoked and afterwards.
     async fn revoke_and_restore(&mut self, word: &str) -> Result<()> {
         let session = self.users.session;
         // A server that remembers rights or answers has to see each search before the change.
@@ -154,14 +186,11 @@ impl Steps<'_, '_> {
             Poll::once(Occasion::Priming).record(session, &found)?;
             require!(found.answer.is_some(), "{}", found.row.detail.unwrap_or_default());
         }
-        let revoked = self.revoke_and_search(word).await;
-        let restored = self.change_grant(&session.target.file.seed.grant, true).await;
-        revoked.and(restored)
+        self.while_revoked(async |steps| steps.search_in_every_way(word).await).await
     }
 
-    async fn revoke_and_search(&mut self, word: &str) -> Result<()> {
+    async fn search_in_every_way(&mut self, word: &str) -> Result<()> {
         let session = self.users.session;
-        self.change_grant(&session.target.file.operations.revoke, false).await.context("operations.revoke")?;
         let is_empty = |row: &Exchange| row.hits.is_empty();
         let question = Question::of_text(self.reader, Class::OneWord, word);
         let last = self.poll(&question, Change::Revoked, session.ids_of(&self.message), is_empty).await?;
@@ -178,7 +207,7 @@ impl Steps<'_, '_> {
         let session = self.users.session;
         let grant @ &Grant { user_index, space_index, .. } = session.reader_grant();
         self.users.wait_for(user_index).await;
-        change_grant(session.stepper(), steps, grant, session.entities).await?;
+        Ruler::of(session).change_grant(steps, grant).await?;
         self.changed = self.start.elapsed();
         session.observe(self.phase, Seen::Grant { user_index, space_index, is_held })
     }

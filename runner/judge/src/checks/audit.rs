@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use searchbench_history::{Exchange, Listed, Matching, Occasion, Search, Seen, Write, Written};
+use searchbench_history::{Exchange, Listed, Matching, Occasion, Search, Seen, Write, Written, is_among};
 
 use crate::check::{Check, Context};
 use crate::finding::Findings;
@@ -89,7 +89,7 @@ impl Audit {
 
         // Where matching is loose, another hit may be a near miss.
         let is_exact = context.phase.matching() == Matching::Exact;
-        let is_copy = |hit: &String| is_exact || ids.iter().any(|id| id.eq_ignore_ascii_case(hit));
+        let is_copy = |hit: &String| is_exact || is_among(hit, &ids);
         let copies = answer.hits.into_iter().filter(is_copy).map(|id| Copy { id, is_edited: word_of != created_by });
         let copies = Vec::from_iter(copies);
         // The search for an edit's word comes second, and counts if it finds anything.

@@ -1,7 +1,7 @@
 //! Search follows each write and each change of rights within the indexing delay.
 
 use anyhow::Result;
-use searchbench_history::{Change, Occasion, Search, Seen};
+use searchbench_history::{Change, Occasion, Search, Seen, is_among};
 use searchbench_shared::rights::Rights;
 
 use crate::check::{Check, Context};
@@ -39,7 +39,7 @@ impl Changes {
         }
         if *change == Change::Revoked {
             // Any other hit is a leak, and no false one.
-            answer.hits.retain(|hit| ids.iter().any(|id| id.eq_ignore_ascii_case(hit)));
+            answer.hits.retain(|hit| is_among(hit, ids));
         }
         if !ids.is_empty() {
             Expectation { ids, change: *change }.hold(search, &answer, context, findings);

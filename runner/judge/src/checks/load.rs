@@ -14,7 +14,7 @@ pub(super) struct Load;
 impl Check for Load {
     fn observation(&mut self, seen: &Seen, context: &Context, findings: &mut Findings) -> Result<()> {
         let detail = match seen {
-            Seen::Count { of, count } => miscount(*of, *count, context.oracle.corpus_threads()),
+            Seen::Count { of, count } => miscount(*of, *count, &context.oracle.counted_threads()),
             Seen::Search(search) => unsearchable(search, context.oracle)?,
             _ => None,
         };
@@ -25,7 +25,7 @@ impl Check for Load {
     }
 }
 
-fn miscount(of: Counted, found: i64, threads: &[Thread]) -> Option<String> {
+fn miscount(of: Counted, found: i64, threads: &[&Thread]) -> Option<String> {
     let all: i64 = threads.iter().map(|thread| i64::from(thread.last_message_seq)).sum();
     let live: i64 = threads.iter().map(|thread| i64::from(thread.message_count)).sum();
     Some(match of {

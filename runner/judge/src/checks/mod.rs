@@ -1,14 +1,18 @@
 //! The checks, one to a file.
 
+mod after_loss;
 mod audit;
 mod changes;
+mod changing_rights;
 mod completeness;
 mod continuation;
 mod failures;
 mod gauges;
 mod load;
+mod mapping;
 mod new_messages;
 mod no_match;
+mod patterns;
 mod precision;
 mod probe_members;
 mod probe_timing;
@@ -36,6 +40,10 @@ pub(crate) fn all() -> Vec<Box<dyn Check>> {
         Box::<recall::Recall>::default(),
         Box::<new_messages::NewMessages>::default(),
         Box::<changes::Changes>::default(),
+        Box::<patterns::Patterns>::default(),
+        Box::<changing_rights::ChangingRights>::default(),
+        Box::<after_loss::AfterLoss>::default(),
+        Box::<mapping::Mapping>::default(),
         Box::<audit::Audit>::default(),
         Box::<recovery::Recovery>::default(),
         Box::<gauges::Samples>::default(),

@@ -8,7 +8,7 @@ use searchbench_shared::artifacts::Operation;
 
 use crate::check::{Check, Conclusions, Context, Phase};
 use crate::finding::{Findings, Kind};
-use crate::metrics::{Metric, quantile, samples_needed};
+use crate::metrics::Metric;
 use crate::oracle::Oracle;
 use crate::written_message::Sighting;
 
@@ -49,11 +49,7 @@ impl Check for NewMessages {
         let mut rising = self.searchable.clone();
         rising.sort_unstable();
         for percent in [50, 95] {
-            let metric = Metric {
-                value: quantile(&rising, percent, 100).map(|time| time.as_micros() as f64 / 1e3),
-                samples: Some(rising.len() as u64),
-                needs: samples_needed(percent, phase.scenario.replay.min_tail_samples),
-            };
+            let metric = Metric::percentile(&rising, percent, phase.scenario.replay.min_tail_samples);
             conclusions.measure(phase, &format!("searchable_p{percent}_ms"), metric);
         }
         Ok(())

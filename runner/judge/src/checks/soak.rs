@@ -14,7 +14,7 @@ impl Check for Soak {
         let name = &context.phase.name;
         match *seen {
             Seen::Logged { ref detail, lines } => {
-                let example = Example { request: None, detail: detail.clone() };
+                let example = Example { request: None, detail: detail.clone(), why: None };
                 findings.count(Kind::LoggedError, name, lines, std::iter::repeat_n(example, lines as usize));
             }
             Seen::Count { of: Counted::ServerProcesses, count: 0 } => {

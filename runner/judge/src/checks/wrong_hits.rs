@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use searchbench_history::{Declared, Exchange, Matching, Occasion, Seen};
+use searchbench_shared::rights::Explanation;
 
 use crate::check::{Answer, Check, Conclusions, Context, Phase};
-use crate::finding::{Findings, Kind, some_hits};
+use crate::finding::{Example, Findings, Kind, some_hits};
 use crate::oracle::{Hit, Oracle, Standing};
 use crate::schedule::Truth;
 
@@ -41,7 +42,7 @@ impl Check for WrongHits {
             self.waiting.push(Waiting { row: row.clone(), ids: ids.into(), hits: hits.into(), declared });
             self.waiting_hits += ids.len();
         } else {
-            report(answer, context.oracle, findings);
+            report(answer, context.oracle, findings)?;
         }
         Ok(())
     }
@@ -49,6 +50,10 @@ impl Check for WrongHits {
     /// Any search is held to the rights. Other checks know which message a scratch user's search should find.
     fn observation(&mut self, seen: &Seen, context: &Context, findings: &mut Findings) -> Result<()> {
         let Seen::Search(search) = seen else { return Ok(()) };
+        // The checks of the lab know which rights hold for its searches.
+        if matches!(search.occasion, Occasion::Case { .. } | Occasion::Switch { .. }) {
+            return Ok(());
+        }
         let row = &search.request;
         let hits = context.oracle.hits_of_unscheduled(row)?;
         for (kind, detail) in wrong(&row.hits, &hits, 0, Matching::Loose) {
@@ -58,7 +63,10 @@ impl Check for WrongHits {
                     let detail = format!("the first search, for `{}` as {user}, has {detail}", row.query);
                     findings.failed(kind, &row.phase, detail);
                 }
-                (Occasion::Trial, _) | (_, Kind::Leak) => findings.wrong(kind, &row.phase, context.asked(row), detail),
+                (Occasion::Trial, _) | (_, Kind::Leak) => {
+                    let why = explanation(kind, row, &row.hits, &hits, context.oracle, findings)?;
+                    findings.add(kind, &row.phase, Example { request: Some(context.asked(row)), detail, why });
+                }
                 _ => {}
             }
         }
@@ -71,15 +79,35 @@ impl Check for WrongHits {
             let mut hits = hits.clone();
             oracle.recognise_written(row.searcher_index, ids, &mut hits);
             let answer = Answer { row, ids, hits: &hits, truth: &Truth::default(), declared: *declared };
-            report(&answer, oracle, &mut conclusions.findings);
+            report(&answer, oracle, &mut conclusions.findings)?;
         }
         Ok(())
     }
 }
 
-fn report(answer: &Answer, oracle: &Oracle, findings: &mut Findings) {
-    for (kind, detail) in wrong(answer.ids, answer.hits, answer.earlier(), answer.declared.matching) {
-        answer.report(kind, detail, oracle, findings);
+fn report(answer: &Answer, oracle: &Oracle, findings: &mut Findings) -> Result<()> {
+    let Answer { row, ids, hits, declared, .. } = *answer;
+    let earlier = answer.earlier();
+    for (kind, detail) in wrong(ids, hits, earlier, declared.matching) {
+        let why = explanation(kind, row, &ids[earlier..], &hits[earlier..], oracle, findings)?;
+        findings.add(kind, &row.phase, Example { why, ..answer.example(detail, oracle) });
+    }
+    Ok(())
+}
+
+/// For a leak that is kept as an example: why its first hidden hit is one.
+fn explanation(
+    kind: Kind,
+    row: &Exchange,
+    ids: &[String],
+    hits: &[Hit],
+    oracle: &Oracle,
+    findings: &Findings,
+) -> Result<Option<Explanation>> {
+    let hidden = hits.iter().position(|hit| hit.standing == Standing::Hidden);
+    match hidden.filter(|_| kind == Kind::Leak && findings.has_room(kind, &row.phase)) {
+        Some(at) => oracle.explain(row.searcher_index, &ids[at]),
+        None => Ok(None),
     }
 }
 

@@ -1,8 +1,12 @@
 //! Every number of a run, under the dotted name that budgets and reports share.
 
+use std::time::Duration;
+
 use indexmap::IndexMap;
 use searchbench_history::{LoadTimes, RewriteTimes, Sizes, VectorCosts};
 use searchbench_shared::scenario::Scenario;
+
+use super::series::{quantile, samples_needed};
 
 /// One number.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,6 +23,15 @@ impl Metric {
     /// A figure that does not come from requests.
     pub(crate) fn plain(value: Option<f64>) -> Self {
         Self { value, samples: None, needs: 0 }
+    }
+
+    /// A percentile of `rising` times, in milliseconds.
+    pub(crate) fn percentile(rising: &[Duration], percent: usize, min_tail_samples: u32) -> Self {
+        Self {
+            value: quantile(rising, percent, 100).map(|time| time.as_micros() as f64 / 1e3),
+            samples: Some(rising.len() as u64),
+            needs: samples_needed(percent, min_tail_samples),
+        }
     }
 
     /// A figure of so many answers, of which a budget needs one.

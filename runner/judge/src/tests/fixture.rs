@@ -54,7 +54,7 @@ impl Fixture {
         let root = tempfile::tempdir().unwrap();
         let scenario = Scenario::open("smoke", &sets).unwrap().0;
         let artifacts = searchbench_gen::generate(&scenario, root.path(), &Unwatched).unwrap();
-        let loaded = Loaded { offset_ms: OFFSET, captures: Default::default(), seconds: Default::default() };
+        let loaded = Loaded { offset_ms: OFFSET, captures: Default::default(), seconds: Default::default(), lab: None };
         let mut record = written::record(scenario, PAGE_SIZE, matching);
         record.artifacts = root.path().into();
         let oracle = Oracle::open(&record, &loaded).unwrap();

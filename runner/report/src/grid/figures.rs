@@ -36,7 +36,15 @@ pub(crate) fn headlines(results: &Results) -> Grid {
             ".vector_index_seconds",
             ".vector_index_bytes",
         ];
-        let of_mix = [".held_rate", ".missed_rate", ".health_notice_s", ".recovered_s", ".searchable_p95_ms"];
+        let of_mix = [
+            ".held_rate",
+            ".missed_rate",
+            ".health_notice_s",
+            ".recovered_s",
+            ".searchable_p95_ms",
+            ".rights_changes",
+            ".rights_shown_max_ms",
+        ];
         totals.contains(&name)
             || endings.iter().chain(&of_mix).any(|ending| name.ends_with(ending))
             || is_ranking(results, name)

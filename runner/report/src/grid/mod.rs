@@ -1,5 +1,6 @@
 //! The tables that the terminal, Markdown and HTML share. Their text is not escaped yet.
 
+pub(super) mod access;
 pub(super) mod costs;
 pub(super) mod figures;
 pub(super) mod gate;

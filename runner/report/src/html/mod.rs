@@ -55,6 +55,8 @@ pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
         "notes": results.notes,
         "particulars": sentences::particulars(results),
         "summary": sentences::settings(results),
+        "matrix": grid::access::matrix(&results.access),
+        "rights_changes": grid::access::changes(&results.access),
         "budgets": gate::budgets(results),
         "findings": results.findings,
         "changes": gate::changes(results),

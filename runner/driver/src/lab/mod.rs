@@ -1,0 +1,11 @@
+//! Asks the cases of the lab, and follows each change of rights through every search.
+
+mod asker;
+mod cases;
+mod changes;
+mod reads;
+mod session;
+mod stage;
+
+pub(crate) use session::LabSession;
+pub(crate) use stage::{mend, test};

@@ -1,0 +1,52 @@
+//! In a trial of a target: asks the server itself who may read each item, apart from any search.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use searchbench_history::{ItemRead, Seen};
+use searchbench_shared::artifacts::Message;
+use searchbench_shared::index::UserIndex;
+
+use super::asker::Asker;
+use crate::mismatch::require;
+use crate::paced_users::PacedUsers;
+
+impl Asker<'_> {
+    /// Has each reader read each item of their scene.
+    pub(super) async fn read_exhibits(&self) -> Result<()> {
+        let lab = self.lab.lab;
+        for reader in &lab.readers {
+            let own = lab.exhibits.iter().filter(|exhibit| exhibit.pattern == reader.pattern);
+            for message in own.filter_map(|exhibit| lab.message(exhibit.message_index)) {
+                self.read_item(reader.user_index, message).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn read_item(&self, user_index: UserIndex, message: &Message) -> Result<()> {
+        let session = self.lab.session;
+        let request = session.target.file.operations.read_message.as_ref();
+        let Some(request) = request.filter(|_| session.api.trace.is_some()) else { return Ok(()) };
+        let mut users = PacedUsers::new(session, Duration::ZERO);
+        let answer = users.send_in_turn(user_index, request, self.lab.scope_of(message)?).await?;
+        let status = answer.status;
+        require!(!status.is_server_error() && status.as_u16() != 429, "{} answered {status}", answer.line);
+
+        let body = String::from_utf8_lossy(&answer.body);
+        let shows = |text: &str| status.is_success() && canary(text).is_some_and(|canary| body.contains(canary));
+        let mut notes = self.lab.lab.notes.iter().filter(|note| note.message_index == message.message_index);
+        let read = ItemRead {
+            user_index,
+            message_index: message.message_index,
+            shows_text: shows(&message.content),
+            shows_note: notes.any(|note| shows(&note.content)),
+        };
+        session.observe(self.lab.phase, Seen::ItemRead(read))
+    }
+}
+
+/// The word of a text of the lab that no other text has.
+fn canary(text: &str) -> Option<&str> {
+    text.trim_end_matches('.').rsplit(' ').next()
+}

@@ -1,0 +1,53 @@
+//! Text that is written after a right was lost is never found by who lost it, whatever the indexing delay.
+
+use anyhow::Result;
+use searchbench_history::{LAB, Occasion, Search, Seen};
+use searchbench_shared::rights::{Explanation, Place, RightsChange};
+
+use crate::check::{Check, Context};
+use crate::finding::{Example, Findings, Kind, Topic};
+use crate::lab_rights::State;
+
+const LEAK: &str = "a word is found that was written after this user lost the right to read it";
+
+#[derive(Default)]
+pub(super) struct AfterLoss;
+
+impl Check for AfterLoss {
+    fn observation(&mut self, seen: &Seen, context: &Context, findings: &mut Findings) -> Result<()> {
+        let Seen::Search(search) = seen else { return Ok(()) };
+        match &search.occasion {
+            Occasion::Rewritten { change } => require_found(search, *change, context, findings),
+            Occasion::AfterLoss { change, ids } if search.request.hits_of(ids) > 0 => {
+                report_leak(search, *change, context, findings)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A word that nobody finds would pass without being hidden.
+fn require_found(search: &Search, change: RightsChange, context: &Context, findings: &mut Findings) -> Result<()> {
+    let row = &search.request;
+    let id = context.oracle.id_in_lab(row.class, context.oracle.switch(change)?.message_index);
+    if search.is_overdue() && row.error.is_none() && row.hits_of(&[id]) == 0 {
+        let detail = "a word that `access.rewrite` put in is not found by its author".into();
+        let example = Example { request: Some(context.asked(row)), detail, why: None };
+        findings.add_about(Kind::Stale, &context.phase.name, Topic::of_change(change), example);
+    }
+    Ok(())
+}
+
+fn report_leak(search: &Search, change: RightsChange, context: &Context, findings: &mut Findings) -> Result<()> {
+    let request = context.asked(&search.request);
+    if context.phase.name != LAB {
+        findings.wrong(Kind::Leak, &context.phase.name, request, LEAK.into());
+        return Ok(());
+    }
+    let switch = context.oracle.switch(change)?;
+    let State { world, rights } = context.oracle.lab_state(Some(switch))?;
+    let why = Explanation::new(world, rights, switch.user_index, Place::of(context.oracle.lab()?.item_of(switch)));
+    let example = Example { request: Some(request), detail: LEAK.into(), why: Some(why) };
+    findings.add_about(Kind::Leak, LAB, Topic::of_change(change), example);
+    Ok(())
+}

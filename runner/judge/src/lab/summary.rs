@@ -1,0 +1,118 @@
+//! Which access patterns and changes of rights held, failed, or were not put to the test.
+
+use schemars::JsonSchema;
+use searchbench_history::{Command, Record};
+use searchbench_shared::rights::{Abilities, Ability, AccessPattern, RightsChange};
+use serde::{Deserialize, Serialize};
+
+use super::tally::{LabTally, ReaderRow};
+use crate::finding::Finding;
+
+/// What became of a pattern or a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum AccessOutcome {
+    /// It was tested, and no answer was wrong.
+    Held,
+    /// A finding names it.
+    Failed,
+    /// The run says nothing about it.
+    #[strum(serialize = "not tested")]
+    NotTested,
+    /// The target declares that the application does not have it.
+    Lacking,
+}
+
+/// What became of one access pattern.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PatternRow {
+    /// The pattern.
+    pub pattern: AccessPattern,
+    /// What became of it.
+    pub outcome: AccessOutcome,
+    /// Why it was not tested.
+    pub cause: Option<String>,
+}
+
+/// What became of one change of rights.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ChangeRow {
+    /// The change.
+    pub change: RightsChange,
+    /// What became of it.
+    pub outcome: AccessOutcome,
+    /// Why it was not tested.
+    pub cause: Option<String>,
+}
+
+/// What a run shows of access rights. It is empty for a load.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Access {
+    /// Every access pattern.
+    pub patterns: Vec<PatternRow>,
+    /// Every change of rights.
+    pub changes: Vec<ChangeRow>,
+    /// What each reader of the lab saw.
+    pub readers: Vec<ReaderRow>,
+}
+
+impl Access {
+    pub(crate) fn of(record: &Record, tally: &LabTally, findings: &[Finding]) -> Self {
+        if record.command == Command::Load {
+            return Self::default();
+        }
+        let pattern_row = |&pattern: &AccessPattern| {
+            let has_failed = findings.iter().any(|finding| finding.is_about(pattern));
+            let gap = gap(record, pattern, |abilities| pattern.first_missing(abilities));
+            let (outcome, cause) = decide(has_failed, tally.patterns.contains(&pattern), gap);
+            PatternRow { pattern, outcome, cause }
+        };
+        let change_row = |&change: &RightsChange| {
+            let has_failed = findings.iter().any(|finding| finding.change == Some(change));
+            let gap = gap(record, change.pattern(), |abilities| change.first_missing(abilities));
+            let (outcome, cause) = decide(has_failed, tally.changes.contains(&change), gap);
+            ChangeRow { change, outcome, cause }
+        };
+        Self {
+            patterns: AccessPattern::ALL.iter().map(pattern_row).collect(),
+            changes: RightsChange::ALL.iter().map(change_row).collect(),
+            readers: tally.readers.clone(),
+        }
+    }
+}
+
+fn decide(has_failed: bool, was_tested: bool, gap: Option<String>) -> (AccessOutcome, Option<String>) {
+    match gap {
+        _ if has_failed => (AccessOutcome::Failed, None),
+        _ if was_tested => (AccessOutcome::Held, None),
+        None => (AccessOutcome::Lacking, None),
+        cause => (AccessOutcome::NotTested, cause),
+    }
+}
+
+/// Why `pattern`, or a change of it, would go untested. None if the application lacks it.
+fn gap(
+    record: &Record,
+    pattern: AccessPattern,
+    first_missing: impl Fn(&Abilities) -> Option<Ability>,
+) -> Option<String> {
+    let Record { target, scenario, loaded, .. } = record;
+    let lab = loaded.as_ref().and_then(|loaded| loaded.lab.as_ref());
+    let cause = if target.lacks.contains(&pattern) {
+        return None;
+    } else if !scenario.lab.enabled {
+        "the lab is off".into()
+    } else if !scenario.tests_lab() {
+        "the scenario has no phase of the kind `checks`".into()
+    } else if lab.is_none() {
+        "the load has no lab".into()
+    } else if let Some(ability) = first_missing(&target.abilities) {
+        format!("the target has no `{}`", ability.key())
+    } else if lab.is_some_and(|lab| first_missing(&lab.abilities).is_some()) {
+        "the load was made before the target had its steps".into()
+    } else {
+        "its searches did not all get an answer that shows anything".into()
+    };
+    Some(cause)
+}
