@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: inspect.sh ARTIFACTS
-# Opens DuckDB with the views of the newest run and its corpus, or of a corpus made since.
+# Opens DuckDB with the views of the newest run with its corpus and lab, or of a corpus made since.
 set -eu
 case $1 in
 /*) artifacts=$1 ;;
@@ -27,6 +27,17 @@ if [ -n "$run" ] && [ -f "$run/results.json" ]; then
     if [ -f "$own/views.sql" ] && { [ -z "$corpus" ] || ! newer "$corpus" "$run"; }; then corpus=$own; fi
 fi
 
+# The run's own lab if it had one, or else the newest.
+lab=
+for folder in "$corpus"/labs/*; do
+    [ -f "$folder/views.sql" ] || continue
+    if [ -n "$run" ] && grep -qs "\"key\": *\"${folder##*/}\"" "$run/record.json"; then
+        lab=$folder
+        break
+    fi
+    if [ -z "$lab" ] || newer "$folder" "$lab"; then lab=$folder; fi
+done
+
 if [ -z "$corpus$run" ]; then
     echo "There is no corpus in $1. Make one with 'make corpus' or 'make bench-search'." >&2
     exit 1
@@ -44,5 +55,6 @@ read_views() { printf '.read "%s/views.sql"' "$(printf %s "$1" | sed 's/["\\]/\\
 
 set --
 [ -z "$corpus" ] || set -- -cmd "$(set_variable corpus "$corpus")" -cmd "$(read_views "$corpus")"
+[ -z "$lab" ] || set -- "$@" -cmd "$(read_views "$lab")"
 [ -z "$run" ] || set -- "$@" -cmd "$(set_variable run "$run")" -cmd "$(read_views "$run")"
 exec "$duckdb" "$@"

@@ -12,6 +12,10 @@ use searchbench_shared::timeline::Timeline;
 
 use super::names::Names;
 
+/// The role of those who write in a lab. A target may take an `author` for somebody who writes everywhere and never
+/// searches, while it gives the scratch users just their grants.
+pub(super) const WRITER: Role = Role::Scratch;
+
 /// What a lab continues.
 pub(super) struct Base<'a> {
     pub(super) world: &'a World,
@@ -61,7 +65,7 @@ impl<'a> Builder<'a> {
             author,
             first_author: author,
         };
-        builder.user(Role::Author);
+        builder.new_author();
         builder
     }
 
@@ -78,13 +82,18 @@ impl<'a> Builder<'a> {
         self.author = self.first_author;
     }
 
+    pub(super) fn new_author(&mut self) -> UserIndex {
+        let name = self.names.name("author");
+        self.user_named(name, WRITER)
+    }
+
     pub(super) fn user(&mut self, role: Role) -> UserIndex {
+        let name = if role == Role::Anonymous { "anonymous".into() } else { self.names.name("searcher") };
+        self.user_named(name, role)
+    }
+
+    fn user_named(&mut self, name: String, role: Role) -> UserIndex {
         let user_index = UserIndex((self.base.world.users.len() + self.lab.world.users.len()) as u32);
-        let name = match role {
-            Role::Anonymous => "anonymous".into(),
-            Role::Author => self.names.name("author"),
-            _ => self.names.name("searcher"),
-        };
         let email = format!("{name}@example.com");
         self.lab.world.users.push(User { user_index, name, email, role, locale: Language::En });
         user_index

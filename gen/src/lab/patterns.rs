@@ -5,7 +5,7 @@ use searchbench_shared::artifacts::{ChannelKind, Level, Note, Role, Rule};
 use searchbench_shared::index::{GroupIndex, UserIndex};
 use searchbench_shared::rights::{Ability, AccessPattern};
 
-use super::builder::{Builder, Room};
+use super::builder::{Builder, Room, WRITER};
 
 impl Builder<'_> {
     pub(super) fn stage_pattern(&mut self, pattern: AccessPattern) {
@@ -37,7 +37,7 @@ impl Builder<'_> {
     fn roles(&mut self) {
         let room = self.room_with_post();
         let other = self.room_with_post();
-        let writer = self.reader(Role::Author, "writer of another space");
+        let writer = self.reader(WRITER, "writer of another space");
         self.grant(writer, other, Level::Write);
         if self.can(Ability::Moderator) {
             self.moderator(room, "reader and moderator of one space");
@@ -92,7 +92,7 @@ impl Builder<'_> {
     }
 
     fn conversations(&mut self) {
-        self.author = self.reader(Role::Author, "one party of a conversation");
+        self.author = self.reader(WRITER, "one party of a conversation");
         let room = self.room();
         for kind in ["its other party", "a third who talks with the first"] {
             let channel = self.channel(ChannelKind::Text);
@@ -122,7 +122,7 @@ impl Builder<'_> {
         let name = self.names.name("space");
         for kind in ["user of a tenant", "user of another tenant, with equal names"] {
             let tenant = self.tenant();
-            self.author = self.user(Role::Author);
+            self.author = self.new_author();
             let user = self.reader(Role::Searcher, kind);
             let room = self.room_named(name.clone());
             self.rule(Rule::TenantSpace(room.space, tenant));
@@ -133,7 +133,7 @@ impl Builder<'_> {
     }
 
     fn draft(&mut self) {
-        self.author = self.reader(Role::Author, "author of an item for themselves");
+        self.author = self.reader(WRITER, "author of an item for themselves");
         let room = self.room_with_post();
         let draft = self.post(room.channel);
         self.rule(Rule::OwnOnly(draft.message_index, self.author));

@@ -3,6 +3,7 @@
 mod directed;
 mod embeddings;
 mod gold;
+mod lab;
 mod mixed;
 mod opening;
 mod truth;

@@ -9,7 +9,7 @@ use searchbench_shared::scenario::PhaseKind;
 use serde::{Deserialize, Serialize};
 
 use crate::budgets::BudgetRow;
-use crate::lab::summary::{Access, AccessOutcome};
+use crate::lab::summary::{Access, AccessOutcome, NO_STEPS};
 
 /// What a verdict covers. It is empty for a run that ended early, whose reasons say how far it got.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -95,12 +95,16 @@ impl Survey<'_> {
         let mut by_gap = IndexMap::<_, Vec<_>>::new();
         for (name, outcome, gap) in rows {
             if matches!(outcome, AccessOutcome::Held | AccessOutcome::NotTested) {
-                by_gap.entry(gap).or_default().push(format!("`{name}`"));
+                // Each has a key of its own, which `doctor` and the results name.
+                let shared = |cause: &String| {
+                    if cause.starts_with(NO_STEPS) { format!("{NO_STEPS} steps for that") } else { cause.clone() }
+                };
+                by_gap.entry(gap.as_ref().map(shared)).or_default().push(format!("`{name}`"));
             }
         }
         for (gap, names) in by_gap {
             let what = if names.len() == 1 { one } else { several };
-            self.promise(&format!("{what} {}", names.join(", ")), gap.clone());
+            self.promise(&format!("{what} {}", names.join(", ")), gap);
         }
     }
 

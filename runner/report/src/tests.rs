@@ -19,7 +19,7 @@ fn example(text: &str) -> Example {
     let expected = vec!["a".into()];
     let returned = vec![text.into()];
     let request = Asked { query_index: Some(7), searcher, class, query, expected, returned, curl };
-    Example { request: Some(request), detail: text.into() }
+    Example { request: Some(request), detail: text.into(), why: None }
 }
 
 /// A run that has `text` wherever a query or a server's answer ends up.

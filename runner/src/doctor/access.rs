@@ -23,6 +23,9 @@ pub(super) async fn examine(
     }
     driver.test_lab(session, interval).await?;
     let results = review.results()?;
+    show(&results.access);
+    // The last request has nothing to do with what is found below.
+    job.last_exchange();
     if let Some(finding) = results.findings.iter().find(|finding| finding.phase == MAPPING) {
         bail!(wrong_mapping(&job.target, finding));
     }
@@ -32,7 +35,6 @@ pub(super) async fn examine(
     if let Some(finding) = wrong.first() {
         bail!(wrong_search(&job.target, finding));
     }
-    show(&results.access);
     for finding in lagging {
         print(&format!("note    a run will report {}: {}", finding.title(), finding.examples[0].detail));
     }

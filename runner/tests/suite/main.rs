@@ -2,6 +2,7 @@
 //! in front of that server provokes the faults.
 
 mod abuse;
+mod access;
 mod answers;
 mod bad_input;
 mod dialects;

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::tally::{LabTally, ReaderRow};
 use crate::finding::Finding;
 
+/// Starts the cause of a gap that a key of the target file would close.
+pub(crate) const NO_STEPS: &str = "the target has no";
+
 /// What became of a pattern or a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -108,7 +111,7 @@ fn gap(
     } else if lab.is_none() {
         "the load has no lab".into()
     } else if let Some(ability) = first_missing(&target.abilities) {
-        format!("the target has no `{}`", ability.key())
+        format!("{NO_STEPS} `{}`", ability.key())
     } else if lab.is_some_and(|lab| first_missing(&lab.abilities).is_some()) {
         "the load was made before the target had its steps".into()
     } else {

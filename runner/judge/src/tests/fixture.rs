@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use searchbench_history::parts::PartWriter;
-use searchbench_history::{Exchange, Loaded, Matching, Occasion, Record, Search, Seen, observation_log};
+use searchbench_history::{Exchange, Loaded, LoadedLab, Matching, Occasion, Record, Search, Seen, observation_log};
 use searchbench_shared::artifacts::{Artifacts, Class, Grant, Message, Query, Role, Thread};
+use searchbench_shared::rights::{Abilities, Ability};
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::timeline::Offset;
 
@@ -48,13 +49,30 @@ impl Fixture {
 
     /// The scenario `smoke` made small, and then changed by `assignments`.
     pub(crate) fn with(assignments: &[&str], matching: Matching) -> Self {
+        Self::build(assignments, matching, None)
+    }
+
+    /// The same with the lab of a target that can do everything, and pages that hold all that a reader may find.
+    pub(crate) fn with_lab(assignments: &[&str]) -> Self {
+        let mut fixture = Self::build(assignments, Matching::Exact, Some(Ability::ALL.iter().copied().collect()));
+        let classes = fixture.record.phases.iter_mut().flat_map(|phase| phase.classes.values_mut());
+        classes.for_each(|declared| declared.page_size = 20);
+        fixture
+    }
+
+    fn build(assignments: &[&str], matching: Matching, abilities: Option<Abilities>) -> Self {
         let small =
             ["corpus={messages=2000, stems=6000, deleted_share=0.2}", "queries.bands={frequent=1, medium=0, rare=0}"];
         let sets = Vec::from_iter(small.iter().chain(assignments).map(|set| set.parse().unwrap()));
         let root = tempfile::tempdir().unwrap();
         let scenario = Scenario::open("smoke", &sets).unwrap().0;
-        let artifacts = searchbench_gen::generate(&scenario, root.path(), &Unwatched).unwrap();
-        let loaded = Loaded { offset_ms: OFFSET, captures: Default::default(), seconds: Default::default(), lab: None };
+        let mut artifacts = searchbench_gen::generate(&scenario, root.path(), &Unwatched).unwrap();
+        let mut lab = None;
+        if let Some(abilities) = abilities {
+            artifacts = searchbench_gen::add_lab(artifacts, &scenario, root.path(), &abilities).unwrap();
+            lab = artifacts.lab_key().map(|key| LoadedLab { key: key.into(), abilities });
+        }
+        let loaded = Loaded { offset_ms: OFFSET, captures: Default::default(), seconds: Default::default(), lab };
         let mut record = written::record(scenario, PAGE_SIZE, matching);
         record.artifacts = root.path().into();
         let oracle = Oracle::open(&record, &loaded).unwrap();

@@ -2,6 +2,7 @@
 
 mod answers;
 pub(crate) mod fixture;
+mod lab;
 mod mixed;
 mod observations;
 mod reading;
