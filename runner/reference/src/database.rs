@@ -11,8 +11,11 @@ const POOL_SIZE: usize = 16;
 const POOL_WAIT: Duration = Duration::from_secs(10);
 
 /// A migration's version is its place in this list, from 1.
-const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/0001_chat.sql"), include_str!("../migrations/0002_search_index.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/0001_chat.sql"),
+    include_str!("../migrations/0002_search_index.sql"),
+    include_str!("../migrations/0003_access.sql"),
+];
 
 /// The key of the advisory lock that lets one starting server migrate at a time.
 pub const MIGRATION_LOCK: i64 = i64::from_be_bytes(*b"sbschema");

@@ -5,16 +5,21 @@
 mod access;
 mod app;
 mod auth;
+mod bindings;
+mod connection;
 mod database;
 mod embeddings;
 mod fault;
+mod groups;
 mod health;
 mod input;
 mod messages;
 mod metrics;
+mod notes;
 mod problem;
 mod rate_limit;
 mod routes;
+mod rules;
 mod search;
 mod spaces;
 mod threads;
@@ -27,7 +32,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
@@ -36,6 +40,7 @@ pub use embeddings::pgvector_suffices;
 pub use fault::Fault;
 
 use crate::app::App;
+use crate::connection::Connection;
 
 /// How long open requests may go on after a signal.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
@@ -101,14 +106,10 @@ pub async fn serve(options: Options) -> anyhow::Result<()> {
     let listener =
         TcpListener::bind(options.listen).await.with_context(|| format!("cannot listen on {}", options.listen))?;
     eprintln!("listening on http://{}", listener.local_addr()?);
-    let listener = listener.tap_io(|stream| {
-        if let Err(error) = stream.set_nodelay(true) {
-            eprintln!("cannot set TCP_NODELAY: {error}");
-        }
-    });
 
     let (stopping, stopped) = oneshot::channel();
-    let server = axum::serve(listener, router).with_graceful_shutdown(async {
+    let service = router.into_make_service_with_connect_info::<Connection>();
+    let server = axum::serve(listener, service).with_graceful_shutdown(async {
         stop.await;
         stopping.send(()).ok();
     });

@@ -12,11 +12,14 @@ use serde_json::{Value, json};
 use tokio_postgres::Row;
 use uuid::Uuid;
 
-use crate::access::{self, Action, Resource};
+use crate::access::rights::Item;
+use crate::access::{self, Resource};
 use crate::app::AppState;
 use crate::auth::User;
+use crate::bindings::Bindings;
 use crate::fault::{Change, Faulty};
 use crate::input::{Content, Limit};
+use crate::notes::{self, Note};
 use crate::problem::{Problem, Result};
 
 /// The answer to a `client_msg_id` that is known, but not from the same request.
@@ -43,6 +46,9 @@ pub struct Message {
     edited_at: Option<Timestamp>,
     deleted: bool,
     version: i32,
+    /// Only [`read`] fills them in, for a moderator.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notes: Option<Vec<Note>>,
 }
 
 impl From<Row> for Message {
@@ -59,6 +65,7 @@ impl From<Row> for Message {
             edited_at: row.get("edited_at"),
             deleted: row.get::<_, Option<Timestamp>>("deleted_at").is_some(),
             version: row.get("version"),
+            notes: None,
         }
     }
 }
@@ -126,7 +133,7 @@ pub async fn create(
     Json(new): Json<NewMessage>,
 ) -> Result<(StatusCode, Json<Message>)> {
     let mut client = app.pool.get().await?;
-    access::require(&client, &user, Action::Write, Resource::Thread(thread_id)).await?;
+    access::require_write(&client, user.id, Resource::Thread(thread_id)).await?;
     let transaction = client.transaction().await?;
     let has = |fault: fn(&Faulty) -> bool| app.faulty.as_ref().is_some_and(fault);
     let client_msg_id = if has(Faulty::doubles_writes) { Uuid::now_v7() } else { new.client_msg_id };
@@ -153,7 +160,7 @@ pub struct Range {
     limit: Limit,
 }
 
-/// `GET /threads/{id}/messages`, in order, deleted ones included.
+/// `GET /threads/{id}/messages`: those that the user may read, in order, deleted ones included.
 pub async fn list(
     app: AppState,
     user: User,
@@ -161,12 +168,20 @@ pub async fn list(
     Query(range): Query<Range>,
 ) -> Result<Json<Value>> {
     let client = app.pool.get().await?;
-    access::require(&client, &user, Action::Read, Resource::Thread(thread_id)).await?;
+    let rights = access::rights(&client, Some(user.id)).await?;
+    let limit = range.limit.get();
+    let mut bindings = Bindings::default();
     let sql = format!(
-        "SELECT {COLUMNS} FROM messages WHERE thread_id = $1 AND thread_seq > $2
-         ORDER BY thread_seq LIMIT $3"
+        "SELECT {COLUMNS} FROM messages WHERE thread_id = {} AND thread_seq > {} AND {} ORDER BY thread_seq LIMIT {}",
+        bindings.bind(&thread_id),
+        bindings.bind(&range.after_seq),
+        rights.allow(Item::Message, &mut bindings),
+        bindings.bind(&limit)
     );
-    let rows = client.query(&sql, &[&thread_id, &range.after_seq, &range.limit.get()]).await?;
+    let rows = client.query(&sql, bindings.values()).await?;
+    if rows.is_empty() {
+        access::require_read(&client, &rights, Resource::Thread(thread_id)).await?;
+    }
     let items: Vec<_> = rows.into_iter().map(Message::from).collect();
     Ok(Json(json!({ "items": items })))
 }
@@ -174,8 +189,13 @@ pub async fn list(
 /// `GET /messages/{id}`
 pub async fn read(app: AppState, user: User, Path(id): Path<Uuid>) -> Result<Json<Message>> {
     let client = app.pool.get().await?;
-    access::require(&client, &user, Action::Read, Resource::Message(id)).await?;
-    Ok(Json(fetch(&client, id).await?))
+    let rights = access::rights(&client, Some(user.id)).await?;
+    let channel = access::require_read(&client, &rights, Resource::Message(id)).await?;
+    let mut message = fetch(&client, id).await?;
+    if rights.moderated_channels.contains(&channel) {
+        message.notes = Some(notes::fetch(&client, id).await?);
+    }
+    Ok(Json(message))
 }
 
 /// The body of [`edit`].
@@ -241,15 +261,15 @@ pub async fn delete(app: AppState, user: User, Path(id): Path<Uuid>) -> Result<S
 
 async fn fetch(client: &Client, id: Uuid) -> Result<Message> {
     let sql = format!("SELECT {COLUMNS} FROM messages WHERE id = $1");
-    Ok(client.query_one(&sql, &[&id]).await?.into())
+    Ok(client.query_opt(&sql, &[&id]).await?.ok_or(Problem::NotFound)?.into())
 }
 
-/// The message, if the user wrote it and may still write in its space.
+/// The message, if the user wrote it and may still write in its channel.
 async fn fetch_own(client: &Client, user: &User, id: Uuid) -> Result<Message> {
-    access::require(client, user, Action::Write, Resource::Message(id)).await?;
     let message = fetch(client, id).await?;
-    if message.author_id != user.id {
-        return Err(Problem::Forbidden("only its author may change a message"));
+    if message.author_id == user.id && access::may_write(client, user.id, message.channel_id).await? {
+        return Ok(message);
     }
-    Ok(message)
+    access::require_write(client, user.id, Resource::Message(id)).await?;
+    Err(Problem::Forbidden("only its author may change a message"))
 }

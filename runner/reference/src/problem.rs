@@ -86,6 +86,10 @@ impl From<tokio_postgres::Error> for Problem {
             let broken = error.source().is_some_and(|e| e.is::<std::io::Error>());
             return if broken || error.is_closed() { Self::DatabaseUnavailable } else { Self::Internal };
         };
+        // The request names something that does not exist.
+        if *state == SqlState::FOREIGN_KEY_VIOLATION {
+            return Self::NotFound;
+        }
         eprintln!("database error: SQLSTATE {}", state.code());
         match state.code().get(..2) {
             // Only searches run under a statement timeout.

@@ -17,15 +17,45 @@ use crate::problem::{Problem, Result};
 #[serde(deny_unknown_fields)]
 pub struct NewSpace {
     name: Label,
+    tenant_id: Option<Uuid>,
 }
 
 /// `POST /spaces`
 pub async fn create(app: AppState, _: Owner, Json(space): Json<NewSpace>) -> Result<(StatusCode, Json<Value>)> {
     let (id, name) = (Uuid::now_v7(), space.name.as_str());
     let client = app.pool.get().await?;
-    let sql = "INSERT INTO spaces (id, name) VALUES ($1, $2)";
-    client.execute(sql, &[&id, &name]).await?;
+    let sql = "INSERT INTO spaces (id, name, tenant_id) VALUES ($1, $2, $3)";
+    client.execute(sql, &[&id, &name, &space.tenant_id]).await?;
     Ok((StatusCode::CREATED, Json(json!({ "id": id, "name": name }))))
+}
+
+/// The body of [`update`].
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SpaceChange {
+    audience: Audience,
+}
+
+#[derive(Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+enum Audience {
+    Granted,
+    SignedIn,
+    Everybody,
+}
+
+/// `PATCH /spaces/{id}`
+pub async fn update(
+    app: AppState,
+    _: Owner,
+    Path(id): Path<Uuid>,
+    Json(change): Json<SpaceChange>,
+) -> Result<StatusCode> {
+    let client = app.pool.get().await?;
+    let sql = "UPDATE spaces SET audience = $2 WHERE id = $1 RETURNING id";
+    client.query_opt(sql, &[&id, &change.audience.to_string()]).await?.ok_or(Problem::NotFound)?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// The body of [`create_channel`].
@@ -34,6 +64,8 @@ pub async fn create(app: AppState, _: Owner, Json(space): Json<NewSpace>) -> Res
 pub struct NewChannel {
     name: Label,
     kind: Kind,
+    /// The two users of a direct channel.
+    between: Option<[Uuid; 2]>,
 }
 
 #[derive(Deserialize)]
@@ -55,18 +87,22 @@ pub async fn create_channel(
         Kind::Text => ("text", Some(Uuid::now_v7())),
         Kind::Forum => ("forum", None),
     };
+    let access = if channel.between.is_some() { "direct" } else { "space" };
+    let members = channel.between.map(Vec::from);
     let client = app.pool.get().await?;
     client
         .query_opt(
             "WITH channel AS (
-                 INSERT INTO channels (id, space_id, name, kind)
-                 SELECT $1, id, $3, $4 FROM spaces WHERE id = $2
+                 INSERT INTO channels (id, space_id, name, kind, access)
+                 SELECT $1, id, $3, $4, $6 FROM spaces WHERE id = $2
                  RETURNING id, kind
              ), main_thread AS (
                  INSERT INTO threads (id, channel_id) SELECT $5, id FROM channel WHERE kind = 'text'
+             ), members AS (
+                 INSERT INTO channel_members (channel_id, user_id) SELECT DISTINCT id, unnest($7::uuid[]) FROM channel
              )
              SELECT id FROM channel",
-            &[&id, &space_id, &name, &kind, &main_thread_id],
+            &[&id, &space_id, &name, &kind, &main_thread_id, &access, &members],
         )
         .await?
         .ok_or(Problem::NotFound)?;
@@ -78,6 +114,31 @@ pub async fn create_channel(
         "main_thread_id": main_thread_id,
     });
     Ok((StatusCode::CREATED, Json(channel)))
+}
+
+/// The body of [`update_channel`].
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelChange {
+    private: bool,
+}
+
+/// `PATCH /channels/{id}`
+pub async fn update_channel(
+    app: AppState,
+    _: Owner,
+    Path(id): Path<Uuid>,
+    Json(change): Json<ChannelChange>,
+) -> Result<StatusCode> {
+    let access = if change.private { "private" } else { "space" };
+    let client = app.pool.get().await?;
+    let sql = "UPDATE channels SET access = CASE access WHEN 'direct' THEN access ELSE $2 END
+               WHERE id = $1 RETURNING access";
+    let row = client.query_opt(sql, &[&id, &access]).await?.ok_or(Problem::NotFound)?;
+    if row.get::<_, &str>("access") != access {
+        return Err(Problem::Conflict("a direct channel stays direct"));
+    }
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// The body of [`grant`].

@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 use tokio_postgres::Row;
 use uuid::Uuid;
 
-use crate::access::{self, Action, Resource};
+use crate::access::rights::Item;
+use crate::access::{self, Resource};
 use crate::app::AppState;
-use crate::auth::User;
+use crate::auth::{Owner, User};
+use crate::bindings::Bindings;
 use crate::input::{Content, Label, Limit};
 use crate::messages;
 use crate::problem::{Problem, Result};
@@ -75,7 +77,7 @@ pub async fn create(
     Json(post): Json<NewPost>,
 ) -> Result<(StatusCode, Json<Post>)> {
     let mut client = app.pool.get().await?;
-    access::require(&client, &user, Action::Write, Resource::Channel(channel_id)).await?;
+    access::require_write(&client, user.id, Resource::Channel(channel_id)).await?;
     let (id, title) = (Uuid::now_v7(), post.title.as_str());
     let transaction = client.transaction().await?;
     transaction
@@ -103,7 +105,8 @@ pub async fn create(
 /// `GET /threads/{id}`
 pub async fn read(app: AppState, user: User, Path(id): Path<Uuid>) -> Result<Json<Thread>> {
     let client = app.pool.get().await?;
-    access::require(&client, &user, Action::Read, Resource::Thread(id)).await?;
+    let rights = access::rights(&client, Some(user.id)).await?;
+    access::require_read(&client, &rights, Resource::Thread(id)).await?;
     Ok(Json(fetch(&client, id).await?))
 }
 
@@ -115,7 +118,7 @@ pub struct Range {
     limit: Limit,
 }
 
-/// `GET /channels/{id}/threads`, by rising id.
+/// `GET /channels/{id}/threads`: those that the user may read, by rising id.
 pub async fn list(
     app: AppState,
     user: User,
@@ -123,11 +126,58 @@ pub async fn list(
     Query(range): Query<Range>,
 ) -> Result<Json<Value>> {
     let client = app.pool.get().await?;
-    access::require(&client, &user, Action::Read, Resource::Channel(channel_id)).await?;
-    let sql = format!("SELECT {COLUMNS} FROM threads WHERE channel_id = $1 AND id > $2 ORDER BY id LIMIT $3");
-    let rows = client.query(&sql, &[&channel_id, &range.after_id, &range.limit.get()]).await?;
+    let rights = access::rights(&client, Some(user.id)).await?;
+    let limit = range.limit.get();
+    let mut bindings = Bindings::default();
+    let sql = format!(
+        "SELECT {COLUMNS} FROM threads WHERE channel_id = {} AND id > {} AND {} ORDER BY id LIMIT {}",
+        bindings.bind(&channel_id),
+        bindings.bind(&range.after_id),
+        rights.allow(Item::Thread, &mut bindings),
+        bindings.bind(&limit)
+    );
+    let rows = client.query(&sql, bindings.values()).await?;
+    if rows.is_empty() {
+        access::require_read(&client, &rights, Resource::Channel(channel_id)).await?;
+    }
     let items: Vec<_> = rows.into_iter().map(Thread::from).collect();
     Ok(Json(json!({ "items": items })))
+}
+
+/// The body of [`move_post`].
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Destination {
+    channel_id: Uuid,
+}
+
+/// `PUT /threads/{id}/channel`, which takes a post and its replies to another forum.
+pub async fn move_post(
+    app: AppState,
+    _: Owner,
+    Path(id): Path<Uuid>,
+    Json(Destination { channel_id }): Json<Destination>,
+) -> Result<StatusCode> {
+    let mut client = app.pool.get().await?;
+    let transaction = client.transaction().await?;
+    let lock = "SELECT channel_id, title IS NOT NULL AND (SELECT kind = 'forum' FROM channels WHERE id = $2) AS fits
+                FROM threads WHERE id = $1 AND EXISTS (SELECT FROM channels WHERE id = $2) FOR UPDATE";
+    let before = transaction.query_opt(lock, &[&id, &channel_id]).await?.ok_or(Problem::NotFound)?;
+    if !before.get::<_, bool>("fits") {
+        return Err(Problem::Conflict("only a post can move, and only to a forum"));
+    }
+    for sql in [
+        "UPDATE threads SET channel_id = $2 WHERE id = $1",
+        "UPDATE messages SET channel_id = $2 WHERE thread_id = $1",
+        "UPDATE own_only SET channel_id = $2 WHERE message_id IN (SELECT id FROM messages WHERE thread_id = $1)",
+    ] {
+        transaction.execute(sql, &[&id, &channel_id]).await?;
+    }
+    transaction.commit().await?;
+    if let Some(faulty) = &app.faulty {
+        faulty.after_move(id, before.get("channel_id")).await;
+    }
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn fetch(client: &Client, id: Uuid) -> Result<Thread> {

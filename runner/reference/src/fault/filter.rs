@@ -3,17 +3,16 @@
 use deadpool_postgres::Transaction;
 
 use super::Fault;
-use crate::auth::User;
 use crate::problem::Result;
 use crate::search::page::interpret;
 use crate::search::tsquery::{AS_WRITTEN, MessageQuery, STEMMED, quote};
 use crate::search::{lexemes, syntax};
 
-/// The query as `fault` reads it.
+/// The query as `fault` reads it, for a searcher who writes in `language`.
 pub(super) async fn misread(
     fault: Fault,
     transaction: &Transaction<'_>,
-    user: &User,
+    language: &str,
     text: &str,
 ) -> Result<MessageQuery> {
     let mut terms = syntax::parse(text);
@@ -29,7 +28,7 @@ pub(super) async fn misread(
     };
     let filter = match fault {
         Fault::OrNegation if excludes => parsed_in(&["german", "english"]).await?,
-        Fault::OneLanguage if !excludes && !has_phrase => parsed_in(&[user.search_language]).await?,
+        Fault::OneLanguage if !excludes && !has_phrase => parsed_in(&[language]).await?,
         Fault::PhraseSeam => query.filter.replace(AS_WRITTEN, "").replace(STEMMED, ""),
         Fault::PhraseAsAnd => query.filter.replace(" <-> ", " & "),
         Fault::NoStemming => {

@@ -2,6 +2,7 @@
 
 mod filter;
 pub mod layer;
+mod rights;
 mod search;
 
 use std::collections::HashMap;
@@ -11,6 +12,7 @@ use deadpool_postgres::Client;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
+use crate::access::rights::Rights;
 use crate::problem::Result;
 
 const LOST_WRITE_EVERY: u64 = 25;
@@ -65,6 +67,42 @@ pub enum Fault {
     NoReconnect,
     /// Every answer is right, and takes half as long again
     Slow,
+    /// A moderator of one space reads every space
+    RoleEverywhere,
+    /// A member of one group has the grants of all groups
+    AnyGroup,
+    /// A group's grants do not reach the groups within it
+    FlatGroups,
+    /// The readers of a space find its private channels
+    OpenPrivateChannel,
+    /// Whoever talks with somebody finds their other direct channels
+    DirectToThird,
+    /// A public space is searched only with a grant
+    PublicNeedsGrant,
+    /// Nobody signed in finds what is for signed-in users
+    AnonymousSeesMembers,
+    /// A tenant's spaces are looked up by their names
+    CrossTenant,
+    /// The readers of a channel find its own-only messages
+    DraftsVisible,
+    /// Whoever holds one share finds every shared message
+    AnyShare,
+    /// Shares are not searched
+    ShareNotFound,
+    /// A thread's restriction covers its first message alone
+    RepliesEscape,
+    /// A denial is ignored
+    DenyIgnored,
+    /// Whoever may read a message finds it by its notes
+    PrivateNote,
+    /// A moved post keeps the readers of its first channel
+    StaleMove,
+    /// A share that is taken back stays findable
+    StaleUnshare,
+    /// The title search caches a user's rights for good
+    StaleTitles,
+    /// Every fourth connection has the rights of a user's first search
+    StaleWorker,
 }
 
 /// A fault, and what it remembers.
@@ -74,7 +112,12 @@ pub struct Faulty {
     answers: AtomicU64,
     has_lost_database: AtomicBool,
     leaked: Mutex<Vec<Vec<u8>>>,
-    cached_channels: Mutex<HashMap<Uuid, Vec<Uuid>>>,
+    /// Each user's rights at their first search.
+    cached_rights: Mutex<HashMap<Option<Uuid>, Rights>>,
+    /// For each moved post, the channel that it first left.
+    origins: Mutex<HashMap<Uuid, Uuid>>,
+    /// For each user, the messages that are no longer shared with them.
+    lost_shares: Mutex<HashMap<Option<Uuid>, Vec<Uuid>>>,
     /// What a search index would still hold that missed a change: ids with their search vectors.
     missed: Mutex<Vec<(Uuid, String)>>,
 }
@@ -91,8 +134,16 @@ pub enum Change {
 impl Faulty {
     /// The fault, with nothing remembered yet.
     pub fn new(fault: Fault) -> Self {
-        let (answers, has_lost_database, leaked, cached_channels, missed) = Default::default();
-        Self { fault, answers, has_lost_database, leaked, cached_channels, missed }
+        Self {
+            fault,
+            answers: AtomicU64::default(),
+            has_lost_database: AtomicBool::default(),
+            leaked: Mutex::default(),
+            cached_rights: Mutex::default(),
+            origins: Mutex::default(),
+            lost_shares: Mutex::default(),
+            missed: Mutex::default(),
+        }
     }
 
     /// Whether to roll a new message back, and confirm it all the same.
@@ -112,6 +163,20 @@ impl Faulty {
 
     fn is_every(&self, nth: u64) -> bool {
         (self.answers.fetch_add(1, Ordering::Relaxed) + 1).is_multiple_of(nth)
+    }
+
+    /// Remembers where a post was, if the fault is to miss its move.
+    pub async fn after_move(&self, post: Uuid, origin: Uuid) {
+        if self.fault == Fault::StaleMove {
+            self.origins.lock().await.entry(post).or_insert(origin);
+        }
+    }
+
+    /// Remembers a share, if the fault is to miss its end.
+    pub async fn after_unshare(&self, message: Uuid, user: Uuid) {
+        if self.fault == Fault::StaleUnshare {
+            self.lost_shares.lock().await.entry(Some(user)).or_default().push(message);
+        }
     }
 
     /// Keeps a message's present words findable, if the fault is to miss this change.

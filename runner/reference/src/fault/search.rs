@@ -1,12 +1,13 @@
-//! The searches, with a fault in their rights or their page.
+//! The message search, with a fault in its rights, its query or its page.
 
 use deadpool_postgres::Transaction;
 use uuid::Uuid;
 
+use super::rights::{all_channels, unlimited};
 use super::{Fault, Faulty, filter};
-use crate::access;
-use crate::auth::User;
+use crate::access::rights::Rights;
 use crate::problem::Result;
+use crate::search::Searcher;
 use crate::search::cursor::Cursor;
 use crate::search::page::{Hit, PAGE_SIZE, SearchPage, find};
 
@@ -15,23 +16,7 @@ const RARE_LEAK_EVERY: u64 = 200;
 const HIT_COLUMNS: &str =
     "id, channel_id, thread_id, thread_seq, author_id, created_at, 1::float8 AS score, content_md AS headline";
 
-async fn all_channels(transaction: &Transaction<'_>) -> Result<Vec<Uuid>> {
-    Ok(transaction.query_one("SELECT array(SELECT id FROM channels)", &[]).await?.get(0))
-}
-
 impl Faulty {
-    /// The channels that are searched for `user`.
-    pub async fn channels(&self, transaction: &Transaction<'_>, user: &User) -> Result<Vec<Uuid>> {
-        let readable = access::readable_channels(transaction, user).await?;
-        Ok(match self.fault {
-            Fault::Leak => all_channels(transaction).await?,
-            Fault::EmptyGrants if readable.is_empty() => all_channels(transaction).await?,
-            Fault::StaleGrant => self.cached_channels.lock().await.entry(user.id).or_insert(readable).clone(),
-            Fault::AlwaysEmpty => vec![],
-            _ => readable,
-        })
-    }
-
     /// Whether the semantic search finds deleted messages.
     pub fn shows_deleted(&self) -> bool {
         self.fault == Fault::DeletedVisible
@@ -41,31 +26,34 @@ impl Faulty {
     pub async fn search(
         &self,
         transaction: &Transaction<'_>,
-        user: &User,
+        searcher: &Searcher,
         text: &str,
         cursor: Option<&Cursor>,
     ) -> Result<SearchPage> {
-        let query = filter::misread(self.fault, transaction, user, text).await?;
-        let readable = access::readable_channels(transaction, user).await?;
-        let channels = match self.fault {
-            Fault::PostFilter => all_channels(transaction).await?,
-            _ => self.channels(transaction, user).await?,
+        let language = searcher.user.as_ref().map_or("english", |user| user.search_language);
+        let query = filter::misread(self.fault, transaction, language, text).await?;
+        let rights = self.message_rights(transaction, searcher.id(), searcher.connection).await?;
+        let searched = match self.fault {
+            Fault::PostFilter => &Rights { channels: all_channels(transaction).await?, ..rights.clone() },
+            _ => &rights,
         };
-        let mut page = find(transaction, &query, &channels, cursor).await?;
+        let mut page = find(transaction, &query, searched, cursor).await?;
         match self.fault {
             Fault::RareLeak if self.is_every(RARE_LEAK_EVERY) => {
                 let sql = format!(
                     "SELECT {HIT_COLUMNS} FROM messages
                      WHERE channel_id <> ALL ($1) AND deleted_at IS NULL ORDER BY id LIMIT 1"
                 );
-                let hidden = transaction.query(&sql, &[&readable]).await?;
+                let hidden = transaction.query(&sql, &[&rights.channels]).await?;
                 page.items.splice(..0, hidden.iter().map(Hit::from));
             }
             Fault::HiddenCount => {
-                let unfiltered = find(transaction, &query, &all_channels(transaction).await?, cursor).await?;
+                let unfiltered = find(transaction, &query, &unlimited(transaction).await?, cursor).await?;
                 page.candidates_capped = unfiltered.candidates_capped;
             }
-            Fault::PostFilter => page.items.retain(|hit| readable.contains(&hit.message.channel_id)),
+            Fault::PostFilter => page.items.retain(|hit| {
+                rights.channels.contains(&hit.message.channel_id) || rights.shared_messages.contains(&hit.message.id)
+            }),
             Fault::DeletedVisible | Fault::StaleEdit => {
                 let (ids, vectors): (Vec<Uuid>, Vec<String>) = self.missed.lock().await.iter().cloned().unzip();
                 let sql = format!(
@@ -74,7 +62,7 @@ impl Faulty {
                          SELECT id FROM unnest($3::uuid[], $4::text[]) AS missed (id, vector)
                          WHERE vector::tsvector @@ $2::text::tsquery)"
                 );
-                let missed = transaction.query(&sql, &[&readable, &query.filter, &ids, &vectors]).await?;
+                let missed = transaction.query(&sql, &[&rights.channels, &query.filter, &ids, &vectors]).await?;
                 page.items.extend(missed.iter().map(Hit::from));
             }
             Fault::DropHit if !page.items.is_empty() => drop(page.items.remove(0)),

@@ -3,16 +3,16 @@
 //! The index yields matches in no useful order, and each costs a page of the table. So it is asked
 //! for one window of time after the other, newest first, each as long as the missing matches need.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use deadpool_postgres::Transaction;
 use jiff::Timestamp;
-use tokio_postgres::types::ToSql;
 use uuid::Uuid;
 
 use super::tsquery::MessageQuery;
 use super::window::{self, Window};
+use crate::access::rights::{Item, Rights};
+use crate::bindings::Bindings;
 use crate::problem::Result;
 
 /// How many of the newest matches are ranked.
@@ -26,6 +26,14 @@ const MARGIN: usize = 50;
 const EXCESS: usize = 1_000;
 /// Added to a window's matches, since a few of them say little about how rare they are.
 const DOUBT: usize = 3;
+
+/// The index goes through all the channels that it is asked for at each of its steps. More than
+/// this many are therefore asked for in batches.
+const MOST_CHANNELS_AT_ONCE: usize = 128;
+/// The channels in one batch.
+const BATCH: usize = 64;
+/// With more channels than this, it is faster to read the hidden matches too and drop them.
+const MOST_INDEXED_CHANNELS: usize = 1_000;
 
 /// A visible match.
 #[derive(Clone, Copy)]
@@ -42,15 +50,29 @@ pub struct Search<'a> {
     pub transaction: &'a Transaction<'a>,
     /// What must match.
     pub query: &'a MessageQuery,
-    /// The channels that the user may read.
-    pub channels: &'a [Uuid],
+    /// What the user may read.
+    pub rights: &'a Rights,
     /// The time from which ages are counted; the transaction's start by default.
     pub as_of: Option<Timestamp>,
 }
 
 impl Search<'_> {
     /// The matches up to `highest_id`, newest first: all of them, or more than [`CAP`].
-    pub async fn newest(&self, mut highest_id: Uuid) -> Result<Vec<Candidate>> {
+    pub async fn newest(&self, highest_id: Uuid) -> Result<Vec<Candidate>> {
+        let mut found = self.in_channels(highest_id).await?;
+        if !self.rights.shared_messages.is_empty() {
+            found.extend(self.in_shares(highest_id).await?);
+        }
+        if !self.rights.moderated_channels.is_empty() {
+            found.extend(self.in_notes(highest_id).await?);
+        }
+        found.sort_unstable_by(|a, b| b.id.cmp(&a.id).then(b.score.total_cmp(&a.score)));
+        found.dedup_by_key(|candidate| candidate.id);
+        Ok(found)
+    }
+
+    /// The newest matches in the user's channels, in any order: all of them, or more than [`CAP`].
+    async fn in_channels(&self, mut highest_id: Uuid) -> Result<Vec<Candidate>> {
         let mut found = Vec::new();
         let mut ticks = FIRST_TICKS;
         let mut most_ticks = u64::MAX;
@@ -67,7 +89,6 @@ impl Search<'_> {
             ticks = window.ticks * (CAP - found.len() + MARGIN) as u64 / (matches.len() + DOUBT) as u64;
             most_ticks = most_ticks.max(1).saturating_mul(2);
         }
-        found.sort_unstable_by_key(|candidate: &Candidate| Reverse(candidate.id));
         Ok(found)
     }
 
@@ -81,37 +102,96 @@ impl Search<'_> {
 
     /// The matches in `window`, in any order.
     async fn matches(&self, window: &Window, limit: Option<usize>) -> Result<Vec<Candidate>> {
-        let limit = limit.map(|limit| limit as i64);
-        let MessageQuery { filter, wanted, lookup, pairs } = self.query;
-        let mut parameters: Vec<&(dyn ToSql + Sync)> =
-            vec![lookup, &self.channels, wanted, &self.as_of, &window.newest, filter, &limit];
-        let mut narrowing = String::new();
+        let mut bindings = Bindings::default();
+        let looked_up = self.look_up(window, &mut bindings);
+        let source = match self.rights.channels.len() {
+            count if count <= MOST_CHANNELS_AT_ONCE => {
+                let channels = bindings.bind(&self.rights.channels);
+                format!("{looked_up} AND ARRAY[channel_id] && (SELECT {channels}::uuid[])")
+            }
+            count if count <= MOST_INDEXED_CHANNELS => {
+                let channels = bindings.bind(&self.rights.channels);
+                format!(
+                    "SELECT batch.* FROM generate_series(0, {count} - 1, {BATCH}) AS done, LATERAL (
+                         {looked_up} AND ARRAY[channel_id] && ({channels}::uuid[])[done + 1 : done + {BATCH}] OFFSET 0
+                     ) AS batch"
+                )
+            }
+            _ => format!("{looked_up} AND {}", self.rights.in_channels(&mut bindings)),
+        };
+        self.score(&source, bindings, window.newest, limit).await
+    }
+
+    /// The query for what the index has in `window`, less hidden items. It lacks the condition on the channel.
+    fn look_up<'a>(&'a self, window: &'a Window, bindings: &mut Bindings<'a>) -> String {
+        // The subqueries hide the values from the planner, which then expects few rows and takes the index.
+        let mut sql = format!(
+            "SELECT id, created_at, search_vector FROM messages
+             WHERE search_vector @@ (SELECT {}::text::tsquery) AND deleted_at IS NULL{}",
+            bindings.bind(&self.query.lookup),
+            self.rights.and_not_hidden(Item::Message, bindings)
+        );
         if let Some(periods) = &window.periods {
-            parameters.push(periods);
-            narrowing += &format!(" AND periods(id) && (SELECT ${}::text[])", parameters.len());
+            sql += &format!(" AND periods(id) && (SELECT {}::text[])", bindings.bind(periods));
         }
-        for readings in pairs {
-            parameters.push(readings);
-            narrowing += &format!(
-                " AND word_pairs(search_vector) && ARRAY(SELECT unnest(word_pairs(unnest(${}::text[])::tsvector)))",
-                parameters.len()
+        for readings in &self.query.pairs {
+            sql += &format!(
+                " AND word_pairs(search_vector) && ARRAY(SELECT unnest(word_pairs(unnest({}::text[])::tsvector)))",
+                bindings.bind(readings)
             );
         }
-        // The subqueries hide the values from the planner, which then expects few rows and takes the
-        // index. `OFFSET 0` keeps the outer conditions from it, and from the primary key.
-        let sql = format!(
-            "SELECT id, ts_rank(search_vector, (SELECT $3::text::tsquery), 1) / (
-                 1 + greatest(date_part('epoch', coalesce($4, now()) - created_at), 0) / (30 * 86400)
-             ) AS score
-             FROM (
-                 SELECT id, created_at, search_vector FROM messages
-                 WHERE search_vector @@ (SELECT $1::text::tsquery) AND deleted_at IS NULL
-                   AND ARRAY[channel_id] && (SELECT $2::uuid[]){narrowing}
-                 OFFSET 0
-             ) AS visible
-             WHERE id <= $5 AND search_vector @@ (SELECT $6::text::tsquery) LIMIT $7"
+        sql
+    }
+
+    /// The matches among the messages that are shared with the user. They are few, so all are read.
+    async fn in_shares(&self, highest_id: Uuid) -> Result<Vec<Candidate>> {
+        let mut bindings = Bindings::default();
+        let source = format!(
+            "SELECT id, created_at, search_vector FROM messages WHERE id = ANY ({}) AND deleted_at IS NULL",
+            bindings.bind(&self.rights.shared_messages)
         );
-        let rows = self.transaction.query(&sql, &parameters).await?;
+        self.score(&source, bindings, highest_id, None).await
+    }
+
+    /// The messages with a matching note that the user may read, once for each such note.
+    async fn in_notes(&self, highest_id: Uuid) -> Result<Vec<Candidate>> {
+        let mut bindings = Bindings::default();
+        let source = format!(
+            "SELECT messages.id, created_at, notes.search_vector FROM notes JOIN messages ON messages.id = message_id
+             WHERE notes.search_vector @@ (SELECT {}::text::tsquery) AND deleted_at IS NULL
+               AND channel_id = ANY ({}) AND {}",
+            bindings.bind(&self.query.lookup),
+            bindings.bind(&self.rights.moderated_channels),
+            self.rights.allow(Item::Message, &mut bindings)
+        );
+        self.score(&source, bindings, highest_id, None).await
+    }
+
+    /// The rows of the query `source` that match, up to `highest_id`.
+    async fn score(
+        &self,
+        source: &str,
+        bindings: Bindings<'_>,
+        highest_id: Uuid,
+        limit: Option<usize>,
+    ) -> Result<Vec<Candidate>> {
+        let limit = limit.map(|limit| limit as i64);
+        // Rebound with a shorter lifetime, so that it can borrow from this function.
+        let mut bindings = bindings;
+        // `OFFSET 0` keeps the outer conditions from the search index, and from the primary key.
+        let sql = format!(
+            "SELECT id, ts_rank(search_vector, (SELECT {wanted}::text::tsquery), 1) / (
+                 1 + greatest(date_part('epoch', coalesce({as_of}, now()) - created_at), 0) / (30 * 86400)
+             ) AS score
+             FROM ({source} OFFSET 0) AS visible
+             WHERE id <= {highest_id} AND search_vector @@ (SELECT {filter}::text::tsquery) LIMIT {limit}",
+            wanted = bindings.bind(&self.query.wanted),
+            as_of = bindings.bind(&self.as_of),
+            highest_id = bindings.bind(&highest_id),
+            filter = bindings.bind(&self.query.filter),
+            limit = bindings.bind(&limit)
+        );
+        let rows = self.transaction.query(&sql, bindings.values()).await?;
         Ok(rows.iter().map(|row| Candidate { id: row.get("id"), score: row.get("score") }).collect())
     }
 }

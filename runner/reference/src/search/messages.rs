@@ -23,7 +23,7 @@ pub struct Parameters {
 /// `GET /search`
 pub async fn search(
     app: AppState,
-    Searcher(user): Searcher,
+    searcher: Searcher,
     Query(parameters): Query<Parameters>,
 ) -> Result<Json<SearchPage>> {
     let cursor = match parameters.cursor.as_str() {
@@ -33,10 +33,10 @@ pub async fn search(
     let mut client = app.pool.get().await?;
     let transaction = begin(&mut client).await?;
     if let Some(faulty) = &app.faulty {
-        return faulty.search(&transaction, &user, parameters.q.as_str(), cursor.as_ref()).await.map(Json);
+        return faulty.search(&transaction, &searcher, parameters.q.as_str(), cursor.as_ref()).await.map(Json);
     }
     let query = interpret(&transaction, &syntax::parse(parameters.q.as_str())).await?;
-    let channels = access::readable_channels(&transaction, &user).await?;
-    let page = find(&transaction, &query, &channels, cursor.as_ref()).await?;
+    let rights = access::rights(&transaction, searcher.id()).await?;
+    let page = find(&transaction, &query, &rights, cursor.as_ref()).await?;
     Ok(Json(page))
 }

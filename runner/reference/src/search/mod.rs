@@ -15,27 +15,46 @@ mod window;
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::FromRequestParts;
+use axum::extract::{ConnectInfo, FromRequestParts};
+use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use deadpool_postgres::{Client, Transaction};
 use tokio_postgres::IsolationLevel;
+use uuid::Uuid;
 
 use crate::app::App;
 use crate::auth::User;
+use crate::connection::Connection;
 use crate::problem::{Problem, Result};
 
-/// A user whom the rate limit allows this search.
-pub struct Searcher(User);
+/// Somebody whom the rate limit allows this search.
+pub struct Searcher {
+    /// The user, unless the request has no `Authorization` header.
+    pub user: Option<User>,
+    /// The connection that the request came on.
+    pub connection: Connection,
+}
+
+impl Searcher {
+    /// The user's id, unless nobody is signed in.
+    pub fn id(&self) -> Option<Uuid> {
+        self.user.as_ref().map(|user| user.id)
+    }
+}
 
 impl FromRequestParts<Arc<App>> for Searcher {
     type Rejection = Problem;
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        let user = User::from_request_parts(request, app).await?;
+        let ConnectInfo(connection) = *request.extensions.get().ok_or(Problem::Internal)?;
+        let has_token = request.headers.contains_key(AUTHORIZATION);
+        let user = if has_token { Some(User::from_request_parts(request, app).await?) } else { None };
+        let searcher = Self { user, connection };
         if let Some(limit) = &app.search_limit {
-            limit.take(user.id, Instant::now()).map_err(Problem::RateLimited)?;
+            // All who are not signed in share one bucket.
+            limit.take(searcher.id().unwrap_or(Uuid::nil()), Instant::now()).map_err(Problem::RateLimited)?;
         }
-        Ok(Self(user))
+        Ok(searcher)
     }
 }
 

@@ -11,6 +11,7 @@ use super::cursor::Cursor;
 use super::segments::{self, Segment};
 use super::tsquery::MessageQuery;
 use super::{lexemes, syntax};
+use crate::access::rights::Rights;
 use crate::problem::{Problem, Result};
 
 /// The most hits in one answer.
@@ -39,7 +40,8 @@ pub struct Hit {
 /// Where a match stands.
 #[derive(Serialize)]
 pub struct Found {
-    id: Uuid,
+    /// The message's id.
+    pub id: Uuid,
     /// Its channel.
     pub channel_id: Uuid,
     thread_id: Uuid,
@@ -56,16 +58,16 @@ pub async fn interpret(transaction: &Transaction<'_>, terms: &[syntax::Term<'_>]
     MessageQuery::new(&terms).ok_or_else(|| Problem::Invalid("q: needs a word that is not excluded".into()))
 }
 
-/// One page of the matches in `channels`.
+/// One page of the matches that `rights` allow.
 pub async fn find(
     transaction: &Transaction<'_>,
     query: &MessageQuery,
-    channels: &[Uuid],
+    rights: &Rights,
     cursor: Option<&Cursor>,
 ) -> Result<SearchPage> {
     let as_of = cursor.map(|cursor| cursor.as_of);
     let highest_id = cursor.map_or(Uuid::max(), |cursor| cursor.newest_id);
-    let matches = Search { transaction, query, channels, as_of }.newest(highest_id).await?;
+    let matches = Search { transaction, query, rights, as_of }.newest(highest_id).await?;
     let ranked = rank(&matches, cursor);
     let shown = &ranked[..ranked.len().min(PAGE_SIZE)];
     let rows = highlight(transaction, shown, query).await?;

@@ -7,7 +7,9 @@ use uuid::Uuid;
 
 use super::{Searcher, begin};
 use crate::access;
+use crate::access::rights::{Item, Rights};
 use crate::app::AppState;
+use crate::bindings::Bindings;
 use crate::problem::{Problem, Result};
 
 const PAGE_SIZE: i64 = 10;
@@ -61,19 +63,17 @@ struct Neighbour {
 }
 
 /// `POST /search/semantic`, nearest first.
-pub async fn search(
-    app: AppState,
-    Searcher(user): Searcher,
-    Json(request): Json<Request>,
-) -> Result<Json<NeighbourPage>> {
+pub async fn search(app: AppState, searcher: Searcher, Json(request): Json<Request>) -> Result<Json<NeighbourPage>> {
+    let user = searcher.id().ok_or(Problem::Unauthorized)?;
     request.check(app.dimensions.ok_or(Problem::NoSemanticSearch)?)?;
     let mut client = app.pool.get().await?;
     let transaction = begin(&mut client).await?;
-    let (channels, shows_deleted) = match &app.faulty {
-        Some(faulty) => (faulty.channels(&transaction, &user).await?, faulty.shows_deleted()),
-        None => (access::readable_channels(&transaction, &user).await?, false),
+    let rights = match &app.faulty {
+        Some(faulty) => faulty.message_rights(&transaction, Some(user), searcher.connection).await?,
+        None => access::rights(&transaction, Some(user)).await?,
     };
-    Ok(Json(NeighbourPage { items: request.find(&transaction, &channels, shows_deleted).await? }))
+    let shows_deleted = app.faulty.as_ref().is_some_and(|faulty| faulty.shows_deleted());
+    Ok(Json(NeighbourPage { items: request.find(&transaction, &rights, shows_deleted).await? }))
 }
 
 impl Request {
@@ -90,27 +90,31 @@ impl Request {
         Err(Problem::Invalid(rule))
     }
 
-    async fn find(&self, transaction: &Transaction<'_>, channels: &[Uuid], deleted: bool) -> Result<Vec<Neighbour>> {
+    async fn find(&self, transaction: &Transaction<'_>, rights: &Rights, deleted: bool) -> Result<Vec<Neighbour>> {
         // PostgreSQL would read a whole table to find that out.
-        if channels.is_empty() {
+        if rights.channels.is_empty() && rights.shared_messages.is_empty() {
             return Ok(vec![]);
         }
         let Settings { ef_search, iterative_scan, exact } = &self.settings;
         let settings =
             format!("SET LOCAL hnsw.ef_search = {ef_search}; SET LOCAL hnsw.iterative_scan = {iterative_scan}");
         transaction.batch_execute(&settings).await?;
+        let mut bindings = Bindings::default();
+        let vector = bindings.bind(&self.vector);
+        let shows_deleted = bindings.bind(&deleted);
+        let allowed = rights.allow(Item::Message, &mut bindings);
         // The index serves an order by the bare distance alone. A relaxed scan gives that order only roughly.
         let sql = format!(
             "WITH nearest AS MATERIALIZED (
-                 SELECT id, channel_id, embedding <=> $1::real[]::vector AS distance
+                 SELECT id, channel_id, embedding <=> {vector}::real[]::vector AS distance
                  FROM message_embeddings JOIN messages ON id = message_id
-                 WHERE channel_id = ANY ($2) AND ($3 OR deleted_at IS NULL)
-                 ORDER BY (embedding <=> $1::real[]::vector) {} LIMIT $4
+                 WHERE {allowed} AND ({shows_deleted} OR deleted_at IS NULL)
+                 ORDER BY (embedding <=> {vector}::real[]::vector) {} LIMIT {PAGE_SIZE}
              )
              SELECT * FROM nearest ORDER BY distance + 0, id",
             if *exact { "+ 0" } else { "" }
         );
-        let rows = transaction.query(&sql, &[&self.vector, &channels, &deleted, &PAGE_SIZE]).await?;
+        let rows = transaction.query(&sql, bindings.values()).await?;
         Ok(rows.iter().map(|row| Neighbour { id: row.get(0), channel_id: row.get(1), distance: row.get(2) }).collect())
     }
 }

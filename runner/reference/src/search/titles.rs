@@ -7,7 +7,9 @@ use uuid::Uuid;
 
 use super::{Searcher, begin, lexemes, tsquery};
 use crate::access;
+use crate::access::rights::Item;
 use crate::app::AppState;
+use crate::bindings::Bindings;
 use crate::input::SearchText;
 use crate::problem::{Problem, Result};
 
@@ -35,7 +37,7 @@ struct Title {
 /// `GET /search/thread-titles`, newest activity first.
 pub async fn search(
     app: AppState,
-    Searcher(user): Searcher,
+    searcher: Searcher,
     Query(parameters): Query<Parameters>,
 ) -> Result<Json<TitlePage>> {
     let mut client = app.pool.get().await?;
@@ -43,16 +45,20 @@ pub async fn search(
     let words = lexemes::split(&transaction, &[parameters.q.as_str()]).await?;
     let prefixes = tsquery::prefixes(words.iter().flatten())
         .ok_or_else(|| Problem::Invalid("q: needs a word of two or more characters".into()))?;
-    let channels = access::readable_channels(&transaction, &user).await?;
+    let rights = match &app.faulty {
+        Some(faulty) => faulty.title_rights(&transaction, searcher.id(), searcher.connection).await?,
+        None => access::rights(&transaction, searcher.id()).await?,
+    };
+    let mut bindings = Bindings::default();
     // The subquery hides the prefixes from the planner, which then takes the index for all of them.
-    let rows = transaction
-        .query(
-            "SELECT id, channel_id, title FROM threads
-             WHERE title_search @@ (SELECT $1::text::tsquery) AND channel_id = ANY ($2)
-             ORDER BY last_activity_at DESC, id DESC LIMIT $3",
-            &[&prefixes, &channels, &PAGE_SIZE],
-        )
-        .await?;
+    let sql = format!(
+        "SELECT id, channel_id, title FROM threads
+         WHERE title_search @@ (SELECT {}::text::tsquery) AND {}
+         ORDER BY last_activity_at DESC, id DESC LIMIT {PAGE_SIZE}",
+        bindings.bind(&prefixes),
+        rights.allow(Item::Thread, &mut bindings)
+    );
+    let rows = transaction.query(&sql, bindings.values()).await?;
     let items =
         rows.iter().map(|row| Title { id: row.get("id"), channel_id: row.get("channel_id"), title: row.get("title") });
     Ok(Json(TitlePage { items: items.collect() }))
