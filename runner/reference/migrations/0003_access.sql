@@ -86,7 +86,7 @@ CREATE TABLE own_only (
 );
 CREATE INDEX own_only_channel_idx ON own_only (channel_id);
 
-CREATE TABLE notes (
+CREATE TABLE message_notes (
     id uuid PRIMARY KEY,
     message_id uuid NOT NULL REFERENCES messages,
     author_id uuid NOT NULL REFERENCES users,
@@ -96,5 +96,5 @@ CREATE TABLE notes (
         setweight(to_tsvector('simple', content), 'A') || to_tsvector(search_language, content)
     ) STORED
 );
-CREATE INDEX notes_message_idx ON notes (message_id);
-CREATE INDEX notes_search_idx ON notes USING gin (search_vector);
+CREATE INDEX message_notes_message_idx ON message_notes (message_id);
+CREATE INDEX message_notes_search_idx ON message_notes USING gin (search_vector);

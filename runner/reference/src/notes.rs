@@ -50,7 +50,7 @@ pub async fn create(
     }
     let row = client
         .query_one(
-            "INSERT INTO notes (id, message_id, author_id, content, search_language)
+            "INSERT INTO message_notes (id, message_id, author_id, content, search_language)
              VALUES ($1, $2, $3, $4, $5::text::regconfig) RETURNING id, author_id, content",
             &[&Uuid::now_v7(), &message_id, &user.id, &note.content.as_str(), &user.search_language],
         )
@@ -60,6 +60,6 @@ pub async fn create(
 
 /// The notes on a message, oldest first.
 pub async fn fetch(client: &Client, message_id: Uuid) -> Result<Vec<Note>> {
-    let sql = "SELECT id, author_id, content FROM notes WHERE message_id = $1 ORDER BY id";
+    let sql = "SELECT id, author_id, content FROM message_notes WHERE message_id = $1 ORDER BY id";
     Ok(client.query(sql, &[&message_id]).await?.into_iter().map(Note::from).collect())
 }

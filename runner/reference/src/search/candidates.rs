@@ -157,7 +157,8 @@ impl Search<'_> {
     async fn in_notes(&self, highest_id: Uuid) -> Result<Vec<Candidate>> {
         let mut bindings = Bindings::default();
         let source = format!(
-            "SELECT messages.id, created_at, notes.search_vector FROM notes JOIN messages ON messages.id = message_id
+            "SELECT messages.id, created_at, notes.search_vector
+             FROM message_notes AS notes JOIN messages ON messages.id = message_id
              WHERE notes.search_vector @@ (SELECT {}::text::tsquery) AND deleted_at IS NULL
                AND channel_id = ANY ({}) AND {}",
             bindings.bind(&self.query.lookup),

@@ -74,7 +74,7 @@ fn sizes_and_the_rewrite_cover_all_partitions() {
         "DROP TABLE IF EXISTS message_embeddings; ALTER TABLE messages RENAME TO whole;
          CREATE TABLE messages (LIKE whole INCLUDING DEFAULTS INCLUDING GENERATED, UNIQUE (author_id, client_msg_id))
              PARTITION BY HASH (author_id);
-         DROP TABLE whole;
+         DROP TABLE whole CASCADE;
          CREATE TABLE even PARTITION OF messages FOR VALUES WITH (MODULUS 2, REMAINDER 0);
          CREATE TABLE odd PARTITION OF messages FOR VALUES WITH (MODULUS 2, REMAINDER 1) PARTITION BY HASH (author_id);
          CREATE TABLE deep PARTITION OF odd FOR VALUES WITH (MODULUS 1, REMAINDER 0);
@@ -138,7 +138,7 @@ fn a_partition_that_is_added_during_a_load_gets_the_index_too() {
     site.postgres.sql(
         "DROP TABLE IF EXISTS message_embeddings; ALTER TABLE messages RENAME TO whole;
          CREATE TABLE messages (LIKE whole INCLUDING DEFAULTS INCLUDING GENERATED) PARTITION BY RANGE (created_at);
-         DROP TABLE whole;
+         DROP TABLE whole CASCADE;
          CREATE TABLE past PARTITION OF messages FOR VALUES FROM (MINVALUE) TO ('2999-01-01');
          CREATE INDEX messages_search_idx ON messages USING gin (search_vector)",
     );
