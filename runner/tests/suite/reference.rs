@@ -1,5 +1,6 @@
 //! The reference server's own behaviour. Every answer is held against its OpenAPI description.
 
+mod access;
 mod index;
 
 use std::sync::LazyLock;
@@ -42,7 +43,8 @@ impl Chat {
 
     fn on(postgres: Postgres, flags: &[&str]) -> Self {
         let server = Server::start(postgres.url(), flags);
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        // Each request has a connection of its own.
+        let client = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap();
         let (space, forum, thread, german, english) = Default::default();
         let mut chat = Self { server, postgres, client, space, forum, thread, german, english };
         chat.space = text(&chat.call(201, OWNER_TOKEN, "POST /spaces", json!({ "name": "space" }))["id"]);
@@ -57,6 +59,10 @@ impl Chat {
         (chat.forum, chat.thread) = (text(&channel("forum")["id"]), text(&channel("text")["main_thread_id"]));
         (chat.german, chat.english) = (chat.user("de", Some("write")), chat.user("en", Some("write")));
         chat
+    }
+
+    fn restart(&mut self, flags: &[&str]) {
+        self.server = Server::start(self.postgres.url(), flags);
     }
 
     fn user(&self, locale: &str, level: Option<&str>) -> User {
@@ -80,15 +86,22 @@ impl Chat {
     }
 
     fn send(&self, token: &str, line: &str, body: Value) -> (u16, Value) {
+        self.send_as(Some(token), line, body)
+    }
+
+    fn send_as(&self, token: Option<&str>, line: &str, body: Value) -> (u16, Value) {
         let (method, path) = line.split_once(' ').unwrap();
         let path = if path == "/health" { path.into() } else { format!("/api/v1{path}") };
         let mut request =
             self.client.request(Method::from_bytes(method.as_bytes()).unwrap(), format!("{}{path}", self.server.url));
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
         if !body.is_null() {
             request = request.header("content-type", "application/json").body(body.to_string());
         }
         let (status, bytes) = self.postgres.runtime.block_on(async {
-            let response = request.bearer_auth(token).send().await.unwrap();
+            let response = request.send().await.unwrap();
             (response.status().as_u16(), response.bytes().await.unwrap())
         });
         let answer = if bytes.is_empty() { Value::Null } else { serde_json::from_slice(&bytes).unwrap() };
