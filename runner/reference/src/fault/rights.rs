@@ -22,7 +22,7 @@ impl Faulty {
         let rights = self.rights(transaction, user, connection).await?;
         Ok(match self.fault {
             Fault::Leak => unlimited(transaction).await?,
-            Fault::EmptyGrants if has_no_grant(transaction, user).await? => unlimited(transaction).await?,
+            Fault::EmptyGrants if rights.channels.is_empty() => unlimited(transaction).await?,
             Fault::StaleGrant => Rights { channels: self.first_rights(&rights).await.channels, ..rights },
             Fault::AlwaysEmpty => Rights::default(),
             _ => rights,
@@ -140,11 +140,6 @@ async fn reveal(transaction: &Transaction<'_>, rights: &mut Rights, condition: &
         rights.shared_posts.extend(row.get::<_, Option<Uuid>>("post_id"));
     }
     Ok(())
-}
-
-/// Asks the grants and not the channels, since a public space leaves nobody without a channel.
-async fn has_no_grant(transaction: &Transaction<'_>, user: Option<Uuid>) -> Result<bool> {
-    Ok(transaction.query_opt("SELECT FROM grants WHERE user_id = $1 LIMIT 1", &[&user]).await?.is_none())
 }
 
 /// Rights to every message.

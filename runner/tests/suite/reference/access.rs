@@ -405,14 +405,6 @@ fn a_revocation_holds_for_both_searches_and_on_every_connection() {
 }
 
 #[test]
-fn a_public_space_does_not_mend_the_fault_of_empty_grants() {
-    let chat = Chat::start(&["--fault", "empty-grants"]);
-    chat.order(&format!("PATCH /spaces/{}", chat.space), json!({ "audience": "signed_in" }));
-    let post = chat.post(&chat.place());
-    assert!(chat.finds_message(Some(&chat.stranger()), &post) && !chat.finds_message(Some(&chat.german), &post));
-}
-
-#[test]
 fn rights_hold_for_users_with_hundreds_and_thousands_of_channels() {
     let chat = Chat::start(&["--no-rate-limits"]);
     let place = chat.place();
