@@ -54,7 +54,7 @@ mod tests {
         ];
         let (scenario, _) = Scenario::open("smoke", &sets.map(|set| set.parse().unwrap())).unwrap();
         let root = tempfile::tempdir().unwrap();
-        let artifacts = crate::generate(&scenario, root.path(), &Default::default()).unwrap();
+        let artifacts = crate::generate::generate(&scenario, root.path(), &Default::default()).unwrap();
         let bytes = artifacts.corpus.manifest.files.values().map(|file| file.bytes as f64).sum();
         fit(&scenario, bytes, root.path()).unwrap();
         assert!(fit(&scenario, bytes / 2.0, root.path()).unwrap_err().to_string().contains("lower corpus.messages"));

@@ -12,7 +12,7 @@ use crate::verdict::Verdict;
 use crate::written::Run;
 
 fn leak(run: &mut Run) {
-    run.findings.add(Kind::Leak, "messages", Example { request: None, detail: String::new() });
+    run.findings.add(Kind::Leak, "messages", Example { request: None, detail: String::new(), why: None });
 }
 
 const TIGHT: &str = "budgets.search.p95_target.max=9";
