@@ -5,7 +5,7 @@ SEED :=
 MESSAGES :=
 ARTIFACTS := artifacts
 ARGS :=
-SERVERS := synapse opensearch meilisearch
+SERVERS := synapse opensearch meilisearch gitea redmine
 ROWS :=
 ROUNDS :=
 unexport SCENARIO TARGET SEED MESSAGES ARTIFACTS ARGS SERVERS ROWS ROUNDS
@@ -44,7 +44,7 @@ help:
 	@echo 'make test-scenarios run the smoke forms of writes, stress, capacity, recovery and soak, their faults, and slow abuse'
 	@echo 'make test-vector    run vector-smoke and the other tests that need pgvector or PostgreSQL 17; sets that up'
 	@echo 'make test-docker    run the tests that need a Docker engine'
-	@echo 'make test-servers   run the tests against Synapse, OpenSearch and Meilisearch; sets them up'
+	@echo 'make test-servers   run the tests against Synapse, OpenSearch, Meilisearch, Gitea and Redmine; sets them up'
 	@echo 'make bench          measure searchbench itself beside its peers; sets them up'
 	@echo 'make build          build the release binary'
 	@echo 'make dist           pack it into an archive, and print where that is'
@@ -76,7 +76,7 @@ inspect:
 	@exec scripts/inspect.sh $(call quoted,ARTIFACTS)
 
 # The build comes first so that a compile error is not taken for a missing PostgreSQL.
-test-scenarios: chosen := --test suite -- --ignored mixed:: abuse:: gate::evidence
+test-scenarios: chosen := --test suite -- --ignored access:: mixed:: abuse:: gate::evidence
 test-vector: chosen := --test suite -- --ignored vector:: postgres_17
 test-vector: with_postgres := scripts/with-pgvector.sh $(call binary,debug)
 test test-scenarios test-vector:
