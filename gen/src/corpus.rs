@@ -14,7 +14,7 @@ use crate::embedding::Vectors;
 use crate::placement::{Placement, Placer};
 use crate::random::Stream;
 use crate::text::{Lexicon, Sentence, Token, Vocabulary};
-use crate::world;
+use crate::{rules, world};
 
 /// What is needed to render any message or title of a scenario, alone and in any order.
 #[derive(Debug)]
@@ -33,12 +33,18 @@ pub struct Corpus<'a> {
 impl<'a> Corpus<'a> {
     /// Builds the world and the vocabulary.
     pub fn new(scenario: &'a Scenario) -> Result<Self> {
-        let world = world::build(&scenario.world);
-        let rights = Arc::new(Rights::new(&world));
+        let mut world = world::build(&scenario.world);
+        let mut rights = Arc::new(Rights::new(&world));
+        // Only gold messages are placed by rights, and a world with rules has none.
+        let placer = Placer::new(scenario, &world, rights.clone())?;
+        if let Some(shape) = &scenario.world.rights {
+            rules::add(&mut world, scenario, shape, &placer);
+            rights = Arc::new(Rights::new(&world));
+        }
         Ok(Self {
             scenario,
             vocabulary: Vocabulary::new(scenario.seed, &scenario.corpus)?,
-            placer: Placer::new(scenario, &world, rights.clone())?,
+            placer,
             world,
             rights,
             timeline: Timeline::new(scenario.seed, &scenario.corpus),
@@ -53,9 +59,14 @@ impl<'a> Corpus<'a> {
         world::searcher_index(&self.scenario.world, searcher)
     }
 
-    /// Whether `user` may read what stands in `channel`.
+    /// Whether `user` may read what stands in `channel` and has no rights of its own, such as a title.
     pub(crate) fn may_read(&self, user: UserIndex, channel: ChannelIndex) -> bool {
         self.rights.may_read(user, self.rights.audience(channel))
+    }
+
+    /// Whether `user` may read a message.
+    pub(crate) fn may_read_message(&self, user: UserIndex, message: MessageIndex, placement: &Placement) -> bool {
+        self.rights.may_read_at(user, placement.place_of(message))
     }
 
     /// The text of one message.

@@ -11,6 +11,7 @@ mod output;
 mod parts;
 mod placement;
 mod random;
+mod rules;
 mod schedule;
 mod text;
 mod threads;
@@ -96,6 +97,10 @@ fn write_corpus(corpus: &Corpus, matcher: &Matcher, output: &Output) -> Result<V
         output.table(layout::USERS, world.users.iter().cloned())?,
         output.table(layout::GRANTS, world.grants.iter().cloned())?,
     ]);
+    if corpus.scenario.world.rights.is_some() {
+        files.push(output.table(layout::GROUPS, world.groups.iter().cloned())?);
+        files.push(output.table(layout::RULES, world.rules.iter().copied())?);
+    }
     if let Some(vectors) = &corpus.vectors {
         files.extend(vector_files::write(vectors, corpus, output)?);
     }
@@ -106,6 +111,7 @@ fn write_corpus(corpus: &Corpus, matcher: &Matcher, output: &Output) -> Result<V
 fn write_views(scenario: &Scenario, folder: &Path, final_folder: &Path) -> Result<()> {
     let name = final_folder.file_name().unwrap_or_default().to_string_lossy();
     let mut views = include_str!("views.sql").replace("{folder}", &name);
+    views.extend(scenario.world.rights.as_ref().map(|_| include_str!("rules.sql")));
     views.extend(scenario.corpus.embeddings.map(|_| include_str!("embedding/views.sql")));
     fs::write(folder.join("views.sql"), views).context("cannot write views.sql")
 }

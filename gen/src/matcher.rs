@@ -80,11 +80,14 @@ fn slot(term: Term, slots: usize) -> usize {
     term.at() & (slots - 1)
 }
 
-/// A set of audiences, in which those that are 64 apart count as one.
+/// A set of audiences, in which those that are 63 apart count as one.
 type Audiences = u64;
 
+/// The last bit stands for the shared messages. Any searcher may be able to read one, whatever its audience.
+const SHARED: Audiences = 1 << (Audiences::BITS - 1);
+
 fn bit(audience: AudienceIndex) -> Audiences {
-    1 << (audience.0 % Audiences::BITS)
+    1 << (audience.0 % (Audiences::BITS - 1))
 }
 
 #[derive(Clone)]
@@ -102,7 +105,7 @@ impl<'a> Matcher<'a> {
         let mut known = HashMap::new();
         for ((searcher, pattern), query) in queries.iter().zip(0..) {
             let [rarest, next] = pattern.anchors().map(|term| slot(term, slots) as u32);
-            let readable = || rights.audiences(*searcher).iter().fold(0, |all, audience| all | bit(*audience));
+            let readable = || rights.audiences(*searcher).iter().fold(SHARED, |all, audience| all | bit(*audience));
             candidates[rarest as usize].push(Candidate {
                 query,
                 next,
@@ -161,7 +164,9 @@ impl Count<'_> {
     pub(crate) fn add(&mut self, corpus: &Corpus, message: MessageIndex, placement: &Placement, sentence: &Sentence) {
         let Self { matcher, found, last_in, terms, slots, left } = self;
         let audience = matcher.rights.audience(placement.channel);
-        let audience_bit = bit(audience);
+        let place = placement.place_of(message);
+        let is_shared = !matcher.rights.shared_with(place).is_empty();
+        let audience_bit = if is_shared { SHARED } else { bit(audience) };
         let lexicon = corpus.vocabulary.of(placement.language);
         let mut anchors = 0;
         terms.clear();
@@ -182,7 +187,9 @@ impl Count<'_> {
             }
             for &query in &left[..count] {
                 let (searcher, pattern) = matcher.queries[query as usize];
-                if matcher.rights.may_read(*searcher, audience) && pattern.must(terms) {
+                // The cheapest test comes first, and the exact one last.
+                let is_in_reach = is_shared || matcher.rights.may_read(*searcher, audience);
+                if is_in_reach && pattern.must(terms) && matcher.rights.may_read_at(*searcher, place) {
                     found[query as usize].add(message.0);
                 }
             }

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::distr::Bernoulli;
 use searchbench_shared::artifacts::{ChannelKind, Language, Role, World};
 use searchbench_shared::index::{ChannelIndex, MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
-use searchbench_shared::rights::Rights;
+use searchbench_shared::rights::{Place, Rights};
 use searchbench_shared::scenario::Scenario;
 
 use crate::gold::GoldSet;
@@ -22,6 +22,13 @@ pub(crate) struct Placement {
     pub(crate) author: UserIndex,
     pub(crate) language: Language,
     pub(crate) deleted: bool,
+}
+
+impl Placement {
+    /// What the rights need to know of `message`, which has this placement.
+    pub(crate) fn place_of(&self, message: MessageIndex) -> Place {
+        Place { channel: self.channel, thread: self.thread, message: Some(message) }
+    }
 }
 
 /// A channel with its threads, which are `first`, `first + stride` and so on.

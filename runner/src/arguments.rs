@@ -22,7 +22,8 @@ pub(crate) struct FolderArgs {
 
 #[derive(Args)]
 pub(crate) struct ScenarioArgs {
-    /// A built-in scenario (search, smoke, relevance, writes, stress, capacity, recovery, soak, vector, NAME-smoke) or a file
+    /// A built-in scenario (search, smoke, relevance, writes, stress, capacity, recovery, soak, vector, access, NAME-smoke)
+    /// or a file
     #[arg(default_value = "search")]
     scenario: String,
     /// Short for --set seed=N

@@ -159,7 +159,7 @@ impl<'a> Directed<'a> {
                 continue;
             }
             corpus.compose(message, &placement, &mut sentence);
-            let is_hidden = !corpus.may_read(user, placement.channel);
+            let is_hidden = !corpus.may_read_message(user, message, &placement);
             for token in quotes.content_words(&sentence.tokens) {
                 let uses = hidden.entry(token.word).or_insert(Some(0));
                 if is_hidden {

@@ -26,6 +26,8 @@ impl<'a> Titles<'a> {
     /// A post that the searcher may read. A valid scenario that asks for one has a post in every space.
     pub(super) fn any_post(&self, rng: &mut impl Rng, searcher: u32) -> ThreadIndex {
         let mut audiences = self.corpus.rights.audiences(self.corpus.searcher(searcher)).to_vec();
+        // A private channel may have no posts.
+        audiences.retain(|audience| !self.forums_by_audience[audience.at()].is_empty());
         // The draw counts from the searcher's first grant. Another order would change every schedule.
         let first_granted = searcher % self.corpus.scenario.world.spaces;
         let before_it = audiences.partition_point(|audience| audience.0 < first_granted);

@@ -53,7 +53,7 @@ impl<'a> Quotes<'a> {
             let placement = corpus.placer.place(message);
             if placement.deleted
                 || placement.language != self.lexicon.language
-                || !corpus.may_read(user, placement.channel)
+                || !corpus.may_read_message(user, message, &placement)
             {
                 return None;
             }

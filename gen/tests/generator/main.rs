@@ -6,6 +6,7 @@ mod gold;
 mod lab;
 mod mixed;
 mod opening;
+mod rules;
 mod truth;
 
 use std::collections::{BTreeMap, HashMap, HashSet};

@@ -5,7 +5,12 @@ use searchbench_shared::truth::{Dictionary, Pattern};
 use super::*;
 
 /// Whether a message of the words `text` is in *must*, and whether it is in *may*.
-fn naive(query: &Query, wanted: &[String], text: &[String], families: &HashMap<String, &Word>) -> (bool, bool) {
+pub(super) fn naive(
+    query: &Query,
+    wanted: &[String],
+    text: &[String],
+    families: &HashMap<String, &Word>,
+) -> (bool, bool) {
     let family =
         |word: &String| families.get(word).filter(|word| word.kind != WordKind::Function).map(|word| &word.word);
     let is_kin = |word: &String, other: &String| {
@@ -26,7 +31,7 @@ fn naive(query: &Query, wanted: &[String], text: &[String], families: &HashMap<S
 }
 
 #[track_caller]
-fn assert_truth(query: &Query, must: &[u32]) {
+pub(super) fn assert_truth(query: &Query, must: &[u32]) {
     assert_eq!(
         (query.must_count as usize, &query.must[..]),
         (must.len(), &must[..must.len().min(Query::LISTED)]),

@@ -84,6 +84,9 @@ impl Identity {
         });
         let tables = [SPACES, CHANNELS, USERS, GRANTS, THREADS, VOCABULARY, GOLD, SCRATCH_THREADS, SCRATCH_MESSAGES];
         let mut files = Vec::from_iter(tables.map(String::from).into_iter().chain(part_files(scenario)));
+        if scenario.world.rights.is_some() {
+            files.extend([GROUPS, RULES].map(String::from));
+        }
         if scenario.corpus.embeddings.is_some() {
             let embeddings = part_files(scenario).into_iter().chain([SCRATCH_MESSAGES.into()]);
             files.extend(embeddings.map(|messages| embedding_file(&messages)).chain([QUERY_VECTORS.into()]));

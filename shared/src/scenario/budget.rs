@@ -120,7 +120,7 @@ impl Budget {
     /// The share by which the metric may be worse than a baseline's, if there is a limit to that.
     pub fn regression_limit(&self) -> Option<f64> {
         // A part of a window is compared as one figure, whose noise no interval holds.
-        let is_part = matches!(self.metric.split('.').nth(1), Some("stage" | "sixth"));
+        let is_part = matches!(self.metric.split('.').nth(1), Some("stage" | "sixth" | "visible" | "groups"));
         let default = match (Measure::of(&self.metric), self.comparison()) {
             (Measure::Latency(_), Comparison::AtMost) if !is_part => Some(LATENCY_REGRESSION),
             (Measure::Quality, Comparison::AtLeast) => Some(QUALITY_REGRESSION),

@@ -2,6 +2,7 @@
 
 mod budget;
 mod class;
+mod counts;
 mod course;
 mod embeddings;
 mod limits;
@@ -16,7 +17,9 @@ mod semantic;
 mod tests;
 mod validate;
 mod validate_mix;
+mod validate_rights;
 mod world;
+mod world_rights;
 
 use std::path::Path;
 
@@ -24,6 +27,7 @@ use serde_json::Value;
 
 pub use budget::*;
 pub use class::Class;
+pub use counts::Counts;
 pub use course::{Course, Leg};
 pub use embeddings::Embeddings;
 pub use mix::*;
@@ -32,7 +36,8 @@ pub use name::check_name;
 pub use operation::Operation;
 pub use plan::Plan;
 pub use purpose::Purpose;
-pub use world::{Counts, World};
+pub use world::World;
+pub use world_rights::WorldRights;
 
 use crate::document::{Assignment, Document, Problem, suggest};
 use crate::{BadInput, refuse};
@@ -50,8 +55,8 @@ macro_rules! built_in {
 
 const BUILT_IN: &[(&str, &str)] = built_in! {
     "search" "smoke" "relevance"
-    "writes" "stress" "capacity" "recovery" "soak" "vector"
-    "writes-smoke" "stress-smoke" "capacity-smoke" "recovery-smoke" "soak-smoke" "vector-smoke"
+    "writes" "stress" "capacity" "recovery" "soak" "vector" "access"
+    "writes-smoke" "stress-smoke" "capacity-smoke" "recovery-smoke" "soak-smoke" "vector-smoke" "access-smoke"
 };
 
 impl Scenario {

@@ -8,6 +8,10 @@ use super::model::{Phase, PhaseKind, Scenario};
 use super::operation::Operation;
 use super::purpose::Purpose;
 
+/// In a world with rules, the most searchers that take part in a probe or in the checks. Such a world may have
+/// thousands, and a round of them all would take minutes for a few requests.
+const PANEL: usize = 32;
+
 /// What one phase sends, and when. Time is cut into slots of `1 / rate` that go to the searchers
 /// in turn, so each sends evenly and they are staggered over one interval.
 #[derive(Clone, Debug)]
@@ -111,22 +115,43 @@ impl Scenario {
             PhaseKind::Relevance => counted(self.corpus.gold_queries),
             PhaseKind::Checks => {
                 let directed = self.queries.per_purpose * Purpose::of_searchers().len() as u32;
+                let checkers = self.checkers();
+                let count = checkers.len() as u32;
                 Plan {
                     // The target may lack some classes.
                     min_samples: 1,
                     // The outsider takes the first slot of each round.
-                    seats: [searchers].into_iter().chain(0..searchers).collect(),
-                    senders: (0..=searchers).collect(),
-                    ..counted(directed + directed.div_ceil(searchers))
+                    seats: [searchers].into_iter().chain(checkers).collect(),
+                    senders: (0..=count).collect(),
+                    ..counted(directed + directed.div_ceil(count))
                 }
             }
-            PhaseKind::Probe => Plan {
-                warmup: 2 * replay.warmup_pairs,
-                // With no more searchers than pairs, each asks both terms, so their answers can be compared.
-                senders: self.world.probers().into_iter().take(replay.pairs as usize).collect(),
-                ..counted(2 * replay.pairs)
-            },
+            PhaseKind::Probe => {
+                self.seat_probers(Plan { warmup: 2 * replay.warmup_pairs, ..counted(2 * replay.pairs) })
+            }
         }
+    }
+
+    /// The searchers who ask the directed queries. A panel has some who may read the probe term.
+    fn checkers(&self) -> Vec<u32> {
+        let world = &self.world;
+        if world.rights.is_none() {
+            return (0..world.searchers).collect();
+        }
+        let (mut readers, probers): (Vec<_>, Vec<_>) =
+            (0..world.searchers).partition(|&searcher| world.reads_probe_space(searcher));
+        let further_readers = readers.split_off(readers.len().min(PANEL / 4));
+        readers.into_iter().chain(probers).chain(further_readers).take(PANEL).collect()
+    }
+
+    fn seat_probers(&self, plan: Plan) -> Plan {
+        // With no more searchers than pairs, each asks both terms, so their answers can be compared.
+        let probers = self.world.probers().into_iter().take(self.replay.pairs as usize);
+        if self.world.rights.is_none() {
+            return Plan { senders: probers.collect(), ..plan };
+        }
+        let seats = Vec::from_iter(probers.take(PANEL));
+        Plan { senders: (0..seats.len() as u32).collect(), seats, ..plan }
     }
 }
 

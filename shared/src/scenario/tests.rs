@@ -69,6 +69,7 @@ fn a_part_of_a_window_has_a_regression_limit_only_if_its_row_sets_one() {
     for (row, expected) in [
         ("metric='a.p95_ms'", Some(0.2)),
         ("metric='a.stage.peak.p95_ms'", None),
+        ("metric='a.groups.none.p95_ms'", None),
         ("metric='a.sixth.6.create.p95_ms'", None),
         ("metric='a.stage.peak.p95_ms', max_regression=0.5", Some(0.5)),
     ] {
@@ -144,4 +145,33 @@ fn each_searcher_sends_evenly_in_every_timed_phase() {
         }
         start += plan.duration();
     }
+}
+
+#[test]
+fn rights_that_cannot_be_drawn_are_refused() {
+    for (assignment, expected) in [
+        ("world.rights.group=1", "`world.rights.group`: unknown key; did you mean `groups`?"),
+        ("world.rights.group_depth=0", "`world.rights.group_depth`: is 0; use a value from 1 to 10"),
+        ("world.rights.groups=49", "`world.rights.groups_per_searcher`: is 50; use a value from 0 to 49"),
+        ("world.rights.groups_per_searcher=[]", "this gives 0 numbers"),
+        ("world.rights.spaces_per_group=250", "is 250; use a value from 1 to 249"),
+        ("world.rights.private_channels=19", "is 19; use a value from 0 to 18"),
+        ("world.rights.searchers_per_private_channel=2001", "is 2001; use a value from 0 to 2000"),
+        ("world.rights.denied_share=1.5", "is 1.5; use a value from 0 to 1"),
+        ("world.rights.shared_share=0.99", "add up to more than 1"),
+        ("corpus.messages=1000000000", "rules; change it to give 0 to 10000000"),
+        ("world.spaces=1", "needs a space beside the probe space"),
+        ("corpus.gold_queries=5", "cannot have gold queries"),
+        ("corpus.embeddings.topics=5", "cannot have embeddings"),
+    ] {
+        let message = open("access", &[assignment]).unwrap_err();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn no_phase_of_access_waits_long_for_searchers_who_send_nothing() {
+    let plans = open("access", &[]).unwrap().plans();
+    assert_eq!(Vec::from_iter(plans.iter().map(|plan| plan.duration().as_secs())), [166, 166, 37, 16]);
+    assert!(plans.iter().all(|plan| plan.planned_rate() == 12.0 && plan.per_minute() < 30.0));
 }

@@ -22,6 +22,7 @@ impl Scenario {
         check_name("name", &self.name)?;
         self.validate_world()?;
         self.validate_corpus()?;
+        self.validate_rights()?;
         self.validate_embeddings()?;
         self.validate_queries()?;
         self.validate_runner()?;

@@ -3,6 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::counts::Counts;
+use super::world_rights::WorldRights;
+
 /// Spaces, channels and users, without the scratch space.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct World {
@@ -20,31 +23,9 @@ pub struct World {
     pub searchers: u32,
     /// Spaces that a searcher may read, evenly spread.
     pub spaces_per_searcher: Counts,
-}
-
-/// A number for each searcher.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a whole number, or a list of them")]
-pub enum Counts {
-    /// The same for all.
-    Same(u32),
-    /// The searchers take these in turn.
-    InTurn(Vec<u32>),
-}
-
-impl Counts {
-    /// The numbers, in turn.
-    pub fn all(&self) -> &[u32] {
-        match self {
-            Self::Same(count) => std::slice::from_ref(count),
-            Self::InTurn(counts) => counts,
-        }
-    }
-
-    /// That of the searcher number `searcher`.
-    pub fn of(&self, searcher: u32) -> u32 {
-        self.all()[searcher as usize % self.all().len()]
-    }
+    /// The rights beyond those grants.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rights: Option<WorldRights>,
 }
 
 impl World {
@@ -56,7 +37,7 @@ impl World {
 
     /// The grants of all searchers together.
     pub fn searcher_grants(&self) -> u64 {
-        (0..self.searchers).map(|searcher| u64::from(self.spaces_per_searcher.of(searcher))).sum()
+        self.spaces_per_searcher.sum(self.searchers)
     }
 
     /// The space whose messages carry the probe term.
@@ -66,6 +47,11 @@ impl World {
 
     /// The numbers of the searchers who may not read the probe space.
     pub fn probers(&self) -> Vec<u32> {
-        (0..self.searchers).filter(|&nth| self.readable_spaces(nth).all(|space| space != self.probe_space())).collect()
+        (0..self.searchers).filter(|&nth| !self.reads_probe_space(nth)).collect()
+    }
+
+    /// Whether the searcher number `searcher` may read the probe space.
+    pub(super) fn reads_probe_space(&self, searcher: u32) -> bool {
+        self.readable_spaces(searcher).any(|space| space == self.probe_space())
     }
 }
