@@ -12,7 +12,7 @@ use searchbench_shared::document::{Document, Problem};
 use searchbench_shared::scenario::{Plan, RateLimits, Scenario};
 use searchbench_shared::{BadInput, refuse};
 
-use self::fit::{check_events, check_pace, require_kept_lab, supported_plans};
+use self::fit::{check_events, check_pace, longest_pace, require_kept_lab, supported_plans};
 use self::running_server::{require_safe, server_url};
 use crate::kept::{Kept, Shelf};
 use crate::postgres::Address;
@@ -172,9 +172,14 @@ impl Job {
         self.kept.is_none() && self.target.file.load.copy.is_some()
     }
 
-    /// The time between two untimed requests of one user: that of a searcher in the fastest phase.
+    /// The time between two untimed requests of one user: that of a searcher in the fastest phase. In a world
+    /// with rules it has a limit, as a round of thousands of searchers takes minutes.
     pub fn pace(&self) -> Duration {
-        self.plans().iter().map(Plan::interval).min().unwrap_or_default()
+        let of_searcher = self.plans().iter().map(Plan::interval).min().unwrap_or_default();
+        if self.scenario.world.rights.is_none() {
+            return of_searcher;
+        }
+        of_searcher.min(longest_pace(self.target.file.rate_limit.as_ref().map(|limit| limit.per_minute)))
     }
 
     /// The time between two searches of a user of the lab: none, unless the server keeps a rate limit.
