@@ -4,13 +4,15 @@ use anyhow::{Result, ensure};
 use searchbench_history::{Activity, Command, Exchange, Failure, Record};
 
 use crate::check::Conclusions;
-use crate::metrics::{Clock, Metrics, Timings, hints, postgres};
+use crate::metrics::{Clock, Metrics, Timings, VisibleShares, hints, postgres};
 use crate::section::Section;
 
 /// The timings of a measurement, and what the checks made of it.
 pub(crate) struct Evidence {
     pub(crate) phases: Vec<Timings>,
     pub(crate) conclusions: Conclusions,
+    /// Known from the first request on, in a world with rules.
+    pub(crate) visible_shares: VisibleShares,
     /// The first request that failed through the generator's own limits.
     pub(crate) generator_fault: Option<String>,
     pub(crate) postgres: Vec<Activity>,
@@ -19,7 +21,13 @@ pub(crate) struct Evidence {
 impl Evidence {
     pub(crate) fn new(record: &Record) -> Self {
         let phases = if record.command == Command::Load { vec![] } else { Timings::of_phases(record) };
-        Self { phases, conclusions: Conclusions::default(), generator_fault: None, postgres: vec![] }
+        Self {
+            phases,
+            conclusions: Conclusions::default(),
+            visible_shares: VisibleShares::default(),
+            generator_fault: None,
+            postgres: vec![],
+        }
     }
 
     /// The evidence with the name of every metric of the checks, each without a value.
@@ -47,6 +55,7 @@ impl Evidence {
         let mut metrics = Metrics::default();
         for phase in &self.phases {
             phase.measure(clock, &mut metrics)?;
+            phase.measure_reach(&record.scenario, &self.visible_shares, clock, &mut metrics)?;
             phase.measure_mix(&record.scenario.phases[&phase.plan.name], clock, &mut metrics)?;
         }
         metrics.0.extend(self.conclusions.metrics.0.clone());

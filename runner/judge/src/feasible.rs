@@ -8,7 +8,7 @@ use searchbench_shared::scenario::Plan;
 
 use crate::budgets::phase_of;
 use crate::evidence::Evidence;
-use crate::metrics::{Clock, Metrics, Timings, group_of};
+use crate::metrics::{Clock, Metrics, Timings, group_of, samples_by_groups};
 
 /// The name of every metric that this run would have, each without a value.
 fn possible_metrics(record: &Record, evidence: &mut Evidence, has_sizes: bool, has_rewrite: bool) -> Result<Metrics> {
@@ -67,6 +67,9 @@ pub fn check_budgets(record: &Record, document: &Document, has_sizes: bool, has_
 /// The requests that a metric of `plan` can expect to rest on.
 fn planned_samples(record: &Record, plan: &Plan, metric: &str) -> u64 {
     let scenario = &record.scenario;
+    if let Some(samples) = samples_by_groups(scenario, plan, metric) {
+        return samples;
+    }
     let queries = &record.scenario.queries;
     let classes =
         scenario.class_shares(plan.kind).into_iter().map(|(class, share)| (format!(".class.{class}."), share));

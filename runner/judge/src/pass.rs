@@ -12,6 +12,7 @@ use crate::check::{Conclusions, Phase};
 use crate::evidence::Evidence;
 use crate::examination::Examination;
 use crate::finding::Findings;
+use crate::metrics::VisibleShares;
 use crate::oracle::Oracle;
 use crate::schedule::Schedule;
 use crate::section::Section;
@@ -71,6 +72,9 @@ impl Pass {
     fn read_requests(&mut self, parts: &[PathBuf], record: &Record, oracle: &Oracle) -> Result<()> {
         if self.schedules.is_empty() {
             self.open_schedules(record, oracle)?;
+            if record.scenario.world.rights.is_some() {
+                self.evidence.visible_shares = VisibleShares::of(&oracle.artifacts)?;
+            }
         }
         let Self { schedules, sections, evidence, of_requests, .. } = self;
         let examine = |rows: &[Exchange], examination: &mut Examination| examination.refill(rows, schedules, oracle);

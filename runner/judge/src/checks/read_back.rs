@@ -1,15 +1,15 @@
 //! A thread reads back through the API as it was loaded: its title, its counters and its messages in order.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context as _, Result};
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt32Type;
 use rayon::prelude::*;
 use searchbench_history::{Listed, Seen, ThreadRead, digest};
-use searchbench_shared::artifacts::{Message, Operation, Thread};
-use searchbench_shared::index::ThreadIndex;
+use searchbench_shared::artifacts::{Message, Operation, RULES, Rule, Thread};
+use searchbench_shared::index::{MessageIndex, ThreadIndex};
 use searchbench_shared::table::Row;
 use uuid::Uuid;
 
@@ -70,13 +70,17 @@ impl Check for ReadBack {
 
 /// How the first of `reads` that is wrong differs from the corpus. A list has a thread's first `limit` messages.
 fn first_difference(reads: &[Read], limit: u32, oracle: &Oracle) -> Result<Option<String>> {
+    if reads.is_empty() {
+        return Ok(None);
+    }
     let loaded = loaded_messages(reads, limit, oracle)?;
+    let own_only = own_only_messages(oracle)?;
     for read in reads {
         let (index, difference) = match read {
             Read::Thread(read) => (read.thread_index, thread_difference(read, thread(oracle, read.thread_index)?)),
             Read::Messages { thread_index, base, listed } => {
                 let thread = thread(oracle, *thread_index)?;
-                (*thread_index, list_difference(listed, *base, thread, &loaded[thread_index], oracle))
+                (*thread_index, list_difference(listed, *base, thread, &loaded[thread_index], &own_only, oracle))
             }
         };
         if let Some(difference) = difference {
@@ -118,6 +122,18 @@ fn loaded_messages(reads: &[Read], limit: u32, oracle: &Oracle) -> Result<HashMa
     Ok(messages)
 }
 
+/// The messages of the corpus that only their author may read.
+fn own_only_messages(oracle: &Oracle) -> Result<HashSet<MessageIndex>> {
+    if oracle.artifacts.rows(RULES) == 0 {
+        return Ok(HashSet::new());
+    }
+    let own_only = |rule| match rule {
+        Rule::OwnOnly(message, _) => Some(message),
+        _ => None,
+    };
+    Ok(oracle.artifacts.read(RULES)?.into_iter().filter_map(own_only).collect())
+}
+
 fn thread(oracle: &Oracle, index: ThreadIndex) -> Result<&Thread> {
     oracle.threads.get(index.at()).with_context(|| format!("the corpus has no thread {}", index.0))
 }
@@ -137,12 +153,14 @@ fn thread_difference(read: &ThreadRead, thread: &Thread) -> Option<String> {
     })
 }
 
-/// A server may leave a deleted message out, or list it without content.
+/// A server may leave a deleted message out, or list it without content. The authors take turns at the pages of a
+/// list, so an own-only message may be left out too.
 fn list_difference(
     listed: &[Listed],
     base: i64,
     thread: &Thread,
     loaded: &[Message],
+    own_only: &HashSet<MessageIndex>,
     oracle: &Oracle,
 ) -> Option<String> {
     let mut listed = listed.iter().peekable();
@@ -150,7 +168,7 @@ fn list_difference(
         let thread_seq = base + i64::from(message.thread_seq);
         let id = oracle.ids.of_message(message.message_index);
         match listed.next_if(|found| found.thread_seq == thread_seq) {
-            None if message.deleted => {}
+            None if message.deleted || own_only.contains(&message.message_index) => {}
             None => return Some(format!("message {thread_seq} is missing")),
             Some(found) if Uuid::try_parse(&found.id) != Ok(id) => {
                 return Some(format!("message {thread_seq} has another id than {id}"));

@@ -6,6 +6,7 @@ mod metric;
 mod mixed;
 mod percentiles;
 pub(crate) mod postgres;
+mod reach;
 mod samples;
 mod series;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod timings;
 
 pub(crate) use metric::{Metric, Metrics, Values, group_of};
 pub use postgres::MOSTLY;
+pub(crate) use reach::{VisibleShares, samples_by_groups};
 pub use samples::Clock;
 pub use series::{Group, Slow, kept_requests, quantile};
 pub(crate) use series::{Point, samples_needed};

@@ -6,4 +6,5 @@ mod lab;
 mod mixed;
 mod observations;
 mod reading;
+mod rich_world;
 mod verdicts;
