@@ -41,7 +41,7 @@ help:
 	@echo 'make doctor         try a target on a tiny world, with the same set-up'
 	@echo 'make inspect        open the newest corpus and run; sets up DuckDB'
 	@echo 'make test           run the tests; sets up PostgreSQL and DuckDB'
-	@echo 'make test-scenarios run the smoke forms of writes, stress, capacity, recovery and soak, their faults, and slow abuse'
+	@echo 'make test-scenarios run the smoke forms of writes, stress, capacity, recovery, soak and access, their faults, and slow abuse'
 	@echo 'make test-vector    run vector-smoke and the other tests that need pgvector or PostgreSQL 17; sets that up'
 	@echo 'make test-docker    run the tests that need a Docker engine'
 	@echo 'make test-servers   run the tests against Synapse, OpenSearch, Meilisearch, Gitea and Redmine; sets them up'
@@ -76,7 +76,7 @@ inspect:
 	@exec scripts/inspect.sh $(call quoted,ARTIFACTS)
 
 # The build comes first so that a compile error is not taken for a missing PostgreSQL.
-test-scenarios: chosen := --test suite -- --ignored access:: mixed:: abuse:: gate::evidence
+test-scenarios: chosen := --test suite -- --ignored access::runs mixed:: rich_world:: abuse:: gate::evidence
 test-vector: chosen := --test suite -- --ignored vector:: postgres_17
 test-vector: with_postgres := scripts/with-pgvector.sh $(call binary,debug)
 test test-scenarios test-vector:

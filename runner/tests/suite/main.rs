@@ -17,6 +17,7 @@ mod measuring;
 mod mixed;
 mod reference;
 mod released;
+mod rich_world;
 mod rig;
 mod safety;
 mod secrets;
