@@ -60,16 +60,21 @@ pub(crate) struct Secrets(Arc<Mutex<Known>>);
 struct Known {
     given: IndexSet<Vec<u8>>,
     derived: IndexSet<Vec<u8>>,
+    /// The mask of these, until one is added. Building it takes long with the tokens of thousands of users.
+    mask: Option<Mask>,
 }
 
 impl Secrets {
     pub(crate) fn add(&self, secret: impl AsRef<[u8]>) {
-        self.known().given.extend(spellings(secret.as_ref()));
+        let mut known = self.known();
+        known.mask = None;
+        known.given.extend(spellings(secret.as_ref()));
     }
 
     /// Adds a token that a template made from other secrets.
     pub(crate) fn add_derived(&self, token: &str) {
-        let derived = &mut self.known().derived;
+        let Known { derived, mask, .. } = &mut *self.known();
+        *mask = None;
         if derived.len() >= MAX_DERIVED {
             derived.drain(..MAX_DERIVED / 2);
         }
@@ -103,14 +108,8 @@ impl Secrets {
 
     /// A mask for the secrets known now.
     pub(crate) fn mask(&self) -> Mask {
-        let Known { given, derived } = &*self.known();
-        // A DFA would take hundreds of bytes for each byte of a secret, whose length a server chooses.
-        let matcher = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
-            .match_kind(MatchKind::LeftmostLongest)
-            .build(given.iter().chain(derived));
-        let uuids = given.iter().filter_map(|secret| Uuid::try_parse_ascii(secret).ok()).collect();
-        Mask(matcher.expect("secrets are short and few"), uuids)
+        let Known { given, derived, mask } = &mut *self.known();
+        mask.get_or_insert_with(|| Mask::new(given, derived)).clone()
     }
 
     /// An error with its causes. PostgreSQL's details are left out, since they quote whole rows.
@@ -136,9 +135,20 @@ fn spellings(secret: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// Replaces a fixed set of secrets. It also has those that read as UUIDs.
-pub(crate) struct Mask(AhoCorasick, IndexSet<Uuid>);
+#[derive(Clone)]
+pub(crate) struct Mask(AhoCorasick, Arc<IndexSet<Uuid>>);
 
 impl Mask {
+    fn new(given: &IndexSet<Vec<u8>>, derived: &IndexSet<Vec<u8>>) -> Self {
+        // A DFA would take hundreds of bytes for each byte of a secret, whose length a server chooses.
+        let matcher = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(given.iter().chain(derived));
+        let uuids = given.iter().filter_map(|secret| Uuid::try_parse_ascii(secret).ok()).collect();
+        Self(matcher.expect("secrets are short and few"), Arc::new(uuids))
+    }
+
     /// Whether `id` is a secret. This is quick enough for every hit.
     pub(crate) fn hides(&self, id: Uuid) -> bool {
         self.1.contains(&id)
@@ -204,6 +214,16 @@ fn before_last_word(text: &[u8]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_mask_is_built_anew_only_when_a_secret_is_added() {
+        let secrets = Secrets::default();
+        assert!(Arc::ptr_eq(&secrets.mask().1, &secrets.mask().1));
+        secrets.add("the-given-secret");
+        assert_eq!(secrets.mask().text("the-given-secret"), "[secret]");
+        secrets.add_derived("the-derived-secret");
+        assert_eq!(secrets.mask().text("the-derived-secret"), "[secret]");
+    }
 
     #[test]
     fn a_signed_token_that_is_not_remembered_is_masked_in_a_log_across_blocks_too() {
