@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use schemars::JsonSchema;
-use searchbench_shared::rights::{Abilities, AccessPattern};
+use searchbench_shared::rights::{Abilities, AccessPattern, RightsChange};
 use searchbench_shared::scenario::{Plan, Scenario};
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +64,9 @@ pub struct TargetSummary {
     /// The access patterns that its file says the application does not have.
     #[serde(default)]
     pub lacks: Vec<AccessPattern>,
+    /// The changes of rights of which it says so.
+    #[serde(default)]
+    pub lacks_changes: Vec<RightsChange>,
 }
 
 /// All that a run knows beside its history.

@@ -49,6 +49,7 @@ pub(crate) fn record(scenario: Scenario, page_size: usize, matching: Matching) -
         not_supported: vec![],
         abilities: Ability::ALL.iter().copied().collect(),
         lacks: vec![],
+        lacks_changes: vec![],
     };
     let host = Host { cpus: 2, memory_gib: 8.0 };
     let mode = host.mode(scenario.profile.as_ref(), Started { server: true, database: true });

@@ -152,6 +152,7 @@ impl Job {
             not_supported: self.target.not_supported(),
             abilities: self.target.file.abilities(),
             lacks: self.target.file.access.lacks.clone(),
+            lacks_changes: self.target.file.access.lacks_changes.clone(),
         };
         let phases = self.plans().iter().map(|plan| self.target.declare(plan)).collect();
         Record::new(self.command, self.scenario.clone(), target, self.profile.clone(), self.artifacts.clone(), phases)

@@ -1,7 +1,7 @@
 //! The keys of a target file's `access`: the steps that set up each access pattern, and those that change rights.
 
 use schemars::JsonSchema;
-use searchbench_shared::rights::{Ability, AccessPattern};
+use searchbench_shared::rights::{Ability, AccessPattern, RightsChange};
 use serde::Deserialize;
 
 use super::step::Step;
@@ -23,6 +23,8 @@ macro_rules! access {
         pub(crate) struct Access {
             /// The patterns that the application does not have, so that they do not count as untested.
             pub(crate) lacks: Vec<AccessPattern>,
+            /// The same for changes of rights. Those of a pattern that it lacks need not be listed.
+            pub(crate) lacks_changes: Vec<RightsChange>,
             $($(#[$doc])* pub(crate) $key: Vec<Step>,)*
         }
 

@@ -136,16 +136,22 @@ impl TargetFile {
         require(count.gives().any(|name| name == "count"), "checks.served_count", "capture the number as `count`")
     }
 
-    /// A pattern that the file sets up is tested, so it cannot also be declared absent.
+    /// A pattern or change that the file has steps for is tested, so it cannot also be declared absent.
     fn validate_lacks(&self) -> Check {
         let abilities = self.abilities();
-        let mut lacking = self.access.lacks.iter().filter(|pattern| **pattern != AccessPattern::Role);
-        match lacking.find(|pattern| pattern.first_missing(&abilities).is_none()) {
-            Some(pattern) => {
-                Err(Problem::new("access.lacks", format!("the file has the steps for `{pattern}`; remove it here")))
-            }
-            None => Ok(()),
+        let remedy = |name: &str| format!("the file has the steps for `{name}`; remove it here");
+        for pattern in &self.access.lacks {
+            let is_missing = match pattern {
+                // Every target has writers, and may lack moderators.
+                AccessPattern::Role => !abilities.contains(&Ability::Moderator),
+                _ => pattern.first_missing(&abilities).is_some(),
+            };
+            require(is_missing, "access.lacks", &remedy(pattern.label()))?;
         }
+        for change in &self.access.lacks_changes {
+            require(change.first_missing(&abilities).is_some(), "access.lacks_changes", &remedy(change.label()))?;
+        }
+        Ok(())
     }
 
     /// What the file can do about rights.

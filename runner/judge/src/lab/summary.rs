@@ -74,6 +74,7 @@ impl Access {
         let change_row = |&change: &RightsChange| {
             let has_failed = findings.iter().any(|finding| finding.change == Some(change));
             let gap = gap(record, change.pattern(), |abilities| change.first_missing(abilities));
+            let gap = gap.filter(|_| !record.target.lacks_changes.contains(&change));
             let (outcome, cause) = decide(has_failed, tally.changes.contains(&change), gap);
             ChangeRow { change, outcome, cause }
         };

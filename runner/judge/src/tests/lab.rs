@@ -242,9 +242,11 @@ fn a_pattern_that_was_not_tested_says_why_unless_the_application_lacks_it() {
     let mut fixture = Fixture::with_lab(&[]);
     fixture.record.target.abilities.clear();
     fixture.record.target.lacks = vec![AccessPattern::Tenant, AccessPattern::Share];
+    fixture.record.target.lacks_changes = vec![RightsChange::Move];
     let access = Access::of(&fixture.record, &Default::default(), &[]);
     let of = |pattern: AccessPattern| &access.patterns[pattern as usize];
     assert_eq!(of(AccessPattern::Tenant).outcome, AccessOutcome::Lacking);
     assert_eq!(of(AccessPattern::Deny).cause.as_deref(), Some("the target has no `access.deny`"));
-    assert_eq!(access.changes[RightsChange::Unshare as usize].outcome, AccessOutcome::Lacking);
+    let lacking = access.changes.iter().filter(|row| row.outcome == AccessOutcome::Lacking);
+    assert!(lacking.map(|row| row.change).eq([RightsChange::Unshare, RightsChange::Move]));
 }

@@ -32,6 +32,7 @@ fn a_mistake_in_the_keys_is_refused_before_any_work() {
         ("access.nest=[{get='/', as='user'}]", "there is no user in this scope"),
         ("access.share=[{get='/', each_channel=true}]", "a whole space"),
         ("access.lacks=['share']", "the file has the steps for `share`"),
+        ("access.lacks_changes=['move']", "the file has the steps for `move`"),
         ("access.lacks=['drafts']", "own_only"),
     ] {
         sandbox.run("doctor", &[&format!("target.{set}")]).expect(2, remedy);
