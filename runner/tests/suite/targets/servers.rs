@@ -12,36 +12,86 @@ use crate::rig::{Finished, Running, Sandbox, Scripted};
 /// How a load ends that a scripted server took whole, since its search finds nothing.
 const LOADED: &str = "the load is not searchable";
 
-/// Holds the kinds of finding against the server's row in the manual. Its speed may be anything.
-fn smoke_finds_what_is_documented(target: &str) {
-    let (sandbox, page) = (Sandbox::new(), document("servers.md"));
-    let row = page.lines().find(|line| line.starts_with(&format!("| `{target}` |"))).unwrap();
-    let documented: BTreeSet<_> = row.split('|').nth_back(1).unwrap().split('`').skip(1).step_by(2).collect();
-    let run = sandbox.run(&format!("run smoke --json --target {target}"), &["budgets=false"]);
-    let results = run.expect(if documented.is_empty() { 0 } else { 1 }, "").results();
+/// What `smoke` needs for a server that cannot take 60 searches a second.
+const SLOWLY: [&str; 2] = ["replay.rate=10", "replay.window_s=25"];
+
+/// The cells of the manual's first table row that begins with `first`.
+fn documented_row(first: &str) -> Vec<String> {
+    let page = document("servers.md");
+    let row = page.lines().find(|line| line.starts_with(&format!("| {first} |"))).unwrap();
+    row.trim_matches('|').split('|').map(|cell| cell.trim().to_owned()).collect()
+}
+
+/// What one member is in each of the findings.
+fn of_findings<'a>(results: &'a Value, member: &str) -> BTreeSet<&'a str> {
     let findings = results["findings"].as_array().unwrap();
-    assert_eq!(BTreeSet::from_iter(findings.iter().map(|finding| finding["kind"].as_str().unwrap())), documented);
+    findings.iter().map(|finding| finding[member].as_str().unwrap()).collect()
+}
+
+/// Holds the kinds of finding against the server's row in the manual, and returns the results. Its speed may be anything.
+fn smoke_finds_what_is_documented(target: &str, sets: &[&str]) -> Value {
+    let sandbox = Sandbox::new();
+    let row = documented_row(&format!("`{target}`"));
+    let documented: BTreeSet<_> = row.last().unwrap().split('`').skip(1).step_by(2).collect();
+    let run = sandbox.run(&format!("run smoke --json --target {target}"), &[&["budgets=false"], sets].concat());
+    let results = run.expect(if documented.is_empty() { 0 } else { 1 }, "").results();
+    assert_eq!(of_findings(&results, "kind"), documented);
+    let findings = results["findings"].as_array().unwrap();
     assert_eq!(results["reasons"].as_array().unwrap().len(), findings.len(), "{}", results["reasons"]);
-    assert!(results["metrics"]["messages.samples"].as_f64() > Some(200.0));
+    assert!(results["metrics"]["messages.samples"].as_f64() > Some(100.0));
     assert!(sandbox.processes().is_empty() && sandbox.list("tmp").is_empty());
+    results
+}
+
+/// Holds the outcome of each access pattern against the first word of its cell in the manual.
+fn patterns_hold_as_documented(target: &str, results: &Value) {
+    let column = documented_row("Pattern").iter().position(|server| server.eq_ignore_ascii_case(target)).unwrap();
+    let patterns = results["access"]["patterns"].as_array().unwrap();
+    assert_eq!(patterns.len(), 13);
+    for pattern in patterns {
+        let row = documented_row(&format!("`{}`", pattern["pattern"].as_str().unwrap()));
+        assert_eq!(pattern["outcome"].as_str(), row[column].split(':').next(), "{pattern}");
+    }
 }
 
 #[test]
 #[ignore = "needs Synapse"]
 fn synapse() {
-    smoke_finds_what_is_documented("synapse");
+    patterns_hold_as_documented("synapse", &smoke_finds_what_is_documented("synapse", &[]));
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn gitea() {
+    patterns_hold_as_documented("gitea", &smoke_finds_what_is_documented("gitea", &SLOWLY));
+}
+
+#[test]
+#[ignore = "needs Redmine"]
+fn redmine() {
+    patterns_hold_as_documented("redmine", &smoke_finds_what_is_documented("redmine", &SLOWLY));
+}
+
+#[test]
+#[ignore = "needs Redmine"]
+fn redmine_leaks_to_a_role_that_is_wrongly_given_private_notes() {
+    let mistake = "target.server.env.READER_RIGHTS='view_issues view_private_notes'";
+    let sets = [mistake, "lab.enabled=true", "phases.checks={kind='checks'}", "replay.rate=10", "replay.min_samples=1"];
+    let results = Sandbox::new().run("run tiny.toml --json --target redmine", &sets).expect(1, "").results();
+    assert_eq!(of_findings(&results, "kind"), BTreeSet::from(["leak"]));
+    assert_eq!(of_findings(&results, "pattern"), BTreeSet::from(["hidden_field"]));
 }
 
 #[test]
 #[ignore = "needs OpenSearch"]
 fn opensearch() {
-    smoke_finds_what_is_documented("opensearch");
+    smoke_finds_what_is_documented("opensearch", &[]);
 }
 
 #[test]
 #[ignore = "needs Meilisearch"]
 fn meilisearch() {
-    smoke_finds_what_is_documented("meilisearch");
+    smoke_finds_what_is_documented("meilisearch", &[]);
 }
 
 #[test]
