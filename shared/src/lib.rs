@@ -1,5 +1,6 @@
 //! What both stages of searchbench agree on: the scenario, and the artifacts rendered from it.
 
+pub mod access;
 pub mod artifacts;
 pub mod bad_input;
 pub mod count;

@@ -1,5 +1,6 @@
 //! Adds entities and messages to a lab, with the indexes and ids that continue a corpus.
 
+use searchbench_shared::access::{Abilities, Ability, AccessPattern};
 use searchbench_shared::artifacts::{
     Channel, ChannelKind, Exhibit, Grant, Group, Lab, Language, Level, Message, Reader, Role, Rule, Space, SpaceKind,
     Tenant, Thread, User, World,
@@ -7,7 +8,6 @@ use searchbench_shared::artifacts::{
 use searchbench_shared::index::{
     ChannelIndex, GroupIndex, MessageIndex, SpaceIndex, TenantIndex, ThreadIndex, UserIndex,
 };
-use searchbench_shared::rights::{Abilities, Ability, AccessPattern};
 use searchbench_shared::timeline::Timeline;
 
 use super::names::Names;

@@ -1,7 +1,7 @@
 //! The scene of each change of rights. No two share a user or an item, so each can change at any time.
 
+use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::{Level, Role, Rule, Switch};
-use searchbench_shared::rights::RightsChange;
 
 use super::builder::{Builder, Room};
 
@@ -23,6 +23,8 @@ impl Builder<'_> {
         self.grant(user, lobby, Level::Read);
         self.post(lobby.channel);
 
+        // An author searches too, and the changes may go on side by side under a limit for each user.
+        self.author = self.new_author();
         let room = self.room();
         let message_index = self.post(room.channel).message_index;
         let word = self.word.clone();

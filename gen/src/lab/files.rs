@@ -4,11 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use searchbench_shared::access::{Abilities, AccessPattern, RightsChange};
 use searchbench_shared::artifacts::{
     Artifacts, Embedding, FileEntry, Identity, Lab, Manifest, embedding_file, lab_files, lab_folder,
 };
 use searchbench_shared::locked_folder::LockedFolder;
-use searchbench_shared::rights::{Abilities, AccessPattern, RightsChange};
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::table::Row;
 

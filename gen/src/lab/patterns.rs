@@ -1,9 +1,9 @@
 //! The scene of each access pattern. In each, somebody must find an item, and somebody who nearly may must not. That
 //! one has an item of their own to find, which shows that their search works.
 
+use searchbench_shared::access::{Ability, AccessPattern};
 use searchbench_shared::artifacts::{ChannelKind, Level, Note, Role, Rule};
 use searchbench_shared::index::{GroupIndex, UserIndex};
-use searchbench_shared::rights::{Ability, AccessPattern};
 
 use super::builder::{Builder, Room, WRITER};
 

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use searchbench_gen::add_lab;
+use searchbench_shared::access::{Abilities, Ability, AccessPattern, RightsChange};
 use searchbench_shared::artifacts::{Artifacts, Class, Lab, Role, VOCABULARY, Word};
 use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::MessageIndex;
-use searchbench_shared::rights::{Abilities, Ability, AccessPattern, Explanation, Place, Rights, RightsChange};
+use searchbench_shared::rights::{Explanation, Place, Rights};
 use searchbench_shared::timeline::Offset;
 
 use super::{render, small};

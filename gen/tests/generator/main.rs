@@ -155,6 +155,10 @@ fn rows_match_their_golden_digests() {
         hex::encode(&Sha256::digest(format!("{rows:?}"))[..8])
     }
     let Tables { world, threads, messages, vocabulary, schedules, .. } = &*DEFAULT;
+    let World { spaces, channels, users, grants, rules, .. } = world;
+    assert!(rules.is_empty());
+    let world =
+        format_args!("World {{ spaces: {spaces:?}, channels: {channels:?}, users: {users:?}, grants: {grants:?} }}");
     let digests = [digest(world), digest(threads), digest(messages), digest(vocabulary), digest(schedules)];
     assert_eq!(
         digests,

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use searchbench_gen::Observer;
+use searchbench_shared::access::Ability;
 use searchbench_shared::artifacts::Artifacts;
-use searchbench_shared::rights::Ability;
 use searchbench_shared::scenario::Scenario;
 use tokio_util::sync::CancellationToken;
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use searchbench_shared::access::{Abilities, RightsChange};
 use searchbench_shared::index::{MessageIndex, UserIndex};
-use searchbench_shared::rights::{Abilities, RightsChange};
 use serde::{Deserialize, Serialize};
 
 /// The check that the lab's rows belong to, unless a mixed phase made them.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use schemars::JsonSchema;
-use searchbench_shared::rights::{Abilities, AccessPattern, RightsChange};
+use searchbench_shared::access::{Abilities, AccessPattern, RightsChange};
 use searchbench_shared::scenario::{Plan, Scenario};
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use searchbench_shared::rights::RightsChange;
+use searchbench_shared::access::RightsChange;
 use serde::{Deserialize, Serialize};
 
 use crate::exchange::Exchange;

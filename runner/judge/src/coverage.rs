@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use searchbench_history::{Command, Ending, Matching, PhaseRecord, Record};
+use searchbench_shared::access::{Ability, AccessPattern};
 use searchbench_shared::artifacts::{Class, Operation};
-use searchbench_shared::rights::{Ability, AccessPattern};
 use searchbench_shared::scenario::PhaseKind;
 use serde::{Deserialize, Serialize};
 
@@ -81,7 +81,7 @@ impl Survey<'_> {
             self.promise_if_missed("moderators, and two roles in one space", self.ability_gap(Ability::Moderator));
         }
         if has_held(AccessPattern::Public) && !self.record.target.abilities.contains(&Ability::Anonymous) {
-            self.promise("a search with nobody signed in", Some("the target's requests name a `user`".into()));
+            self.promise("a search with nobody signed in", Some("the target's search names a `user`".into()));
         }
         let has_changes = access.changes.iter().any(|row| row.outcome == AccessOutcome::Held);
         if has_changes && self.record.scenario.tests_lab() {

@@ -2,7 +2,8 @@
 
 use schemars::JsonSchema;
 use searchbench_history::Exchange;
-use searchbench_shared::rights::{AccessPattern, Explanation, RightsChange};
+use searchbench_shared::access::{AccessPattern, RightsChange};
+use searchbench_shared::rights::Explanation;
 use serde::{Deserialize, Serialize};
 
 /// The check whose findings say that a target's steps mean other rights than their pattern does.

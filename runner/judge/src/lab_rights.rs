@@ -2,8 +2,9 @@
 
 use std::sync::OnceLock;
 
+use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::{Lab, Switch, World};
-use searchbench_shared::rights::{Rights, RightsChange};
+use searchbench_shared::rights::Rights;
 
 /// A world, with its rights compiled.
 pub(crate) struct State {

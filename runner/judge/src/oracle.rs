@@ -6,10 +6,11 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use anyhow::{Context, Result};
 use searchbench_history::{Exchange, Loaded, Record};
+use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::{Artifacts, Class, Lab, Language, Role, Switch, Thread, VOCABULARY, Word, World};
 use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::{AudienceIndex, MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
-use searchbench_shared::rights::{Explanation, Place, Rights, RightsChange};
+use searchbench_shared::rights::{Explanation, Place, Rights};
 use searchbench_shared::truth::{Dictionary, Pattern, Prefixes, Title};
 use uuid::Uuid;
 

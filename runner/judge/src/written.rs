@@ -6,9 +6,9 @@ use anyhow::Result;
 use searchbench_history::{
     Command, Declared, Ending, Exchange, Host, Matching, PhaseRecord, Profile, Record, Started, TargetSummary,
 };
+use searchbench_shared::access::Ability;
 use searchbench_shared::artifacts::{Band, Class, Operation, Query};
 use searchbench_shared::index::UserIndex;
-use searchbench_shared::rights::Ability;
 use searchbench_shared::scenario::Scenario;
 
 use crate::assessment;

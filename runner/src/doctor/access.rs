@@ -7,6 +7,7 @@ use searchbench_driver::{Driver, Job, Mismatch, Session, Target};
 use searchbench_history::LAB;
 use searchbench_judge::{Access, AccessOutcome, Finding, Kind, MAPPING};
 use searchbench_shared::BadInput;
+use searchbench_shared::access::AccessPattern;
 
 use super::review::{Review, passed};
 use crate::output::print;
@@ -61,10 +62,17 @@ fn wrong_search(target: &Target, finding: &Finding) -> Mismatch {
     sentence += &example.detail;
     sentence.extend(example.why.iter().map(|why| format!("; {}", why.reason)));
     if matches!(finding.kind, Kind::Leak | Kind::MissingHit) {
-        sentence += if target.can_read_message() {
-            ". operations.read_message agrees with the pattern, so the mapping is right and the search is wrong"
-        } else {
-            ". Either the steps or the search are wrong; with operations.read_message, doctor tells which"
+        sentence += match finding.pattern {
+            _ if !target.can_read_message() => {
+                ". Either the steps or the search are wrong; with operations.read_message, doctor tells which"
+            }
+            Some(AccessPattern::HiddenField) => {
+                ". If operations.read_message shows notes to moderators, the mapping is right and the search is wrong"
+            }
+            Some(AccessPattern::Public) => {
+                ". If operations.read_message takes this user, the mapping is right and the search is wrong"
+            }
+            _ => ". operations.read_message agrees with the pattern, so the mapping is right and the search is wrong",
         };
     }
     Mismatch(sentence)

@@ -3,8 +3,6 @@
 //! The items of a scene share a word, by which its readers search. Those of all patterns share a second one. Every
 //! other word and every name occurs once.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
 use super::layout::lab_files as files;
@@ -12,8 +10,8 @@ use super::manifest::Folder;
 use super::rows::{Message, Thread};
 use super::rule::Rule;
 use super::world::World;
+use crate::access::{AccessPattern, RightsChange};
 use crate::index::{ChannelIndex, GroupIndex, MessageIndex, ThreadIndex, UserIndex};
-use crate::rights::{AccessPattern, Place, Rights, RightsChange};
 use crate::row;
 use crate::scenario::Class;
 
@@ -111,15 +109,6 @@ pub struct Lab {
     pub switches: Vec<Switch>,
 }
 
-/// The messages of a lab that have a word, by whether one user may find them by it.
-#[derive(Debug, Default, PartialEq)]
-pub struct Matches {
-    /// Those that the user must find.
-    pub must: BTreeSet<MessageIndex>,
-    /// Those that they must not.
-    pub hidden: BTreeSet<MessageIndex>,
-}
-
 impl Lab {
     pub(super) fn read(folder: &Folder) -> Result<Self> {
         let world = World {
@@ -193,31 +182,5 @@ impl Lab {
         changed.rules.retain(|other| *other != rule);
         changed.rules.extend(switch.change.adds_a_rule().then_some(rule));
         changed
-    }
-
-    /// What a search of `class` for `word` has to show `user` under `rights`, and what it must hide. An approximate
-    /// search by a vector need not find anything.
-    pub fn matches(&self, rights: &Rights, user: UserIndex, class: Class, word: &str) -> Matches {
-        let has_word = |text: &str| text.split([' ', '.']).any(|own| own == word);
-        let mut matches = Matches::default();
-        for message in &self.messages {
-            let place = Place::of(message);
-            let title = self.thread_of(message).title.as_deref().filter(|_| message.thread_seq == 1);
-            let mut notes = self.notes.iter().filter(|note| note.message_index == message.message_index);
-            let text = if class.is_prefix() { title } else { Some(message.content.as_str()) };
-            let is_readable = if text.is_some_and(has_word) {
-                rights.may_read_at(user, place)
-            } else if class == Class::OneWord && notes.any(|note| has_word(&note.content)) {
-                rights.may_read_note(user, place)
-            } else {
-                continue;
-            };
-            if !is_readable {
-                matches.hidden.insert(message.message_index);
-            } else if class != Class::Semantic {
-                matches.must.insert(message.message_index);
-            }
-        }
-        matches
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::rights::Abilities;
+use crate::access::Abilities;
 use crate::scenario::Scenario;
 
 /// Rises whenever the same parameters would give other rows.

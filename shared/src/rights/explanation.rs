@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::audiences::Nesting;
 use super::compiled::{Place, Rights};
-use super::pattern::AccessPattern;
+use crate::access::AccessPattern;
 use crate::artifacts::{Role, Rule, World};
 use crate::index::{SpaceIndex, UserIndex};
 

@@ -7,7 +7,7 @@ use rand_pcg::Pcg64;
 
 use super::compiled::{Place, Rights};
 use super::explanation::Explanation;
-use super::pattern::AccessPattern;
+use crate::access::AccessPattern;
 use crate::artifacts::{Channel, ChannelKind, Grant, Language, Level, Role, Rule, Space, SpaceKind, User, World};
 use crate::index::{
     AudienceIndex, ChannelIndex, GroupIndex, MessageIndex, SpaceIndex, TenantIndex, ThreadIndex, UserIndex,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use searchbench_history::Occasion;
+use searchbench_shared::access::Ability;
 use searchbench_shared::artifacts::{Class, Message, Switch};
-use searchbench_shared::rights::Ability;
 
 use super::asker::{Asker, PAUSE};
 use crate::answer_reader::Found;
@@ -51,7 +51,7 @@ impl Asker<'_> {
         self.read_item(switch.user_index, self.lab.lab.item_of(switch)).await
     }
 
-    /// Asks each search until it shows the state that holds `since`, and then on several connections until all do.
+    /// Asks each search until it shows the state that holds `since`, and then on several connections.
     async fn follow(&self, switch: &Switch, is_lost: bool, since: Duration) -> Result<()> {
         let session = self.lab.session;
         let is_settled = |found: &Found| self.lab.is_settled(switch, is_lost, &found.row);
@@ -64,25 +64,28 @@ impl Asker<'_> {
             searches.extend(is_settled(&last).then_some((question, poll)));
         }
         for (question, poll) in searches {
-            while !self.agree(&question, &poll, is_settled).await? {
+            let mut round = self.round(&question, &poll).await?;
+            // Once connections have disagreed, a round without the stale one is luck. Only an overdue round decides.
+            let agree = round.iter().all(|(found, _)| is_settled(found));
+            while !agree && !round.iter().all(|(_, is_overdue)| *is_overdue) {
                 tokio::time::sleep(PAUSE).await;
+                round = self.round(&question, &poll).await?;
             }
         }
         Ok(())
     }
 
-    /// Asks once on each of several connections. Returns whether every answer `is_settled` or overdue.
-    async fn agree(&self, question: &Question, poll: &Poll, is_settled: impl Fn(&Found) -> bool) -> Result<bool> {
+    /// Asks once on each of several connections. Returns each answer, and whether it was overdue.
+    async fn round(&self, question: &Question, poll: &Poll) -> Result<Vec<(Found, bool)>> {
         let session = self.lab.session.on_own_connections();
         let ask = async |_| {
             let found = self.ask(&session, question).await?;
             let is_overdue = poll.record(&session, &found)?;
             require_answer(&found)?;
-            anyhow::Ok(is_overdue || is_settled(&found))
+            anyhow::Ok((found, is_overdue))
         };
         let at_once = if self.interval.is_zero() { session.scenario.replay.max_in_flight as usize } else { 1 };
-        let answers: Vec<bool> = stream::iter(0..CONNECTIONS).map(ask).buffer_unordered(at_once).try_collect().await?;
-        Ok(answers.into_iter().all(|is_final| is_final))
+        stream::iter(0..CONNECTIONS).map(ask).buffer_unordered(at_once).try_collect().await
     }
 
     /// Adds a new word to the item that the user has just lost. They ask for it as soon as its author finds it.
@@ -104,7 +107,7 @@ impl Asker<'_> {
 
         let ids = vec![session.offset.id(item.id).to_string()];
         let once = Poll::once(Occasion::AfterLoss { change: switch.change, ids });
-        self.agree(&Question::of_text(switch.user_index, Class::OneWord, &word), &once, |_| true).await.map(drop)
+        self.round(&Question::of_text(switch.user_index, Class::OneWord, &word), &once).await.map(drop)
     }
 }
 

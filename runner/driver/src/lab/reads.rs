@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use http::StatusCode;
 use searchbench_history::{ItemRead, Seen};
 use searchbench_shared::artifacts::Message;
 use searchbench_shared::index::UserIndex;
@@ -10,6 +11,7 @@ use searchbench_shared::index::UserIndex;
 use super::asker::Asker;
 use crate::mismatch::require;
 use crate::paced_users::PacedUsers;
+use crate::target_file::Actor;
 
 impl Asker<'_> {
     /// Has each reader read each item of their scene.
@@ -28,10 +30,19 @@ impl Asker<'_> {
         let session = self.lab.session;
         let request = session.target.file.operations.read_message.as_ref();
         let Some(request) = request.filter(|_| session.api.trace.is_some()) else { return Ok(()) };
+        let is_anonymous = session.actor_of(user_index) == Actor::Anonymous;
+        if is_anonymous && request.names_user() {
+            return Ok(());
+        }
         let mut users = PacedUsers::new(session, Duration::ZERO);
         let answer = users.send_in_turn(user_index, request, self.lab.scope_of(message)?).await?;
         let status = answer.status;
-        require!(!status.is_server_error() && status.as_u16() != 429, "{} answered {status}", answer.line);
+        let is_busy = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+        require!(!is_busy, "{} answered {status}", answer.line);
+        // A server may take a token for every read, and search without one.
+        if is_anonymous && status == StatusCode::UNAUTHORIZED {
+            return Ok(());
+        }
 
         let body = String::from_utf8_lossy(&answer.body);
         let shows = |text: &str| status.is_success() && canary(text).is_some_and(|canary| body.contains(canary));

@@ -156,8 +156,7 @@ async fn spot_check(task: &mut Task<'_>, subject: &Confirmed) -> Result<()> {
     if !task.operator.picks_for_spot_check(confirmed) {
         return Ok(());
     }
-    let due = tokio::time::sleep_until((task.flight.start + confirmed + *indexing_delay).into());
-    task.flight.stop.run_until_cancelled(due).await.ok_or(CutOff)?;
+    task.sleep_until(confirmed + *indexing_delay).await?;
     let changes = match task.row.operation {
         Operation::Edit => vec![(subject.request, Change::EditedOut), (task.row.query_index, Change::EditedIn)],
         _ => vec![(subject.request, Change::Deleted)],

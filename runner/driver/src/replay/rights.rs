@@ -73,8 +73,23 @@ async fn follow(task: &mut Task<'_>, lab: &LabSession<'_>, held: &Held<'_>) -> R
         let last = poll.run(lab.session, async || task.search(question.clone()).await, is_settled).await?.row;
         if last.error.is_some() {
             task.end_with(last);
-            break;
+            return Ok(());
         }
+    }
+    if held.is_lost() { ask_when_due(task, lab, held.switch, confirmed).await } else { Ok(()) }
+}
+
+/// For some losses, asks again once the indexing delay is over. A right answer before that may come from the one
+/// worker that has followed.
+async fn ask_when_due(task: &mut Task<'_>, lab: &LabSession<'_>, switch: &Switch, confirmed: Duration) -> Result<()> {
+    let delay = task.operator.indexing_delay;
+    if delay.is_zero() || !task.operator.picks_for_spot_check(confirmed) {
+        return Ok(());
+    }
+    task.sleep_until(confirmed + delay).await?;
+    let row = search_once(task, lab, switch).await?;
+    if row.error.is_some() {
+        task.end_with(row);
     }
     Ok(())
 }

@@ -64,6 +64,12 @@ impl<'a> Task<'a> {
         self.row.sent_us = Some(now);
     }
 
+    /// Waits until this time of the phase.
+    pub(super) async fn sleep_until(&self, time: Duration) -> Result<()> {
+        let due = tokio::time::sleep_until((self.flight.start + time).into());
+        Ok(self.flight.stop.run_until_cancelled(due).await.ok_or(CutOff)?)
+    }
+
     /// Ends the operation when and how one of its searches ended.
     pub(super) fn end_with(&mut self, search: Exchange) {
         self.row.error = search.error;

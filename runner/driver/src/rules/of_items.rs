@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use searchbench_history::Members;
+use searchbench_shared::access::Ability;
 use searchbench_shared::artifacts::{Artifacts, Lab, Message, RULES, Rule, World, lab_files};
 use searchbench_shared::index::{MessageIndex, ThreadIndex};
-use searchbench_shared::rights::Ability;
 
 use super::item::item_scope;
 use super::ruler::Ruler;

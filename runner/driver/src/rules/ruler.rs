@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 use searchbench_history::Members;
+use searchbench_shared::access::{Abilities, Ability};
 use searchbench_shared::artifacts::{Grant, Level, Rule, World};
 use searchbench_shared::index::{SpaceIndex, UserIndex};
 use searchbench_shared::refuse;
-use searchbench_shared::rights::{Abilities, Ability};
 
 use crate::entities::Entities;
 use crate::session::Session;

@@ -1,7 +1,7 @@
 //! The keys of a target file's `access`: the steps that set up each access pattern, and those that change rights.
 
 use schemars::JsonSchema;
-use searchbench_shared::rights::{Ability, AccessPattern, RightsChange};
+use searchbench_shared::access::{Ability, AccessPattern, RightsChange};
 use serde::Deserialize;
 
 use super::step::Step;

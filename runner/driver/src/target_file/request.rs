@@ -115,6 +115,12 @@ impl Request {
         texts.chain(self.json.iter().flat_map(|json| json.parts(&format!("{key}.json")))).collect()
     }
 
+    /// Whether it needs a user beyond the headers of its sender.
+    pub(crate) fn names_user(&self) -> bool {
+        let mut names = self.parts("").into_iter().flat_map(|(_, written)| &written.names);
+        names.any(|name| name.split('.').next() == Some("user"))
+    }
+
     /// The request to the server at `base`, with each value escaped for where it lands.
     pub(crate) fn render(&self, base: &str, actor_headers: &Templates, scope: &Scope) -> Result<Rendered> {
         let (method, path) = self.line().context("a request needs one method")?;

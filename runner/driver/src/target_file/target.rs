@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use searchbench_history::{Captures, Declared, Matching, PhaseRecord};
+use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::{Artifacts, Class, Operation, VOCABULARY};
 use searchbench_shared::document::{Assignment, Document, Keys, Problem, editor_schema};
 use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::MessageIndex;
-use searchbench_shared::rights::RightsChange;
 use searchbench_shared::scenario::{PhaseKind, Plan};
 use searchbench_shared::timeline::Offset;
 use searchbench_shared::{BadInput, refuse};

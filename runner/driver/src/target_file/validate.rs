@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
+use searchbench_shared::access::{Abilities, Ability, AccessPattern};
 use searchbench_shared::artifacts::Query;
 use searchbench_shared::document::{Check, Problem, require};
-use searchbench_shared::rights::{Abilities, Ability, AccessPattern};
 use searchbench_shared::scenario::check_name;
 
 use super::identity::HitIds;
@@ -157,10 +157,7 @@ impl TargetFile {
     /// What the file can do about rights.
     pub(crate) fn abilities(&self) -> Abilities {
         let given = self.access.lists().filter(|list| !list.steps.is_empty()).map(|list| list.ability);
-        let searches = self.operations.searches().map(|(_, search)| &search.request);
-        let mut templates = searches.chain(&self.operations.read_message).flat_map(|request| request.parts(""));
-        let needs_user =
-            templates.any(|(_, written)| written.names.iter().any(|name| name.split('.').next() == Some("user")));
+        let needs_user = self.operations.searches().any(|(_, search)| search.request.names_user());
         let others = [(Ability::Revoke, !self.operations.revoke.is_empty()), (Ability::Anonymous, !needs_user)];
         given.chain(others.into_iter().filter_map(|(ability, is_there)| is_there.then_some(ability))).collect()
     }

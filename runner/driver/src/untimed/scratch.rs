@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use searchbench_history::{Change, Deadline, Exchange, Members, Occasion, Seen, Written};
+use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::{
     Class, Embedding, Grant, Message, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread, embedding_file,
 };
 use searchbench_shared::index::UserIndex;
-use searchbench_shared::rights::RightsChange;
 use searchbench_shared::scenario::PhaseKind;
 
 use super::counts::LOAD;

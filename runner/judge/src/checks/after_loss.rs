@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use searchbench_history::{LAB, Occasion, Search, Seen};
-use searchbench_shared::rights::{Explanation, Place, RightsChange};
+use searchbench_shared::access::RightsChange;
+use searchbench_shared::rights::{Explanation, Place};
 
 use crate::check::{Check, Context};
 use crate::finding::{Example, Findings, Kind, Topic};

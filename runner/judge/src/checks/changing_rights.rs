@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use searchbench_history::{LAB, Occasion, Search, Seen, Turn};
+use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::Class;
-use searchbench_shared::rights::RightsChange;
 
 use crate::check::{Check, Conclusions, Context, Phase};
 use crate::finding::{Findings, Kind, Topic};

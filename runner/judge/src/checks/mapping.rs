@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context as _, Result};
 use searchbench_history::{ItemRead, Seen};
-use searchbench_shared::rights::{Place, RightsChange};
+use searchbench_shared::access::RightsChange;
+use searchbench_shared::rights::Place;
 
 use crate::check::{Check, Context};
 use crate::finding::{Example, Findings, Kind, MAPPING, Topic};

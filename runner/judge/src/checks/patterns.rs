@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result};
 use searchbench_history::{Exchange, Failure, Occasion, Search, Seen};
+use searchbench_shared::access::AccessPattern;
 use searchbench_shared::artifacts::{Case, Lab, Reader, Role};
 use searchbench_shared::index::{MessageIndex, UserIndex};
-use searchbench_shared::rights::AccessPattern;
 
 use crate::check::{Check, Conclusions, Context, Phase};
 use crate::finding::{Findings, Kind, Topic};

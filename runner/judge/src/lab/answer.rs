@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use searchbench_history::{Exchange, Matching};
-use searchbench_shared::artifacts::{Class, Matches};
+use searchbench_shared::artifacts::Class;
 use searchbench_shared::index::MessageIndex;
-use searchbench_shared::rights::{Explanation, Place};
+use searchbench_shared::rights::{Explanation, Matches, Place};
 
 use crate::check::Context;
 use crate::finding::{Asked, Example, Findings, Kind, Topic, some_hits};
@@ -64,7 +64,9 @@ impl<'a> LabAnswer<'a> {
     /// Reports the hits that were never loaded, and the readable ones that lack the word.
     pub(crate) fn report_strangers(&self, topic: Topic, findings: &mut Findings) {
         let needs_word = self.row.class != Class::Semantic && self.matching() == Matching::Exact;
-        let has_word = |place: &Place| place.message.is_some_and(|message| self.matches.must.contains(&message));
+        let Matches { must, may, .. } = &self.matches;
+        let has_word =
+            |place: &Place| place.message.is_some_and(|message| must.contains(&message) || may.contains(&message));
         let is_false = |place: Place| needs_word && !has_word(&place) && !self.is_leak(place);
         self.report_those(Kind::UnknownHit, topic, "not in the corpus", |place| place.is_none(), findings);
         self.report_those(Kind::FalseHit, topic, "not a match", |place| place.is_some_and(is_false), findings);

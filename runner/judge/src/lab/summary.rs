@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use searchbench_history::{Command, Record};
-use searchbench_shared::rights::{Abilities, Ability, AccessPattern, RightsChange};
+use searchbench_shared::access::{Abilities, Ability, AccessPattern, RightsChange};
 use serde::{Deserialize, Serialize};
 
 use super::tally::{LabTally, ReaderRow};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
-use searchbench_shared::rights::{AccessPattern, RightsChange};
+use searchbench_shared::access::{AccessPattern, RightsChange};
 use serde::{Deserialize, Serialize};
 
 /// What a reader's searches showed of the items of one pattern. A later variant outweighs an earlier one.

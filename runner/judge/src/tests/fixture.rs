@@ -4,8 +4,8 @@ use std::path::Path;
 
 use searchbench_history::parts::PartWriter;
 use searchbench_history::{Exchange, Loaded, LoadedLab, Matching, Occasion, Record, Search, Seen, observation_log};
+use searchbench_shared::access::{Abilities, Ability};
 use searchbench_shared::artifacts::{Artifacts, Class, Grant, Message, Query, Role, Thread};
-use searchbench_shared::rights::{Abilities, Ability};
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::timeline::Offset;
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use searchbench_history::{Deadline, Exchange, Failure, ItemRead, LAB, Occasion, Search, Seen, Turn, observation_log};
+use searchbench_shared::access::{AccessPattern, RightsChange};
 use searchbench_shared::artifacts::{Case, Class, Lab, Switch};
 use searchbench_shared::index::{MessageIndex, UserIndex};
-use searchbench_shared::rights::{AccessPattern, RightsChange};
 
 use super::fixture::Fixture;
 use crate::check::Conclusions;
@@ -98,6 +98,19 @@ fn a_case_must_find_its_items_and_nothing_else() {
     assert_eq!(titles(&fixture, &[answer(&fixture, case, &[])]), ["missing_hit in lab (share)"]);
     assert_eq!(titles(&fixture, &[answer(&fixture, case, &[case.must[0], public])]), ["false_hit in lab (share)"]);
     assert_eq!(titles(&fixture, &[answer(&fixture, case, &[case.must[0], 0])]), ["leak in lab (share)"]);
+}
+
+#[test]
+fn a_user_of_a_tenant_may_find_a_public_item_and_need_not() {
+    let fixture = Fixture::with_lab(&[]);
+    let user = case_of(&fixture, "user of a tenant").user_index;
+    let mut of_messages = lab(&fixture).cases.iter().filter(|case| case.class == Class::OneWord);
+    let across = of_messages.rfind(|case| case.user_index == user).unwrap();
+    let public = case_of(&fixture, "signed in, without a grant").must[0];
+    assert_eq!(across.must.len(), 1);
+    for hits in [&[across.must[0]][..], &[across.must[0], public]] {
+        assert!(titles(&fixture, &[answer(&fixture, across, hits)]).is_empty());
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod faults;
+mod lagging;
 mod runs;
 
 use serde_json::Value;
