@@ -7,6 +7,7 @@ use searchbench_shared::scenario::{Course, Leg, Phase, StageBudget};
 use super::metric::{Metric, Metrics};
 use super::percentiles::Times;
 use super::samples::Clock;
+use super::series::Group;
 use super::timings::Timings;
 
 const SIXTHS: usize = 6;
@@ -49,6 +50,9 @@ impl Timings {
     /// Adds those figures for a phase with these `keys`. Their names do not depend on the rows.
     pub(crate) fn measure_mix(&self, keys: &Phase, clock: Clock, metrics: &mut Metrics) -> Result<()> {
         let Some(course) = &self.plan.course else { return Ok(()) };
+        // A phase that changes no rights keeps the metrics that version 0.1.0 gave it.
+        let of_changes = format!("{}.{}.", self.plan.name, Group::Operation(Operation::ChangeRights));
+        metrics.0.retain(|name, _| keys.changes_rights() || !name.starts_with(&of_changes));
         let mut put = |name: String, metric| metrics.0.extend([(format!("{}.{name}", self.plan.name), metric)]);
         let stages = self.stages(course, clock)?;
         stages.iter().for_each(|stage| stage.measure(&mut put));
