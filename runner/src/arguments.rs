@@ -81,7 +81,7 @@ pub(crate) struct DoctorArgs {
 /// Which server to test, and where it and its database are.
 #[derive(Args)]
 pub(crate) struct ServerArgs {
-    /// A built-in target (reference, synapse, opensearch, meilisearch), or a target file or its folder
+    /// A built-in target (reference, synapse, gitea, redmine, opensearch, meilisearch), or a target file or its folder
     #[arg(long, value_name = "NAME|FILE", default_value = "reference")]
     pub(crate) target: String,
     #[command(flatten)]

@@ -54,22 +54,37 @@ fn patterns_hold_as_documented(target: &str, results: &Value) {
     }
 }
 
+/// Holds the changes against the server's row in the manual: it lacks each one that is not listed there.
+fn changes_hold_as_documented(server: &str, results: &Value) {
+    let listed = documented_row(server).pop().unwrap();
+    for change in results["access"]["changes"].as_array().unwrap() {
+        let is_listed = listed.contains(&format!("`{}`", change["change"].as_str().unwrap()));
+        assert_eq!(change["outcome"], if is_listed { "held" } else { "lacking" }, "{change}");
+    }
+}
+
 #[test]
 #[ignore = "needs Synapse"]
 fn synapse() {
-    patterns_hold_as_documented("synapse", &smoke_finds_what_is_documented("synapse", &[]));
+    let results = smoke_finds_what_is_documented("synapse", &[]);
+    patterns_hold_as_documented("synapse", &results);
+    changes_hold_as_documented("Synapse", &results);
 }
 
 #[test]
 #[ignore = "needs Gitea"]
 fn gitea() {
-    patterns_hold_as_documented("gitea", &smoke_finds_what_is_documented("gitea", &SLOWLY));
+    let results = smoke_finds_what_is_documented("gitea", &SLOWLY);
+    patterns_hold_as_documented("gitea", &results);
+    changes_hold_as_documented("Gitea", &results);
 }
 
 #[test]
 #[ignore = "needs Redmine"]
 fn redmine() {
-    patterns_hold_as_documented("redmine", &smoke_finds_what_is_documented("redmine", &SLOWLY));
+    let results = smoke_finds_what_is_documented("redmine", &SLOWLY);
+    patterns_hold_as_documented("redmine", &results);
+    changes_hold_as_documented("Redmine", &results);
 }
 
 #[test]
