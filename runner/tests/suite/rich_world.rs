@@ -23,3 +23,14 @@ fn access_smoke_passes_with_latency_by_visible_share_and_by_groups() {
     let counts = "SELECT count(DISTINCT kind) AS kinds, (SELECT count(*) FROM groups) AS groups FROM rules";
     assert_eq!(sandbox.duckdb(counts), [json!({ "kinds": 8, "groups": 14 })]);
 }
+
+#[test]
+#[ignore = "make test-scenarios"]
+fn a_searcher_with_hundreds_of_channels_gets_right_answers() {
+    // The reference server asks its index in batches for the first number, and filters rows for the second.
+    for channels in ["world.text_channels=100", "world.text_channels=300"] {
+        let sets = [channels, "world.spaces_per_searcher=2", "read_back.threads=1", "rewrite.enabled=false"];
+        let run = Sandbox::new().run("run tiny.toml --json", &sets).expect(0, "");
+        assert!(run.findings().is_empty() && run.metric("messages.samples") > 0.0);
+    }
+}

@@ -33,7 +33,28 @@ const MOST_CHANNELS_AT_ONCE: usize = 128;
 /// The channels in one batch.
 const BATCH: usize = 64;
 /// With more channels than this, it is faster to read the hidden matches too and drop them.
-const MOST_INDEXED_CHANNELS: usize = 1_000;
+const MOST_INDEXED_CHANNELS: usize = 512;
+
+/// How the matches in hidden channels are dropped.
+#[derive(Clone, Copy)]
+enum ChannelFilter {
+    /// By the index, in one look-up.
+    AtOnce,
+    /// By the index, in this many look-ups.
+    InBatches(usize),
+    /// After their rows are read.
+    OnRows,
+}
+
+impl ChannelFilter {
+    /// How often the index is asked for one window.
+    fn batches(self) -> usize {
+        match self {
+            Self::InBatches(batches) => batches,
+            Self::AtOnce | Self::OnRows => 1,
+        }
+    }
+}
 
 /// A visible match.
 #[derive(Clone, Copy)]
@@ -76,8 +97,11 @@ impl Search<'_> {
         let mut found = Vec::new();
         let mut ticks = FIRST_TICKS;
         let mut most_ticks = u64::MAX;
+        // Each batch makes a further window dearer, and so is worth more matches to spare.
+        let margin = MARGIN * self.filter().batches();
+        let excess = EXCESS * self.filter().batches();
         while let Some(window) = self.window(highest_id, ticks.min(most_ticks)).await? {
-            let limit = window.can_be_split().then_some(CAP - found.len() + EXCESS);
+            let limit = window.can_be_split().then_some(CAP - found.len() + excess);
             let matches = self.matches(&window, limit).await?;
             if Some(matches.len()) == limit {
                 most_ticks = ticks_with(&matches) / 2;
@@ -86,10 +110,18 @@ impl Search<'_> {
             found.extend(&matches);
             let Some(older) = window.before().filter(|_| found.len() <= CAP) else { break };
             highest_id = older;
-            ticks = window.ticks * (CAP - found.len() + MARGIN) as u64 / (matches.len() + DOUBT) as u64;
+            ticks = window.ticks * (CAP - found.len() + margin) as u64 / (matches.len() + DOUBT) as u64;
             most_ticks = most_ticks.max(1).saturating_mul(2);
         }
         Ok(found)
+    }
+
+    fn filter(&self) -> ChannelFilter {
+        match self.rights.channels.len() {
+            count if count <= MOST_CHANNELS_AT_ONCE => ChannelFilter::AtOnce,
+            count if count <= MOST_INDEXED_CHANNELS => ChannelFilter::InBatches(count.div_ceil(BATCH)),
+            _ => ChannelFilter::OnRows,
+        }
     }
 
     /// The window that ends with the newest message up to `highest_id`, if there is one.
@@ -104,20 +136,20 @@ impl Search<'_> {
     async fn matches(&self, window: &Window, limit: Option<usize>) -> Result<Vec<Candidate>> {
         let mut bindings = Bindings::default();
         let looked_up = self.look_up(window, &mut bindings);
-        let source = match self.rights.channels.len() {
-            count if count <= MOST_CHANNELS_AT_ONCE => {
+        let source = match self.filter() {
+            ChannelFilter::AtOnce => {
                 let channels = bindings.bind(&self.rights.channels);
                 format!("{looked_up} AND ARRAY[channel_id] && (SELECT {channels}::uuid[])")
             }
-            count if count <= MOST_INDEXED_CHANNELS => {
+            ChannelFilter::InBatches(batches) => {
                 let channels = bindings.bind(&self.rights.channels);
                 format!(
-                    "SELECT batch.* FROM generate_series(0, {count} - 1, {BATCH}) AS done, LATERAL (
+                    "SELECT batch.* FROM generate_series(0, {batches} * {BATCH} - 1, {BATCH}) AS done, LATERAL (
                          {looked_up} AND ARRAY[channel_id] && ({channels}::uuid[])[done + 1 : done + {BATCH}] OFFSET 0
                      ) AS batch"
                 )
             }
-            _ => format!("{looked_up} AND {}", self.rights.in_channels(&mut bindings)),
+            ChannelFilter::OnRows => format!("{looked_up} AND {}", self.rights.in_channels(&mut bindings)),
         };
         self.score(&source, bindings, window.newest, limit).await
     }
