@@ -8,6 +8,7 @@ use searchbench_shared::scenario::{PhaseKind, Scenario};
 use crate::rig::{Finished, Loaded, Proxy, Running, Sandbox};
 
 const CHECKS: &str = "phases.checks={kind='checks'}";
+const LAB: &str = "lab.enabled=true";
 
 fn verdict_line(run: &Finished) -> &str {
     run.stdout.lines().find(|line| line.starts_with("verdict: ")).unwrap()
@@ -15,11 +16,11 @@ fn verdict_line(run: &Finished) -> &str {
 
 #[test]
 fn only_a_run_that_tested_everything_is_a_plain_pass() {
-    let loaded = Loaded::start();
+    let loaded = Loaded::start_with(&[LAB, CHECKS]);
     let proxy = Proxy::faithful(&loaded);
     let replay = |sets: &[&str]| {
         let budget = "budgets.errors={metric='messages.error_share', max=0}";
-        let sets = [&["read_back.threads=1", "rewrite.enabled=false", budget], sets].concat();
+        let sets = [&["read_back.threads=1", "rewrite.enabled=false", LAB, budget], sets].concat();
         let mut command = loaded.sandbox.command(&format!("replay tiny.toml --url {}", proxy.url), &sets);
         Running::start(&mut command).finish().expect(0, "")
     };

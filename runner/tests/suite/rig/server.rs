@@ -31,10 +31,14 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    pub fn start_with(sets: &[&str]) -> Self {
         let (sandbox, postgres) = (Sandbox::new(), Postgres::start());
         let server = Server::start(postgres.url(), &["--no-rate-limits"]);
         let mut load =
-            sandbox.command(&format!("load tiny.toml --url {} --database-url {}", server.url, postgres.url()), &[]);
+            sandbox.command(&format!("load tiny.toml --url {} --database-url {}", server.url, postgres.url()), sets);
         Running::start(load.env("SEARCHBENCH_OWNER_TOKEN", OWNER_TOKEN)).finish().expect(0, "verdict: pass");
         Self { server, postgres, sandbox }
     }
