@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::document;
 use crate::rig::{Finished, Sandbox};
 
-const BUILT_IN: [&str; 4] = ["reference", "synapse", "opensearch", "meilisearch"];
+const BUILT_IN: [&str; 6] = ["reference", "synapse", "gitea", "redmine", "opensearch", "meilisearch"];
 
 /// Gets as far as a valid file can without any work.
 fn open(sandbox: &Sandbox, text: impl AsRef<[u8]>) -> Finished {
@@ -82,11 +82,12 @@ fn the_schemas_take_every_shipped_file_and_no_typo() {
 
 #[test]
 fn every_target_key_is_documented() {
-    let (page, schema) = (document("target.md"), schema(&Sandbox::new(), "target"));
+    let pages = document("target.md") + &document("access.md");
+    let schema = schema(&Sandbox::new(), "target");
     for table in schema["definitions"].as_object().unwrap().values().chain([&schema]) {
         for key in table["properties"].as_object().into_iter().flat_map(|keys| keys.keys()) {
             let mentions = [format!("`{key}`"), format!(".{key}`"), format!("`{key}."), format!(".{key}.")];
-            assert!(mentions.iter().any(|mention| page.contains(mention)), "{key}");
+            assert!(mentions.iter().any(|mention| pages.contains(mention)), "{key}");
         }
     }
 }
