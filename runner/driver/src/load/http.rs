@@ -7,7 +7,7 @@ use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 use searchbench_history::Members;
-use searchbench_shared::artifacts::{Artifacts, Embedding, Message, Thread, embedding_file};
+use searchbench_shared::artifacts::{Artifacts, Embedding, Message, SCRATCH_MESSAGES, Thread, embedding_file};
 use searchbench_shared::timeline::Offset;
 
 use crate::entities::{Entities, message_members};
@@ -65,7 +65,10 @@ impl Uploader<'_> {
         let progress = Progress::start("loading messages", Some(live));
         let users = self.entities.world.users.iter().map(|user| self.entities.user(user.user_index).into());
         let users: Vec<minijinja::Value> = users.collect();
-        for file in artifacts.message_files() {
+        // The load counts as indexed once a scratch message is found, so nothing may come after those.
+        let mut files = artifacts.message_files();
+        files.sort_by_key(|file| *file == SCRATCH_MESSAGES);
+        for file in files {
             let messages = live_messages(artifacts, file, has_embeddings)?;
             let Some(size) = batch_size(steps) else {
                 let mut by_thread = IndexMap::<_, Vec<_>>::new();

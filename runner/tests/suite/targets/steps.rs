@@ -115,6 +115,20 @@ fn batches_hold_each_live_message_once_and_a_failed_item_stops_the_load() {
 }
 
 #[test]
+fn the_messages_that_show_the_index_to_be_complete_are_sent_after_those_of_the_lab() {
+    let server = Scripted::start(|_, _| async { ok(json!({})) });
+    let flags = "--allow-writes --set lab.enabled=true --set phases.checks={kind='checks'}";
+    load(&Sandbox::new(), &server, "", flags).expect(1, LOADED);
+    let first_index = |batch: &String| {
+        let row: Value = serde_json::from_str(batch.lines().nth(1).unwrap()).unwrap();
+        row["index"].as_u64().unwrap()
+    };
+    // The corpus has 1,500 messages. The two of the scratch space have the next indexes, and then the lab's.
+    let batches = Vec::from_iter(server.requests("/bulk").iter().map(first_index));
+    assert!(batches.ends_with(&[1502, 1500]), "{batches:?}");
+}
+
+#[test]
 fn steps_wait_out_a_limit_poll_run_commands_and_pass_values_on() {
     let server = Scripted::start(|path, earlier| async move {
         match (path.as_str(), earlier) {
