@@ -1,7 +1,5 @@
 //! Whether the target and its database can do what the scenario asks.
 
-use std::time::Duration;
-
 use searchbench_shared::artifacts::Class;
 use searchbench_shared::document::{Check, Problem};
 use searchbench_shared::scenario::{Phase, PhaseKind, Plan, RateLimits, Scenario};
@@ -80,21 +78,4 @@ pub(super) fn require_kept_lab(scenario: &Scenario, target: &Target, kept: &Kept
         refuse!("`change_rights` needs the lab for this target, and the load lacks it; run `searchbench load` again");
     }
     Ok(())
-}
-
-/// A time between two requests of one user that is long enough for a target with this rate limit.
-pub(super) fn longest_pace(limit_per_minute: Option<f64>) -> Duration {
-    const UNHURRIED: Duration = Duration::from_secs(3);
-    let at_half_the_limit = limit_per_minute.map(|limit| Duration::from_secs_f64(2.0 * 60.0 / limit));
-    at_half_the_limit.unwrap_or_default().max(UNHURRIED)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_longest_pace_stays_below_a_rate_limit() {
-        assert_eq!([None, Some(600.0), Some(6.0)].map(|limit| longest_pace(limit).as_secs()), [3, 3, 20]);
-    }
 }

@@ -1,6 +1,7 @@
 //! All that can be checked before any work: the arguments, the two files, and that they fit.
 
 mod fit;
+mod pace;
 mod running_server;
 
 use std::path::{Path, PathBuf};
@@ -9,10 +10,10 @@ use std::time::Duration;
 use anyhow::Result;
 use searchbench_history::{Command, Members, Mode, Profile, Record, Started, TargetSummary};
 use searchbench_shared::document::{Document, Problem};
-use searchbench_shared::scenario::{Plan, RateLimits, Scenario};
+use searchbench_shared::scenario::{Plan, Scenario};
 use searchbench_shared::{BadInput, refuse};
 
-use self::fit::{check_events, check_pace, longest_pace, require_kept_lab, supported_plans};
+use self::fit::{check_events, check_pace, require_kept_lab, supported_plans};
 use self::running_server::{require_safe, server_url};
 use crate::kept::{Kept, Shelf};
 use crate::postgres::Address;
@@ -173,20 +174,14 @@ impl Job {
         self.kept.is_none() && self.target.file.load.copy.is_some()
     }
 
-    /// The time between two untimed requests of one user: that of a searcher in the fastest phase. In a world
-    /// with rules it has a limit, as a round of thousands of searchers takes minutes.
+    /// The time between two untimed requests of one user.
     pub fn pace(&self) -> Duration {
-        let of_searcher = self.plans().iter().map(Plan::interval).min().unwrap_or_default();
-        if self.scenario.world.rights.is_none() {
-            return of_searcher;
-        }
-        of_searcher.min(longest_pace(self.target.file.rate_limit.as_ref().map(|limit| limit.per_minute)))
+        pace::of_world(&self.scenario, &self.target, self.url.is_some())
     }
 
-    /// The time between two searches of a user of the lab: none, unless the server keeps a rate limit.
+    /// The time between two searches of a user of the lab.
     pub fn lab_pace(&self) -> Duration {
-        let limit = self.target.file.rate_limit.as_ref().filter(|_| self.scenario.rate_limits == RateLimits::Default);
-        limit.map_or(Duration::ZERO, |limit| Duration::from_secs_f64(60.0 / limit.per_minute))
+        pace::of_lab(&self.scenario, &self.target)
     }
 
     /// The phases to replay.
