@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use searchbench_history::{Deadline, Occasion};
+use searchbench_history::Occasion;
 
 use super::session::LabSession;
 use crate::answer_reader::Found;
@@ -34,8 +34,7 @@ impl Asker<'_> {
 
     /// The poll for a `question` whose answer had to be right an indexing delay after `since`.
     pub(super) fn poll(&self, occasion: Occasion, question: &Question, since: Duration) -> Poll {
-        let limit_us = self.lab.session.target.indexing_delay(question.query.class);
-        Poll { occasion, deadline: Some(Deadline { since_us: since, limit_us }), pause: PAUSE }
+        Poll { occasion, deadline: Some(self.lab.deadline(question.query.class, since)), pause: PAUSE }
     }
 
     /// Does the work of several users: one after the other, or side by side if each has to wait for a rate limit.

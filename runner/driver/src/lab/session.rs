@@ -1,10 +1,10 @@
 //! A loaded lab on a server: its searches, and its rights that can be taken and given back.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use searchbench_history::{Exchange, Seen, Turn, is_among};
+use searchbench_history::{Deadline, Exchange, Seen, Turn, is_among};
 use searchbench_shared::artifacts::{Class, Embedding, Lab, Message, Rule, Switch, embedding_file, lab_files};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::PhaseKind;
@@ -64,8 +64,13 @@ impl<'a> LabSession<'a> {
     /// Whether the hits of `row` include a message of the lab, or in a search for titles its post.
     pub(super) fn shows(&self, row: &Exchange, message: &Message) -> bool {
         let id = if row.class.is_prefix() { self.lab.thread_of(message).id } else { Some(message.id) };
-        let ids = Vec::from_iter(id.map(|id| self.session.offset.id(id).to_string()));
-        row.hits.iter().any(|hit| is_among(hit, &ids))
+        let loaded_id = id.map(|id| self.session.offset.id(id).to_string());
+        row.hits.iter().any(|hit| is_among(hit, loaded_id.as_slice()))
+    }
+
+    /// The time by which a search of `class` has to show what holds `since`.
+    pub(crate) fn deadline(&self, class: Class, since: Duration) -> Deadline {
+        Deadline { since_us: since, limit_us: self.session.target.indexing_delay(class) }
     }
 
     /// Whether there is no point in asking again after this answer to [`Self::question_of`]. An approximate search by a

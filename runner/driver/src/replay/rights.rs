@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use searchbench_history::{Deadline, Exchange, Failure, Occasion};
+use searchbench_history::{Exchange, Failure, Occasion};
 use searchbench_shared::artifacts::{Class, Switch};
 
 use super::switchboard::{Held, Switchboard};
@@ -100,7 +100,7 @@ async fn search_once(task: &mut Task<'_>, lab: &LabSession<'_>, switch: &Switch)
     Ok(found.row)
 }
 
-fn poll(lab: &LabSession, switch: &Switch, class: Class, since_us: Duration) -> Poll {
-    let deadline = Deadline { since_us, limit_us: lab.session.target.indexing_delay(class) };
+fn poll(lab: &LabSession, switch: &Switch, class: Class, since: Duration) -> Poll {
+    let deadline = lab.deadline(class, since);
     Poll { occasion: Occasion::Switch { change: switch.change }, deadline: Some(deadline), pause: PAUSE }
 }

@@ -77,11 +77,14 @@ impl<'a> Driver<'a> {
 
     /// Generates the artifacts, and provides the database and the server's folder.
     pub async fn open(&mut self) -> Result<Site> {
-        let Job { scenario, kept, secrets, .. } = self.job;
+        let Job { scenario, kept, secrets, target, .. } = self.job;
         self.enter("generating")?;
         reserve_files(scenario.replay.max_in_flight)?;
         let artifacts = Arc::new(self.generate()?);
         let world = artifacts.world()?;
+        if kept.is_none() {
+            require_abilities(&world, &target.file.abilities())?;
+        }
 
         self.enter("opening the database")?;
         let (database, settings) = self.services.open().await?.unzip();
@@ -99,10 +102,7 @@ impl<'a> Driver<'a> {
         let artifacts = generate::generate(scenario, root, self.interrupt)?;
         let abilities = match kept {
             Some(kept) => kept.loaded.lab.as_ref().map(|lab| lab.abilities.clone()),
-            None => {
-                require_abilities(&artifacts.world()?, &target.file.abilities())?;
-                scenario.needs_lab().then(|| target.file.abilities())
-            }
+            None => scenario.needs_lab().then(|| target.file.abilities()),
         };
         match abilities {
             Some(abilities) => searchbench_gen::add_lab(artifacts, scenario, root, &abilities),
