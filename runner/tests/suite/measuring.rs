@@ -149,11 +149,10 @@ fn memory_stays_flat_over_ten_times_the_requests() {
     // Its first line is all that is read. A body that a debug build is slow to read would fill the queue.
     let body = || "Bad gateway now\n".repeat((BODY_KIB << 10) / 16);
     let proxy = Proxy::start(&loaded, move |_| async move { (StatusCode::BAD_GATEWAY, body()) });
-    // Answers that wait to be recorded count too, so the rate is low enough for a stall of some seconds.
+    // Each open request has a buffer, so a proxy that stalls must not be able to open hundreds.
+    let load = "replay={rate=100, max_error_share=1, max_in_flight=8}";
     let [few, many] = ["replay.window_s=1.5", "replay.window_s=15"].map(|window| {
-        let mut run = Running::start(
-            &mut loaded.replay_command(&proxy, &sets(&["replay={rate=100, max_error_share=1}", window])),
-        );
+        let mut run = Running::start(&mut loaded.replay_command(&proxy, &sets(&[load, window])));
         run.until("phase messages: done");
         let status = std::fs::read_to_string(format!("/proc/{}/status", run.id())).unwrap();
         run.finish().expect(3, NOTHING_FOUND);

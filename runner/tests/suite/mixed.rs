@@ -74,8 +74,9 @@ fn a_staircase_stops_at_the_first_stage_that_misses() {
     let loaded = Loaded::start();
     let tiring = || {
         Proxy::start(&loaded, |search| async move {
+            // It tires well within the second stage, as requests at a border may arrive in either order.
             match search.nth {
-                ..100 => Ok(axum::Json(search.forward().await)),
+                ..130 => Ok(axum::Json(search.forward().await)),
                 _ => Err(axum::http::StatusCode::SERVICE_UNAVAILABLE),
             }
         })
