@@ -173,6 +173,8 @@ pub(super) fn number_of(json: &Json) -> Option<i64> {
 #[cfg(test)]
 mod tests {
     use jsonschema::json::JsonText;
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64Mcg;
 
     use super::*;
 
@@ -200,5 +202,48 @@ mod tests {
             }
             assert!(matches > 0, "{source}");
         }
+    }
+
+    fn pick<'a>(rng: &mut Pcg64Mcg, choices: &[&'a str]) -> &'a str {
+        choices[rng.random_range(0..choices.len())]
+    }
+
+    /// JSON text with few names, so that they repeat within an object, in several spellings and with odd spacing.
+    fn random_body(rng: &mut Pcg64Mcg, depth: u32) -> String {
+        let names = [r#""a""#, r#""b""#, r#""\u0061""#, r#""a ""#, r#""""#, r#""\"}""#];
+        let texts = [r#""x""#, r#""\\""#, r#""]\"[,""#, r#""ü\ud83d\ude00\n""#];
+        let others = ["null", "true", "0", "-0", "-7", "2.50", "1e3", "18446744073709551616"];
+        let comma = pick(rng, &[",", " , ", ",\n\t"]);
+        let children = 0..rng.random_range(0..5);
+        match rng.random_range(0..if depth == 0 { 2 } else { 6 }) {
+            0 => pick(rng, &texts).into(),
+            1 => pick(rng, &others).into(),
+            2 => format!("[ {}]", Vec::from_iter(children.map(|_| random_body(rng, depth - 1))).join(comma)),
+            _ => {
+                let member = |_| format!("{} :{}", pick(rng, &names), random_body(rng, depth - 1));
+                format!("{{{} }}", Vec::from_iter(children.map(member)).join(comma))
+            }
+        }
+    }
+
+    #[test]
+    fn random_paths_find_in_random_bodies_what_the_library_finds() {
+        let mut matches = 0;
+        for seed in 0..3000 {
+            let rng = &mut Pcg64Mcg::seed_from_u64(seed);
+            let steps = String::from_iter((0..rng.random_range(1..4)).map(|_| pick(rng, &[".a", ".b", ".*", "[*]"])));
+            let selector = Selector::try_from(format!("${steps}")).unwrap();
+            let body = random_body(rng, 4);
+            let text = JsonText::parse(body.as_bytes()).unwrap();
+            let found = selector.all_in(&InPlace::new(text.root()));
+            assert!(selector.steps.is_some());
+            assert_eq!(
+                Vec::from_iter(&found),
+                selector.all(&serde_json::from_str(&body).unwrap()),
+                "${steps} in {body}"
+            );
+            matches += found.len();
+        }
+        assert!(matches > 1000, "{matches}");
     }
 }
