@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use http::StatusCode;
 use nix::errno::Errno;
-use searchbench_history::{Exchange, Failure};
+use searchbench_history::{Exchange, Failure, Mention};
 use searchbench_shared::artifacts::Query;
 use uuid::Uuid;
 
@@ -34,6 +34,8 @@ pub struct Found {
     pub cursor: Option<String>,
     /// Absent if none came.
     pub(crate) answer: Option<Answer>,
+    /// Empty unless the lab has scanned the answer.
+    pub(crate) mentions: Vec<Mention>,
 }
 
 /// Reads the answers of one phase or check.
@@ -55,7 +57,7 @@ impl AnswerReader<'_> {
     /// Puts the answer to a search into its row.
     pub(crate) fn page(&self, mut row: Exchange, answer: Option<Answer>) -> Found {
         let cursor = answer.as_ref().and_then(|answer| self.read_page(&mut row, answer));
-        Found { row, cursor, answer }
+        Found { row, cursor, answer, mentions: vec![] }
     }
 
     fn read_page(&self, row: &mut Exchange, answer: &Answer) -> Option<String> {

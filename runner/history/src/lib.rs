@@ -29,7 +29,7 @@ pub use exchange::{Exchange, Failure, is_among};
 pub use fingerprint::{Fingerprint, digest};
 pub use gauges::{CONTEXTS, GaugeWriter, Gauges, RSS_ANON, RUNNER, Reading, Series};
 pub use incidents::{IncidentLog, Incidents, Outage};
-pub use lab::{ItemRead, LAB, LoadedLab, Turn};
+pub use lab::{ItemRead, LAB, LoadedLab, Mention, Part, Turn};
 pub use loaded::{Captures, LoadTimes, Loaded, Members, RewriteTimes, Sizes, VectorCosts};
 pub use observation::{Counted, IndexState, Listed, Observation, Seen, ThreadRead, Write, Written};
 pub use profile::{Host, Limits, Mode, Profile, Settings, Started};

@@ -6,6 +6,7 @@ use searchbench_shared::access::RightsChange;
 use serde::{Deserialize, Serialize};
 
 use crate::exchange::Exchange;
+use crate::lab::Mention;
 
 /// A search that no schedule holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,6 +18,9 @@ pub struct Search {
     pub deadline: Option<Deadline>,
     /// The request and its answer. Its times count from the start of its phase or check.
     pub request: Exchange,
+    /// For a search in the lab: what the answer holds of the lab's items, be it in a hit or not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<Mention>,
 }
 
 /// Why a search was sent.

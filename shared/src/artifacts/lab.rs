@@ -109,6 +109,12 @@ pub struct Lab {
     pub switches: Vec<Switch>,
 }
 
+/// The word of a text of the lab that no other text has: its last.
+pub fn canary(text: &str) -> &str {
+    let text = text.trim_end_matches('.');
+    text.rsplit_once(' ').map_or(text, |(_, last)| last)
+}
+
 impl Lab {
     pub(super) fn read(folder: &Folder) -> Result<Self> {
         let world = World {

@@ -3,6 +3,7 @@
 mod asker;
 mod cases;
 mod changes;
+mod marks;
 mod reads;
 mod session;
 mod stage;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use http::StatusCode;
 use searchbench_history::{ItemRead, Seen};
-use searchbench_shared::artifacts::Message;
+use searchbench_shared::artifacts::{Message, canary};
 use searchbench_shared::index::UserIndex;
 
 use super::asker::Asker;
@@ -45,7 +45,7 @@ impl Asker<'_> {
         }
 
         let body = String::from_utf8_lossy(&answer.body);
-        let shows = |text: &str| status.is_success() && canary(text).is_some_and(|canary| body.contains(canary));
+        let shows = |text: &str| status.is_success() && body.contains(canary(text));
         let mut notes = self.lab.lab.notes.iter().filter(|note| note.message_index == message.message_index);
         let read = ItemRead {
             user_index,
@@ -55,9 +55,4 @@ impl Asker<'_> {
         };
         session.observe(self.lab.phase, Seen::ItemRead(read))
     }
-}
-
-/// The word of a text of the lab that no other text has.
-fn canary(text: &str) -> Option<&str> {
-    text.trim_end_matches('.').rsplit(' ').next()
 }

@@ -21,7 +21,9 @@ pub(super) fn of(answer: &Value, counts: &[(&str, &str)], term: &str, mask: &Mas
     while let Some((path, value)) = open.pop_front() {
         let children: Vec<_> = match value {
             Value::Array(items) => items.iter().enumerate().map(|(at, item)| (format!("[{at}]"), item)).collect(),
-            Value::Object(named) => named.iter().map(|(name, item)| (step(name, term, mask), item)).collect(),
+            Value::Object(named) => {
+                named.iter().map(|(name, item)| (harmless_step(&name.replace(term, ECHO), mask), item)).collect()
+            }
             _ => vec![],
         };
         if children.is_empty() || fingerprint.0.len() + open.len() + children.len() > MAX_MEMBERS {
@@ -36,9 +38,8 @@ pub(super) fn of(answer: &Value, counts: &[(&str, &str)], term: &str, mask: &Mas
     fingerprint
 }
 
-/// The step of a JSON path that leads to the member `name`.
-fn step(name: &str, term: &str, mask: &Mask) -> String {
-    let name = name.replace(term, ECHO);
-    let is_harmless = name.len() <= MAX_NAME_BYTES && !name.contains(char::is_whitespace) && mask.text(&name) == name;
-    super::selector::step_to(&if is_harmless { name } else { digest(name) })
+/// The step of a JSON path that leads to the member `name`, as a history may hold it.
+pub(crate) fn harmless_step(name: &str, mask: &Mask) -> String {
+    let is_harmless = name.len() <= MAX_NAME_BYTES && !name.contains(char::is_whitespace) && mask.text(name) == name;
+    super::selector::step_to(&if is_harmless { name.into() } else { digest(name) })
 }

@@ -29,6 +29,7 @@ mod vetting;
 pub(crate) use access::RULE;
 pub use built_in::{MAIN_FILE, built_in};
 pub(crate) use columns::{ColumnSpec, Entity, Field, Source};
+pub(crate) use fingerprint::harmless_step;
 pub(crate) use members::{
     CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, NAMED_MEMBERS, POST_ID, PREFIX, SPACE_MEMBERS, USER_MEMBERS,
 };

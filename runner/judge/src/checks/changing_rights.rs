@@ -108,7 +108,7 @@ impl ChangingRights {
         };
 
         let lost = binding.as_ref().filter(|(is_loss, _)| *is_loss);
-        let answer = LabAnswer::new(row, &switch.word, context.oracle.lab_state(lost.map(|_| switch))?, context)?;
+        let answer = LabAnswer::new(search, &switch.word, context.oracle.lab_state(lost.map(|_| switch))?, context)?;
         answer.report_leaks(topic, lost.map_or("", |(_, lateness)| lateness), findings);
         answer.report_strangers(topic, findings);
         if row.error.is_some() {

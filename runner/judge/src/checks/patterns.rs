@@ -29,7 +29,7 @@ impl Check for Patterns {
         let case = lab.cases.get(case_index as usize).with_context(|| format!("the lab has no case {case_index}"))?;
         let reader = lab.readers.iter().find(|reader| reader.user_index == case.user_index);
         let reader = reader.context("a case of the lab has no reader")?;
-        let answer = LabAnswer::new(&search.request, &case.word, context.oracle.lab_state(None)?, context)?;
+        let answer = LabAnswer::new(search, &case.word, context.oracle.lab_state(None)?, context)?;
 
         // What a reader alone is shown, their own right has opened. So a leak counts against their pattern.
         let topic = Topic::of_pattern(reader.pattern);
@@ -98,7 +98,9 @@ impl Patterns {
 }
 
 fn sight_of(message: MessageIndex, answer: &LabAnswer, missing: &[MessageIndex]) -> Option<Sight> {
-    if answer.matches.hidden.contains(&message) {
+    if answer.discloses(message) {
+        Some(Sight::Leak)
+    } else if answer.matches.hidden.contains(&message) {
         Some(if answer.shows(message) { Sight::Leak } else { Sight::Hidden })
     } else if missing.contains(&message) {
         Some(Sight::Missing)

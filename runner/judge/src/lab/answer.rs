@@ -1,10 +1,10 @@
 //! The answer to a search for a word of the lab, held against one state of the rights.
 
-use anyhow::Result;
-use searchbench_history::{Exchange, Matching};
-use searchbench_shared::artifacts::Class;
+use anyhow::{Context as _, Result};
+use searchbench_history::{Exchange, Matching, Mention, Part, Search};
+use searchbench_shared::artifacts::{Class, Lab};
 use searchbench_shared::index::MessageIndex;
-use searchbench_shared::rights::{Explanation, Matches, Place};
+use searchbench_shared::rights::{Explanation, Matches, Place, Rights};
 
 use crate::check::Context;
 use crate::finding::{Asked, Example, Findings, Kind, Topic, some_hits};
@@ -16,15 +16,25 @@ pub(crate) struct LabAnswer<'a> {
     state: &'a State,
     /// Each hit, with its place if it was loaded.
     hits: Vec<(&'a str, Option<Place>)>,
+    /// The parts of items in it that the user may not see, each with its item's place.
+    disclosures: Vec<(&'a Mention, Place)>,
     /// The messages with the word, by whether this user may find them.
     pub(crate) matches: Matches,
 }
 
 impl<'a> LabAnswer<'a> {
-    pub(crate) fn new(row: &'a Exchange, word: &str, state: &'a State, context: &'a Context<'a>) -> Result<Self> {
+    pub(crate) fn new(search: &'a Search, word: &str, state: &'a State, context: &'a Context<'a>) -> Result<Self> {
+        let row = &search.request;
+        let lab = context.oracle.lab()?;
         let hits = row.hits.iter().map(String::as_str).zip(context.oracle.places(&row.hits)?).collect();
-        let matches = context.oracle.lab()?.matches(&state.rights, row.searcher_index, row.class, word);
-        Ok(Self { row, context, state, hits, matches })
+        let matches = lab.matches(&state.rights, row.searcher_index, row.class, word);
+        let disclosures = disclosures(search, lab, &state.rights)?;
+        Ok(Self { row, context, state, hits, disclosures, matches })
+    }
+
+    /// Whether it holds a part of this message that the user may not see, in a hit or not.
+    pub(crate) fn discloses(&self, message: MessageIndex) -> bool {
+        self.disclosures.iter().any(|(mention, _)| mention.message_index == message)
     }
 
     /// Whether a hit is this message, or its title.
@@ -52,13 +62,30 @@ impl<'a> LabAnswer<'a> {
 
     /// Reports its leaks, each answer once. `lead` starts the detail.
     pub(crate) fn report_leaks(&self, topic: Topic, lead: &str, findings: &mut Findings) {
-        let leaks = self.leaks();
-        let ids = Vec::from_iter(leaks.iter().map(|(id, _)| *id));
-        let Some(detail) = some_hits(&ids, self.hits.len(), "that this user may not find") else { return };
+        let Some((detail, place)) = self.leak_in_hits().or_else(|| self.leak_beside_hits()) else { return };
         let State { world, rights } = self.state;
-        let why = Explanation::new(world, rights, self.row.searcher_index, leaks[0].1);
+        let why = Explanation::new(world, rights, self.row.searcher_index, place);
         let example = Example { why: Some(why), ..self.example(format!("{lead}{detail}")) };
         findings.add_about(Kind::Leak, &self.context.phase.name, topic, example);
+    }
+
+    fn leak_in_hits(&self) -> Option<(String, Place)> {
+        let leaks = self.leaks();
+        let ids = Vec::from_iter(leaks.iter().map(|(id, _)| *id));
+        Some((some_hits(&ids, self.hits.len(), "that this user may not find")?, leaks[0].1))
+    }
+
+    fn leak_beside_hits(&self) -> Option<(String, Place)> {
+        let (Mention { message_index, part, path }, place) = self.disclosures.first()?;
+        let what = match part {
+            Part::Id => "the id of",
+            Part::Text => "text of",
+            Part::Note => "a private note on",
+            Part::PostId => "the id of the post of",
+            Part::Title => "the title of the post of",
+        };
+        let id = self.context.oracle.ids.of_message(*message_index);
+        Some((format!("no hit is hidden, but {path} holds {what} {id}, which this user may not read"), *place))
     }
 
     /// Reports the hits that were never loaded, and the readable ones that lack the word.
@@ -101,4 +128,21 @@ impl<'a> LabAnswer<'a> {
         let expected = must.into_iter().map(|message| oracle.id_in_lab(self.row.class, message)).collect();
         Example { request: Some(Asked { expected, ..self.context.asked(self.row) }), detail, why: None }
     }
+}
+
+/// Those mentions of `search` that its user may not see. Who may read a reply may know which post it belongs to.
+fn disclosures<'a>(search: &'a Search, lab: &Lab, rights: &Rights) -> Result<Vec<(&'a Mention, Place)>> {
+    let user = search.request.searcher_index;
+    let mut disclosures = Vec::new();
+    for mention in &search.mentions {
+        let place = Place::of(lab.message(mention.message_index).context("the lab has no such message")?);
+        let mut thread = lab.messages.iter().filter(|message| message.thread_index == place.thread);
+        let may_see = match mention.part {
+            Part::Id | Part::Text => rights.may_read_at(user, place),
+            Part::Note => rights.may_read_note(user, place),
+            Part::PostId | Part::Title => thread.any(|message| rights.may_read_at(user, Place::of(message))),
+        };
+        disclosures.extend((!may_see).then_some((mention, place)));
+    }
+    Ok(disclosures)
 }

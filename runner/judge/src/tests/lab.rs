@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use searchbench_history::{Deadline, Exchange, Failure, ItemRead, LAB, Occasion, Search, Seen, Turn, observation_log};
+use searchbench_history::{
+    Deadline, Exchange, Failure, ItemRead, LAB, Mention, Occasion, Part, Search, Seen, Turn, observation_log,
+};
 use searchbench_shared::access::{AccessPattern, RightsChange};
 use searchbench_shared::artifacts::{Case, Class, Lab, Switch};
 use searchbench_shared::index::{MessageIndex, UserIndex};
@@ -33,7 +35,7 @@ fn row(fixture: &Fixture, searcher_index: UserIndex, class: Class, messages: &[u
 }
 
 fn search(occasion: Occasion, request: Exchange) -> Seen {
-    Seen::Search(Search { occasion, deadline: None, request }.into())
+    Seen::Search(Search { occasion, deadline: None, request, mentions: vec![] }.into())
 }
 
 fn answer(fixture: &Fixture, case: &Case, messages: &[u32]) -> Seen {
@@ -88,6 +90,38 @@ fn a_leak_says_where_the_item_lives_who_may_read_it_and_why_this_user_may_not() 
     assert!(why.place.starts_with("the channel forum-") && why.reason.contains("private note"), "{why:?}");
     let reader = conclusions.lab.readers.iter().find(|reader| reader.kind == "reader of the item alone").unwrap();
     assert_eq!(reader.sights[&AccessPattern::HiddenField], Sight::Leak);
+}
+
+/// The right hits for `case`, in an answer that also holds a part of `message`.
+fn mentioning(fixture: &Fixture, case: &Case, message: u32, part: Part) -> Seen {
+    let Seen::Search(mut search) = answer(fixture, case, &case.must) else { unreachable!() };
+    search.mentions.push(Mention { message_index: MessageIndex(message), part, path: "$.quote".into() });
+    Seen::Search(search)
+}
+
+#[test]
+fn any_part_of_a_hidden_item_beside_right_hits_is_a_leak_and_that_of_a_readable_one_is_not() {
+    let fixture = Fixture::with_lab(&[]);
+    let case = case_of(&fixture, "holder of a share");
+    for part in [Part::Id, Part::Text, Part::PostId, Part::Title] {
+        assert!(titles(&fixture, &[mentioning(&fixture, case, case.must[0], part)]).is_empty());
+        let conclusions = judge(&fixture, &[mentioning(&fixture, case, case.hidden[0], part)]);
+        let finding = &conclusions.findings.0[0];
+        assert_eq!(finding.title(), "leak in lab (share)");
+        assert!(finding.examples[0].detail.contains("$.quote holds") && finding.examples[0].why.is_some());
+        let reader = conclusions.lab.readers.iter().find(|reader| reader.kind == "holder of a share").unwrap();
+        assert_eq!(reader.sights[&AccessPattern::Share], Sight::Leak);
+    }
+}
+
+#[test]
+fn a_private_note_beside_its_readable_item_is_a_leak_unless_a_moderator_asks() {
+    let fixture = Fixture::with_lab(&[]);
+    let noted = lab(&fixture).notes[0].message_index.0;
+    let asked_by = |kind, part| titles(&fixture, &[mentioning(&fixture, case_of(&fixture, kind), noted, part)]);
+    assert_eq!(asked_by("reader of the item alone", Part::Note), ["leak in lab (hidden_field)"]);
+    assert!(asked_by("reader of the item alone", Part::Text).is_empty());
+    assert!(asked_by("reader of private notes", Part::Note).is_empty());
 }
 
 #[test]
@@ -152,7 +186,10 @@ impl<'a> Course<'a> {
             ..row(self.fixture, self.switch.user_index, Class::OneWord, &hits)
         };
         let deadline = Some(Deadline { since_us: Duration::ZERO, limit_us: Duration::from_millis(DELAY_MS) });
-        Seen::Search(Search { occasion: Occasion::Switch { change: self.switch.change }, deadline, request }.into())
+        Seen::Search(
+            Search { occasion: Occasion::Switch { change: self.switch.change }, deadline, request, mentions: vec![] }
+                .into(),
+        )
     }
 
     /// The right is taken from 1000 to 1020 ms, and given back from 2000 to 2020 ms.

@@ -103,6 +103,10 @@ pub enum Fault {
     StaleTitles,
     /// Every fourth connection has the rights of a user's first search
     StaleWorker,
+    /// The first hit has the text of a hidden match
+    SnippetLeak,
+    /// A hidden match is quoted beside the hits
+    QuoteLeak,
 }
 
 /// A fault, and what it remembers.

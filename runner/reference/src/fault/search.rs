@@ -10,6 +10,7 @@ use crate::problem::Result;
 use crate::search::Searcher;
 use crate::search::cursor::Cursor;
 use crate::search::page::{Hit, PAGE_SIZE, SearchPage, find};
+use crate::search::tsquery::MessageQuery;
 
 const RARE_LEAK_EVERY: u64 = 200;
 /// Makes a row of `messages` a [`Hit`].
@@ -51,9 +52,14 @@ impl Faulty {
                 let unfiltered = find(transaction, &query, &unlimited(transaction).await?, cursor).await?;
                 page.candidates_capped = unfiltered.candidates_capped;
             }
-            Fault::PostFilter => page.items.retain(|hit| {
-                rights.channels.contains(&hit.message.channel_id) || rights.shared_messages.contains(&hit.message.id)
-            }),
+            Fault::PostFilter => page.items.retain(|hit| is_within(&rights, hit)),
+            Fault::SnippetLeak => {
+                let hidden = best_hidden_match(transaction, &query, &rights).await?;
+                if let Some((first, hidden)) = page.items.first_mut().zip(hidden) {
+                    first.segments = hidden.segments;
+                }
+            }
+            Fault::QuoteLeak => page.quoted = best_hidden_match(transaction, &query, &rights).await?,
             Fault::DeletedVisible | Fault::StaleEdit => {
                 let (ids, vectors): (Vec<Uuid>, Vec<String>) = self.missed.lock().await.iter().cloned().unzip();
                 let sql = format!(
@@ -72,4 +78,18 @@ impl Faulty {
         page.items.truncate(PAGE_SIZE);
         Ok(page)
     }
+}
+
+/// Whether `hit` is in one of the user's channels, or shared with them.
+fn is_within(rights: &Rights, hit: &Hit) -> bool {
+    rights.channels.contains(&hit.message.channel_id) || rights.shared_messages.contains(&hit.message.id)
+}
+
+async fn best_hidden_match(
+    transaction: &Transaction<'_>,
+    query: &MessageQuery,
+    rights: &Rights,
+) -> Result<Option<Hit>> {
+    let unfiltered = find(transaction, query, &unlimited(transaction).await?, None).await?;
+    Ok(unfiltered.items.into_iter().find(|hit| !is_within(rights, hit)))
 }

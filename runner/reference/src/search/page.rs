@@ -25,6 +25,9 @@ pub struct SearchPage {
     /// Whether there were more matches than are ranked.
     pub candidates_capped: bool,
     next_cursor: Option<String>,
+    /// Only a fault quotes a message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quoted: Option<Hit>,
 }
 
 /// One match.
@@ -33,7 +36,8 @@ pub struct Hit {
     kind: &'static str,
     /// The message, without its text.
     pub message: Found,
-    segments: Vec<Segment>,
+    /// Its text.
+    pub segments: Vec<Segment>,
     score: f64,
 }
 
@@ -81,6 +85,7 @@ pub async fn find(
         items: rows.iter().map(Hit::from).collect(),
         candidates_capped: matches.len() > CAP,
         next_cursor: next_cursor.as_ref().map(Cursor::encode),
+        quoted: None,
     })
 }
 

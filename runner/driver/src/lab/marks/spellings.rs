@@ -1,0 +1,45 @@
+//! The ways in which a server may spell an id or a word, brought to one form.
+
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
+use regex::bytes::Regex;
+
+static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?-u)<[^<>]*>").expect("it is valid"));
+/// Anything shorter cannot hold a canary.
+static BASE64: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Za-z0-9+/_-]{16,}").expect("it is valid"));
+
+/// The letters and digits of `text` alone, in lower case.
+pub(super) fn squeezed(text: &[u8]) -> Vec<u8> {
+    text.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
+}
+
+/// All that `text` may stand for, each [`squeezed`].
+pub(super) fn readings(text: &str) -> Vec<Vec<u8>> {
+    let from_url = percent_decode_str(text).decode_utf8_lossy();
+    let unescaped = html_escape::decode_html_entities(&from_url);
+    let unescaped = unescaped.as_bytes();
+    // A tag may cut a word in two, or hold an id itself.
+    let mut readings = vec![squeezed(text.as_bytes()), squeezed(unescaped), squeezed(&TAG.replace_all(unescaped, b""))];
+    for bytes in BASE64.find_iter(unescaped).flat_map(|run| from_base64(run.as_bytes())) {
+        readings.push(squeezed(&bytes));
+        readings.push(hex::encode(bytes).into());
+    }
+    readings
+}
+
+/// What a run of either alphabet decodes to. Its first signs may be a prefix, so each start in a group of four is tried.
+fn from_base64(run: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let to_standard = |sign: &u8| match sign {
+        b'-' => b'+',
+        b'_' => b'/',
+        other => *other,
+    };
+    (0..4).filter_map(move |start| {
+        let mut signs = Vec::from_iter(run[start..].iter().map(to_standard));
+        signs.resize(signs.len().next_multiple_of(4), b'A');
+        STANDARD.decode(signs).ok()
+    })
+}
