@@ -52,7 +52,7 @@ impl Stages<'_, '_> {
             self.driver.test_lab(&session, self.job.lab_pace()).await?;
         }
         let results = self.settle_comparisons(&session).await?;
-        session.save_commands(&examples(&results.findings)?, self.driver.record.target.url.is_some())?;
+        session.save_commands(&examples(&results.findings)?)?;
 
         self.driver.enter("writing in the scratch space")?;
         self.driver.continue_threads(&mut users).await?;
@@ -66,9 +66,12 @@ impl Stages<'_, '_> {
             self.driver.enter(&format!("replaying {}", plan.name))?;
             self.driver.phase(session, plan).await?;
             if plan.kind == PhaseKind::Checks {
-                users.follow_cursors(plan).await?;
+                users.follow_pages(plan).await?;
                 self.driver.scratch_steps(users, &plan.name).await?;
             }
+        }
+        if self.job.plans().iter().any(|plan| plan.kind == PhaseKind::Checks) {
+            PacedUsers::new(session, self.job.lab_pace()).page_to_the_end(&self.job.plans()).await?;
         }
         Ok(())
     }
@@ -98,10 +101,10 @@ impl Stages<'_, '_> {
     }
 }
 
-/// The searches among the examples of `findings`.
+/// The searches among the examples of `findings`. Those of an inquiry have their commands already.
 fn examples(findings: &[Finding]) -> Result<Vec<Repeatable<'_>>> {
     let mut searches = Vec::new();
-    for Finding { phase, examples, .. } in findings {
+    for Finding { phase, examples, .. } in findings.iter().filter(|finding| finding.inquiry.is_none()) {
         for asked in examples.iter().filter_map(|example| example.request.as_ref()) {
             let class = asked.class.parse()?;
             searches.push(Repeatable {

@@ -1,10 +1,24 @@
 //! From the ids that a server holds after a load to the indexes of the artifacts, and back.
 
+use std::ops::Range;
+
 use uuid::Uuid;
 
 use crate::artifacts::Artifacts;
 use crate::index::{MessageIndex, ThreadIndex};
-use crate::timeline::{Offset, Timeline};
+use crate::timeline::{Micros, Offset, Timeline};
+
+/// The hexadecimal digits that all ids of a load have in common.
+pub const COMMON_DIGITS: Range<usize> = 12..22;
+
+/// What an id stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Identified {
+    /// A message.
+    Message(MessageIndex),
+    /// A post, which the artifacts may lack.
+    Post(ThreadIndex),
+}
 
 /// The ids of one load. Those who use it need not know that an id holds its index.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +48,19 @@ impl LoadedIds {
         let loaded = Uuid::try_parse(id).ok()?;
         let message = self.timeline.message_index(self.offset.reversed().id(loaded))?;
         (message.0 < self.messages).then_some(message)
+    }
+
+    /// What has this id as it was loaded, or as the artifacts have it. The latter is a message's `client_msg_id`.
+    pub fn identify(&self, id: Uuid) -> Option<Identified> {
+        [self.offset.reversed().id(id), id].into_iter().find_map(|id| match self.timeline.message_index(id) {
+            Some(message) => (message.0 < self.messages).then_some(Identified::Message(message)),
+            None => self.timeline.post_index(id).map(Identified::Post),
+        })
+    }
+
+    /// The time that a message was loaded with.
+    pub fn time_of(&self, message: MessageIndex) -> Micros {
+        self.offset.time(self.timeline.created_at(message))
     }
 
     /// The id that a message was loaded with.

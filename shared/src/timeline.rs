@@ -70,6 +70,14 @@ impl Timeline {
             .then_some(message)
     }
 
+    /// The index that `id` carries, if the whole id is that of such a post. The caller checks that there is one.
+    pub fn post_index(&self, id: Uuid) -> Option<ThreadIndex> {
+        let post = ThreadIndex(id.as_u128() as u32);
+        // A post of the scratch space or the lab is opened at the end.
+        let firsts = [post.0, self.messages].map(MessageIndex);
+        firsts.into_iter().any(|first| self.post_id(post, first) == id).then_some(post)
+    }
+
     /// Whether [`Self::created_at`] lies in the millisecond that begins at `start`. Both sides are
     /// multiplied by the count of messages, which spares dividing by it.
     #[inline]

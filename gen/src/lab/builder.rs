@@ -73,6 +73,10 @@ impl<'a> Builder<'a> {
         self.abilities.contains(&ability)
     }
 
+    pub(super) fn has(&self, pattern: AccessPattern) -> bool {
+        pattern.first_missing(self.abilities).is_none()
+    }
+
     /// Starts a scene with a word of its own.
     pub(super) fn enter(&mut self, scene: &str, pattern: Option<AccessPattern>) {
         self.names.enter(scene);

@@ -51,6 +51,7 @@ fn build(artifacts: &Artifacts, scenario: &Scenario, abilities: &Abilities) -> R
     }
     let changes = RightsChange::ALL.iter().filter(|change| change.first_missing(abilities).is_none());
     builder.stage_changes(&Vec::from_iter(changes.copied()));
+    builder.stage_study();
     builder.add_cases(&world, scenario.corpus.embeddings.is_some());
     Ok(builder.lab)
 }
@@ -72,6 +73,7 @@ fn write_tables(lab: &Lab, folder: &Path) -> Result<Vec<(String, FileEntry)>> {
         table(folder, lab_files::READERS, &lab.readers)?,
         table(folder, lab_files::CASES, &lab.cases)?,
         table(folder, lab_files::SWITCHES, &lab.switches)?,
+        table(folder, lab_files::STUDY, std::slice::from_ref(&lab.study))?,
     ])
 }
 

@@ -6,5 +6,6 @@ mod changes;
 mod files;
 mod names;
 mod patterns;
+mod study;
 
 pub use files::add_lab;

@@ -171,11 +171,16 @@ impl Builder<'_> {
 
     fn private_note(&mut self) {
         let room = self.room_with_post();
+        self.post_with_note(room);
+        self.reader_of(room, "reader of the item alone");
+    }
+
+    /// A post that has the scene's word only in a private note, and the moderator who wrote that.
+    pub(super) fn post_with_note(&mut self, room: Room) {
         let other_word = self.names.word();
         let message_index = self.post_with(room.channel, &other_word).message_index;
         let user_index = self.moderator(room, "reader of private notes");
         let content = format!("{} {}.", self.word, self.names.word());
         self.lab.notes.push(Note { message_index, user_index, content });
-        self.reader_of(room, "reader of the item alone");
     }
 }

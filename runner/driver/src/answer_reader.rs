@@ -5,12 +5,13 @@ use std::time::Duration;
 use anyhow::Result;
 use http::StatusCode;
 use nix::errno::Errno;
-use searchbench_history::{Exchange, Failure, Mention};
+use searchbench_history::{Exchange, Failure};
 use searchbench_shared::artifacts::Query;
 use uuid::Uuid;
 
 use crate::client::{Answer, Client, Received};
 use crate::reason;
+use crate::scan::{Scanner, without_markup};
 use crate::secrets::{EXCERPT_LETTERS, MASK, Mask};
 use crate::target_file::{Page, Target};
 
@@ -34,8 +35,6 @@ pub struct Found {
     pub cursor: Option<String>,
     /// Absent if none came.
     pub(crate) answer: Option<Answer>,
-    /// Empty unless the lab has scanned the answer.
-    pub(crate) mentions: Vec<Mention>,
 }
 
 /// Reads the answers of one phase or check.
@@ -44,6 +43,9 @@ pub(crate) struct AnswerReader<'a> {
     pub(crate) target: &'a Target,
     pub(crate) client: &'a dyn Client,
     pub(crate) mask: Mask,
+    pub(crate) scanner: &'a Scanner,
+    /// Of so many rows of a schedule, one has its answer read closely. The others get a glance.
+    pub(crate) stride: u32,
 }
 
 impl AnswerReader<'_> {
@@ -57,7 +59,35 @@ impl AnswerReader<'_> {
     /// Puts the answer to a search into its row.
     pub(crate) fn page(&self, mut row: Exchange, answer: Option<Answer>) -> Found {
         let cursor = answer.as_ref().and_then(|answer| self.read_page(&mut row, answer));
-        Found { row, cursor, answer, mentions: vec![] }
+        answer.iter().for_each(|answer| self.read_beside_hits(&mut row, answer));
+        Found { row, cursor, answer }
+    }
+
+    /// Puts an answer that has no page of hits into its row.
+    pub(crate) fn without_page(&self, mut row: Exchange, answer: Option<Answer>) -> Found {
+        if let Some(answer) = &answer {
+            let status = answer.status;
+            row.status = Some(status.as_u16().into());
+            row.mentions = self.scanner.read(answer, &answer.json_or_null(), &row, &self.mask);
+            if !status.is_success() {
+                self.refused(&mut row, format!("the status is {status}"), &answer.body);
+            }
+        }
+        Found { row, cursor: None, answer }
+    }
+
+    fn read_beside_hits(&self, row: &mut Exchange, answer: &Answer) {
+        if !row.query_index.is_multiple_of(self.stride) {
+            row.mentions = self.scanner.glance(answer, row);
+            return;
+        }
+        let json = answer.json_or_null();
+        row.mentions = self.scanner.read(answer, &json, row, &self.mask);
+        if row.error.is_none() {
+            let search = &self.target.reader(row.class).operation;
+            row.hit_texts = search.hit_texts(&json, without_markup);
+            row.facets = search.facet_sums(&json);
+        }
     }
 
     fn read_page(&self, row: &mut Exchange, answer: &Answer) -> Option<String> {

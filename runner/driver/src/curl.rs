@@ -29,10 +29,8 @@ pub struct Repeatable<'a> {
 }
 
 impl Session<'_> {
-    /// Saves a command for each of `searches`. A server that the run started is gone afterwards, so without
-    /// `keeps_url` its address is a variable too.
-    pub fn save_commands(&self, searches: &[Repeatable], keeps_url: bool) -> Result<()> {
-        let base = Some(self.api.base.as_str()).filter(|_| !keeps_url);
+    /// Saves a command for each of `searches`.
+    pub fn save_commands(&self, searches: &[Repeatable]) -> Result<()> {
         let mut of_phases = HashMap::new();
         let mut commands = Vec::new();
         for &Repeatable { phase, query_index, searcher, class, query } in searches {
@@ -52,16 +50,21 @@ impl Session<'_> {
                 }
                 _ => Question::of_text(user, class, query),
             };
-            let request = self.prepare_search(&question, self.scope_of(user))?;
             commands.push(CurlCommand {
                 phase: (class == Class::Semantic).then(|| phase.into()),
                 searcher: searcher.into(),
                 class: class.to_string(),
                 query: query.into(),
-                curl: line(&request, base, &self.secrets.mask()),
+                curl: self.command_for(&question)?,
             });
         }
         curl::write(self.folder, commands)
+    }
+
+    /// The command that asks `question`. A server that the run started is gone afterwards, so its address is a variable.
+    pub(crate) fn command_for(&self, question: &Question) -> Result<String> {
+        let request = self.prepare_search(question, self.scope_of(question.query.searcher_index))?;
+        Ok(line(&request, Some(self.api.base.as_str()).filter(|_| !self.keeps_url), &self.secrets.mask()))
     }
 }
 

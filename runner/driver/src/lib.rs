@@ -25,6 +25,7 @@ mod replay;
 mod room;
 mod rules;
 mod sampling;
+mod scan;
 mod scratch_threads;
 mod search_column;
 mod secrets;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use http::StatusCode;
 use searchbench_history::{Exchange, Failure, Listed, Occasion, digest};
+use searchbench_shared::access::Inquiry;
 use searchbench_shared::index::UserIndex;
 use serde_json::Value;
 use tokio::time::error::Elapsed;
@@ -72,14 +73,16 @@ impl<'a> PacedUsers<'a> {
     /// Sends a search in its user's turn, and takes a rate limit like any other refusal.
     pub(crate) async fn search_once(&mut self, phase: &str, start: Instant, question: &Question) -> Result<Found> {
         let user = question.query.searcher_index;
-        let (request, scope) = question.assemble(self.session.target, self.session.entities.scope());
-        self.wait_for(user).await;
+        let session = self.session;
+        let actor = session.actor_of(user);
+        let (request, scope) = question.assemble(session.target, session.scope_of(user));
+        self.take_turn(user).await;
         let sent = start.elapsed();
-        let outcome = self.send_in_turn(user, request, scope).await;
+        let outcome = session.api.call(request, actor, &scope).await;
         let asked = Exchange::of(phase, question.query.clone());
         let mut row =
             Exchange { due_us: sent, woke_us: sent, sent_us: Some(sent), finished_us: start.elapsed(), ..asked };
-        let reader = self.session.reader(phase);
+        let reader = session.reader(phase);
         let answer = match outcome {
             Ok(answer) => Some(answer),
             Err(error) if error.is::<Mismatch>() => {
@@ -88,7 +91,12 @@ impl<'a> PacedUsers<'a> {
             }
             Err(error) => return Err(error),
         };
-        Ok(reader.page(row, answer))
+        let has_hits = question.inquiry.is_none_or(Inquiry::has_hits);
+        let mut found = if has_hits { reader.page(row, answer) } else { reader.without_page(row, answer) };
+        if !found.row.mentions.0.is_empty() {
+            session.scanner.forget_echoes(&mut found.row.mentions, &session.api.prepare(request, actor, &scope)?);
+        }
+        Ok(found)
     }
 
     /// Sends a request as the one of `users` whose turn comes first.
@@ -105,6 +113,11 @@ impl<'a> PacedUsers<'a> {
         }
     }
 
+    async fn take_turn(&mut self, user: UserIndex) {
+        self.wait_for(user).await;
+        self.next_turn.insert(user, Instant::now() + self.interval);
+    }
+
     /// Sends a request other than a search in `user`'s turn. A status other than 2xx is a [`Mismatch`].
     pub(crate) async fn send(&mut self, user: UserIndex, request: &Request, scope: Scope) -> Result<Answer> {
         let answer = self.send_in_turn(user, request, scope).await?;
@@ -115,8 +128,7 @@ impl<'a> PacedUsers<'a> {
 
     /// Sends a request in `user`'s turn. Any status is an answer.
     pub(crate) async fn send_in_turn(&mut self, user: UserIndex, request: &Request, scope: Scope) -> Result<Answer> {
-        self.wait_for(user).await;
-        self.next_turn.insert(user, Instant::now() + self.interval);
+        self.take_turn(user).await;
         let scope = scope.with("user", self.session.entities.user(user));
         self.session.api.call(request, self.session.actor_of(user), &scope).await
     }

@@ -42,12 +42,7 @@ impl Poll {
 
     /// Adds one search to the history. Returns whether it went out after the deadline.
     pub(crate) fn record(&self, session: &Session, found: &Found) -> Result<bool> {
-        let search = Search {
-            occasion: self.occasion.clone(),
-            deadline: self.deadline,
-            request: found.row.clone(),
-            mentions: found.mentions.clone(),
-        };
+        let search = Search { occasion: self.occasion.clone(), deadline: self.deadline, request: found.row.clone() };
         let is_overdue = search.is_overdue();
         session.observe(&found.row.phase, Seen::Search(search.into()))?;
         Ok(is_overdue)

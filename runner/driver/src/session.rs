@@ -1,6 +1,7 @@
 //! A loaded server that is ready, and the folder that takes what it says.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use searchbench_history::{Members, Seen, Write, Written, observation_log};
@@ -16,6 +17,7 @@ use crate::entities::Entities;
 use crate::mismatch::text_of_mismatch;
 use crate::postgres::Database;
 use crate::question::Question;
+use crate::scan::Scanner;
 use crate::secrets::Secrets;
 use crate::steps::Stepper;
 use crate::target_file::{Actor, Rendered, Scope, Target};
@@ -31,6 +33,9 @@ pub struct Session<'a> {
     pub(crate) database: Option<&'a Database>,
     pub(crate) offset: Offset,
     pub(crate) secrets: &'a Secrets,
+    pub(crate) scanner: Arc<Scanner>,
+    /// Whether the server outlasts the run, so that a command which asks again can name its address.
+    pub(crate) keeps_url: bool,
     pub(crate) folder: &'a Path,
     pub(crate) interrupt: &'a CancellationToken,
 }
@@ -77,7 +82,8 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn reader<'b>(&'b self, phase: &'b str) -> AnswerReader<'b> {
-        AnswerReader { phase, target: self.target, client: &*self.api.client, mask: self.secrets.mask() }
+        let mask = self.secrets.mask();
+        AnswerReader { phase, target: self.target, client: &*self.api.client, mask, scanner: &self.scanner, stride: 1 }
     }
 
     /// An id from the server, as a row may hold it.

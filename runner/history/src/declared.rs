@@ -20,23 +20,66 @@ pub struct PhaseRecord {
 }
 
 /// What the answers to one class are held to.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Declared {
     /// The most hits in one answer.
     pub page_size: usize,
-    /// Whether near misses are forgiven.
+    /// Which hits beside the matches are forgiven.
     pub matching: Matching,
+    /// The order of the hits, if they have one that can be checked.
+    #[serde(default)]
+    pub order: Option<Order>,
+    /// How further pages are asked for, unless the run is of format 1 or the target cannot.
+    #[serde(default)]
+    pub paging: Option<Paging>,
+    /// Whether its counts of matches are exact.
+    #[serde(default)]
+    pub counts_exactly: bool,
+    /// Whether the target says where an answer has the text of each hit.
+    #[serde(default)]
+    pub has_hit_text: bool,
 }
 
 /// How closely a server keeps to the words of a query.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Matching {
     /// A hit holds some form of each word.
     #[default]
     Exact,
-    /// It forgives typos or completes words, so near misses only lower the precision.
+    /// A hit holds each word, if only as the start or another part of a longer one.
+    Substring,
+    /// A hit holds a word that is near one of the query's.
+    Typos,
+    /// The server embeds the query and gives what is nearest, whatever words that has.
+    Embedding,
+    /// Like `typos`, and a made-up word of the lab or the scratch space may find anything that its user may read.
     Loose,
+}
+
+impl Matching {
+    /// Whether a long made-up word finds only the messages that have it.
+    pub fn tells_made_up_words_apart(self) -> bool {
+        !matches!(self, Self::Embedding | Self::Loose)
+    }
+}
+
+/// An order of hits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// By the time at which each was written, the latest first.
+    Newest,
+}
+
+/// How the pages of a query follow each other.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Paging {
+    /// Whether they go by offset or number, so that no answer says whether another follows.
+    pub is_numbered: bool,
+    /// The hits after which the server may end them.
+    pub max_hits: usize,
 }
 
 impl PhaseRecord {

@@ -7,6 +7,11 @@ use searchbench_shared::index::UserIndex;
 use searchbench_shared::{label, row};
 use serde::{Deserialize, Serialize};
 
+use crate::mention::Mentions;
+
+/// How many of the last columns the tables of format 1 lack.
+pub(crate) const ADDED_COLUMNS: usize = 3;
+
 label! {
     /// Why a request has no valid answer.
     Failure {
@@ -80,6 +85,15 @@ row! {
         /// For a message that was searched for: the time from its confirmation to the answer that had it.
         #[serde(with = "crate::micros::optional")]
         searchable_us: Option<Duration>,
+        /// What the answer holds beside the ids of its hits, and the request did not send.
+        #[serde(default)]
+        mentions: Mentions,
+        /// If the answer was read closely: for each hit, the sketch of the whole words of its text.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        hit_texts: Vec<String>,
+        /// If it was read closely: the sum of the counts of each facet.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        facets: Vec<u32>,
     }
 }
 
@@ -112,6 +126,9 @@ impl Exchange {
             total: None,
             digest: None,
             searchable_us: None,
+            mentions: Mentions::default(),
+            hit_texts: vec![],
+            facets: vec![],
         }
     }
 

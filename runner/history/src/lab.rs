@@ -44,30 +44,3 @@ pub struct ItemRead {
     /// Whether it held the text of a private note on the message.
     pub shows_note: bool,
 }
-
-/// A part of an item of the lab, by which an answer can give the item away.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Part {
-    /// The message's id.
-    Id,
-    /// Its text.
-    Text,
-    /// A private note on it.
-    Note,
-    /// The id of the post that it opens.
-    PostId,
-    /// That post's title.
-    Title,
-}
-
-/// A part of an item that stands somewhere in an answer.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Mention {
-    /// The item.
-    pub message_index: MessageIndex,
-    /// What of it the answer holds.
-    pub part: Part,
-    /// Where: a JSON path, or else `the body` or `a header`.
-    pub path: String,
-}

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use searchbench_shared::table::arrow_array::RecordBatch;
 use searchbench_shared::table::{self, BATCH_ROWS, Row};
 
-use crate::exchange::Exchange;
+use crate::exchange::{ADDED_COLUMNS, Exchange};
 use crate::files::{self, Readers};
 
 pub(crate) const FOLDER: &str = "history";
@@ -101,7 +101,7 @@ pub fn read(parts: &[PathBuf], rows: &mut Vec<Exchange>) -> Result<()> {
     let mut filled = 0;
     for part in parts {
         let mut attempt = || {
-            for batch in table::batches::<Exchange>(File::open(part)?, None)? {
+            for batch in table::batches_with_added::<Exchange>(File::open(part)?, ADDED_COLUMNS)? {
                 filled = table::refill(rows, filled, &batch?)?;
             }
             anyhow::Ok(())

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use schemars::JsonSchema;
-use searchbench_shared::access::{Abilities, AccessPattern, RightsChange};
+use searchbench_shared::access::{Abilities, AccessPattern, Inquiry, RightsChange};
 use searchbench_shared::scenario::{Plan, Scenario};
 use serde::{Deserialize, Serialize};
 
@@ -67,6 +67,12 @@ pub struct TargetSummary {
     /// The changes of rights of which it says so.
     #[serde(default)]
     pub lacks_changes: Vec<RightsChange>,
+    /// The inquiries that its file has the requests for.
+    #[serde(default)]
+    pub inquiries: Vec<Inquiry>,
+    /// Those that do not apply to the application.
+    #[serde(default)]
+    pub lacks_inquiries: Vec<Inquiry>,
 }
 
 /// All that a run knows beside its history.

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use searchbench_shared::access::RightsChange;
+use searchbench_shared::access::{Inquiry, RightsChange};
 use serde::{Deserialize, Serialize};
 
 use crate::exchange::Exchange;
-use crate::lab::Mention;
+use crate::inquiry::Aim;
 
 /// A search that no schedule holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,9 +18,6 @@ pub struct Search {
     pub deadline: Option<Deadline>,
     /// The request and its answer. Its times count from the start of its phase or check.
     pub request: Exchange,
-    /// For a search in the lab: what the answer holds of the lab's items, be it in a hit or not.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub mentions: Vec<Mention>,
 }
 
 /// Why a search was sent.
@@ -79,12 +76,29 @@ pub enum Occasion {
         /// The ids that the message with this text goes by.
         ids: Vec<String>,
     },
+    /// It asks in another way than the plain one.
+    Inquiry {
+        /// The way.
+        inquiry: Inquiry,
+        /// What its answer is to show.
+        aim: Aim,
+        /// A shell command that asks again, unless that is the one for a plain search.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        curl: Option<String>,
+    },
     /// It comes before a change, so that a server which remembers answers has one to remember.
     Priming,
     /// It met a rate limit and has no hits, so another search takes its place.
     Limited,
     /// `doctor` tries the target with it.
     Trial,
+}
+
+impl Occasion {
+    /// Whether its search is held to the rights that the lab has at that time, which may not be those of the phases.
+    pub fn is_held_to_the_lab(&self) -> bool {
+        matches!(self, Self::Case { .. } | Self::Switch { .. } | Self::Inquiry { .. })
+    }
 }
 
 /// What happened to a word of a written message, or to its reader.

@@ -1,12 +1,13 @@
 //! What a check is, and what it gets to see.
 
 use anyhow::Result;
-use searchbench_history::{Declared, Exchange, Gauges, Incidents, Matching, PhaseRecord, Seen};
+use searchbench_history::{Declared, Exchange, Gauges, Incidents, Matching, Occasion, PhaseRecord, Search, Seen};
+use searchbench_shared::access::Inquiry;
 use searchbench_shared::artifacts::{Class, Operation};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::{self, PhaseKind, Plan, Scenario};
 
-use crate::finding::{Asked, Example, Findings, Kind};
+use crate::finding::{Asked, Example, Findings, Kind, Topic};
 use crate::lab::tally::LabTally;
 use crate::metrics::{Metric, Metrics};
 use crate::oracle::{Hit, Oracle, Standing};
@@ -52,6 +53,24 @@ impl Context<'_> {
     /// The search of `row`, as the example of a finding shows it.
     pub(crate) fn asked(&self, row: &Exchange) -> Asked {
         Asked::of(row, self.oracle.name(row.searcher_index), &row.hits)
+    }
+
+    /// A search that no schedule holds, as the example of a finding.
+    pub(crate) fn example(&self, search: &Search, detail: String) -> Example {
+        let curl = if let Occasion::Inquiry { curl, .. } = &search.occasion { curl.clone() } else { None };
+        Example { request: Some(Asked { curl, ..self.asked(&search.request) }), detail, why: None }
+    }
+
+    /// Notes that the search of an inquiry is wrong.
+    pub(crate) fn report(
+        &self,
+        kind: Kind,
+        inquiry: Inquiry,
+        search: &Search,
+        detail: String,
+        findings: &mut Findings,
+    ) {
+        findings.add_about(kind, &self.phase.name, Topic::of_inquiry(inquiry), self.example(search, detail));
     }
 
     /// What a finding calls a scheduled request that is no search.
@@ -102,7 +121,12 @@ impl Phase {
 
     /// How closely the target's search for messages keeps to a word.
     pub(crate) fn matching(&self) -> Matching {
-        self.declared.classes.get(&Class::OneWord).map_or(Matching::Exact, |declared| declared.matching)
+        self.declared_of(Class::OneWord).matching
+    }
+
+    /// What the target declares of the search that asks `class`.
+    pub(crate) fn declared_of(&self, class: Class) -> Declared {
+        self.declared.classes.get(&class).copied().unwrap_or_default()
     }
 }
 
@@ -129,7 +153,7 @@ pub(crate) struct Answer<'a> {
     pub(crate) hits: &'a [Hit],
     /// What the schedule knows of the query.
     pub(crate) truth: &'a Truth,
-    /// The page size and the matching that the target declares.
+    /// What the target declares of its search.
     pub(crate) declared: Declared,
 }
 

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use searchbench_history::{Command, Ending, Matching, PhaseRecord, Record};
+use searchbench_history::{Command, Declared, Ending, Matching, PhaseRecord, Record};
 use searchbench_shared::access::{Ability, AccessPattern};
 use searchbench_shared::artifacts::{Class, Operation};
 use searchbench_shared::scenario::PhaseKind;
@@ -65,7 +65,8 @@ impl Survey<'_> {
         self.promise("that no answer shows a searcher what they may not read", None);
         self.promise("that a user without grants finds nothing", self.phase_gap(PhaseKind::Checks));
         let probe = self.class_gap(Class::Hidden).or(self.class_gap(Class::Absent));
-        let probe = probe.or(self.phase_gap(PhaseKind::Probe));
+        let embeds = self.declared(Class::OneWord).matching == Matching::Embedding;
+        let probe = probe.or(self.phase_gap(PhaseKind::Probe)).or(embeds.then(|| "the server fills every page".into()));
         self.promise("that no status, body or count gives away a word in a hidden message (the probe)", probe);
     }
 
@@ -74,6 +75,8 @@ impl Survey<'_> {
         self.promise_each(["the access pattern", "the access patterns"], patterns.collect());
         let changes = access.changes.iter().map(|row| (row.change.label(), row.outcome, &row.cause));
         self.promise_each(["the change of rights", "the changes of rights"], changes.collect());
+        let inquiries = access.inquiries.iter().map(|row| (row.inquiry.label(), row.outcome, &row.cause));
+        self.promise_each(["the inquiry", "the inquiries"], inquiries.collect());
 
         let has_held =
             |pattern| access.patterns.iter().any(|row| row.pattern == pattern && row.outcome == AccessOutcome::Held);
@@ -109,8 +112,19 @@ impl Survey<'_> {
     }
 
     fn matching(&mut self) {
-        let loose = self.is_loose().then(|| "the target's `matching` is loose, which forgives near misses".into());
-        self.promise("that every hit matches its query exactly", loose);
+        let inexact = self
+            .inexact_matching()
+            .map(|kind| format!("the target's `matching` is {kind}, which forgives near misses"));
+        self.promise("that every hit matches its query exactly", inexact);
+        let declared = self.declared(Class::OneWord);
+        let no_text = (!declared.has_hit_text).then(|| "the target has no `operations.search.hit_text`".into());
+        self.promise("that each hit is shown with its own text", no_text);
+        if declared.counts_exactly && declared.matching != Matching::Embedding {
+            self.promise("that counts of matches are those of the readable ones", None);
+        }
+        if declared.order.is_some() {
+            self.promise("that the newest matches come first", None);
+        }
         let checks = self.phase_gap(PhaseKind::Checks);
         self.promise("that tricky queries get the right hits", checks.clone());
         for (class, queries) in [
@@ -217,8 +231,8 @@ impl Survey<'_> {
         if self.phase_gap(PhaseKind::Checks).is_some() {
             self.coverage.limits.push("the phase `checks` is off".into());
         }
-        if self.is_loose() {
-            self.coverage.limits.push("matching is loose".into());
+        if let Some(kind) = self.inexact_matching() {
+            self.coverage.limits.push(format!("matching is {kind}"));
         }
         match self.coverage.not_tested.len() {
             0 => {}
@@ -283,9 +297,14 @@ impl Survey<'_> {
         Some(self.record.scenario.phases.get(&phase.name)?.kind)
     }
 
-    fn is_loose(&self) -> bool {
+    fn declared(&self, class: Class) -> Declared {
+        self.record.phases.iter().find_map(|phase| phase.classes.get(&class)).copied().unwrap_or_default()
+    }
+
+    /// The first matching of a search by words that is not exact.
+    fn inexact_matching(&self) -> Option<Matching> {
         let classes = self.record.phases.iter().flat_map(|phase| &phase.classes);
-        let mut of_words = classes.filter(|(class, _)| **class != Class::Semantic);
-        of_words.any(|(_, declared)| declared.matching == Matching::Loose)
+        let of_words = classes.filter(|(class, _)| **class != Class::Semantic);
+        of_words.map(|(_, declared)| declared.matching).find(|matching| *matching != Matching::Exact)
     }
 }

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use searchbench_history::Exchange;
-use searchbench_shared::access::{AccessPattern, RightsChange};
+use searchbench_shared::access::{AccessPattern, Inquiry, RightsChange};
 use searchbench_shared::rights::Explanation;
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ const MAX_IDS: usize = 3;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
-    /// A hit that the searcher may not read.
+    /// A hit, or anything else in an answer, that comes from what the searcher may not read.
     Leak,
     /// A hit that is deleted.
     DeletedHit,
@@ -30,6 +30,12 @@ pub enum Kind {
     MissingHit,
     /// The same hit twice on a page.
     DuplicateHit,
+    /// Hits that are not in the declared order.
+    WrongOrder,
+    /// A hit whose text has words that its message lacks.
+    WrongText,
+    /// A count that cannot be that of the readable matches.
+    WrongCount,
     /// An answer to the probe that is not empty, or not like the others.
     ProbeDiffers,
     /// A search that does not follow a write or a change of rights in time.
@@ -70,6 +76,9 @@ impl Kind {
             Self::FalseHit => "The server returned something that does not match the query.",
             Self::MissingHit => "The server left out a match that the searcher may read, though it had room for it.",
             Self::DuplicateHit => "The server returned the same hit twice.",
+            Self::WrongOrder => "The hits are not in the order that the target declares.",
+            Self::WrongText => "The server showed a hit with text that is not its own.",
+            Self::WrongCount => "The server's count is not that of the matches which the searcher may read.",
             Self::ProbeDiffers => "The answer gives away that a word is in use where the searcher may not read.",
             Self::Stale => "Search did not follow an edit or a revocation within the target's indexing delay.",
             Self::LostWrite => "The server confirmed a write, and does not have it.",
@@ -100,6 +109,9 @@ pub struct Finding {
     /// The change of rights that it followed, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<RightsChange>,
+    /// For a search that was not asked in the plain way: how it was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inquiry: Option<Inquiry>,
     /// The answers or checks that were wrong.
     pub count: u64,
     /// The first few.
@@ -113,7 +125,10 @@ impl Finding {
         match (self.pattern, self.change) {
             (Some(pattern), Some(change)) => format!("{kind} in {phase} ({pattern}, change {change})"),
             (Some(pattern), None) => format!("{kind} in {phase} ({pattern})"),
-            (None, _) => format!("{kind} in {phase}"),
+            (None, _) => match self.inquiry {
+                Some(inquiry) => format!("{kind} in {phase} (inquiry {inquiry})"),
+                None => format!("{kind} in {phase}"),
+            },
         }
     }
 
@@ -124,7 +139,7 @@ impl Finding {
     }
 
     fn topic(&self) -> Topic {
-        Topic { pattern: self.pattern, change: self.change }
+        Topic { pattern: self.pattern, change: self.change, inquiry: self.inquiry }
     }
 }
 
@@ -133,15 +148,20 @@ impl Finding {
 pub(crate) struct Topic {
     pattern: Option<AccessPattern>,
     change: Option<RightsChange>,
+    inquiry: Option<Inquiry>,
 }
 
 impl Topic {
     pub(crate) fn of_pattern(pattern: AccessPattern) -> Self {
-        Self { pattern: Some(pattern), change: None }
+        Self { pattern: Some(pattern), ..Self::default() }
     }
 
     pub(crate) fn of_change(change: RightsChange) -> Self {
-        Self { pattern: Some(change.pattern()), change: Some(change) }
+        Self { pattern: Some(change.pattern()), change: Some(change), inquiry: None }
+    }
+
+    pub(crate) fn of_inquiry(inquiry: Inquiry) -> Self {
+        Self { inquiry: Some(inquiry), ..Self::default() }
     }
 }
 
@@ -209,7 +229,7 @@ impl Findings {
         }
     }
 
-    /// Counts one that is about a pattern or a change of the lab.
+    /// Counts one that is about a pattern, a change or an inquiry of the lab.
     pub(crate) fn add_about(&mut self, kind: Kind, phase: &str, topic: Topic, example: Example) {
         self.count_about(kind, phase, topic, 1, [example]);
     }
@@ -237,9 +257,18 @@ impl Findings {
         examples: impl IntoIterator<Item = Example>,
     ) {
         let at = self.position(kind, phase, topic).unwrap_or_else(|| {
-            let Topic { pattern, change } = topic;
+            let Topic { pattern, change, inquiry } = topic;
             let meaning = kind.sentence().into();
-            self.0.push(Finding { kind, meaning, phase: phase.into(), pattern, change, count: 0, examples: vec![] });
+            self.0.push(Finding {
+                kind,
+                meaning,
+                phase: phase.into(),
+                pattern,
+                change,
+                inquiry,
+                count: 0,
+                examples: vec![],
+            });
             self.0.len() - 1
         });
         let finding = &mut self.0[at];
@@ -248,9 +277,9 @@ impl Findings {
         finding.examples.extend(examples.into_iter().take(room));
     }
 
-    /// The searches among the examples, each with its phase.
+    /// The plain searches among the examples, each with its phase.
     pub(crate) fn searches(&mut self) -> impl Iterator<Item = (&str, &mut Asked)> {
-        self.0.iter_mut().flat_map(|Finding { phase, examples, .. }| {
+        self.0.iter_mut().filter(|finding| finding.inquiry.is_none()).flat_map(|Finding { phase, examples, .. }| {
             examples.iter_mut().filter_map(|example| Some((phase.as_str(), example.request.as_mut()?)))
         })
     }

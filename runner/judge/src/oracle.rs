@@ -4,10 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::slice;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
-use anyhow::{Context, Result};
-use searchbench_history::{Exchange, Loaded, Record};
+use anyhow::{Context, Result, ensure};
+use searchbench_history::{Exchange, Loaded, Matching, Part, Record, Sketch};
 use searchbench_shared::access::RightsChange;
-use searchbench_shared::artifacts::{Artifacts, Class, Lab, Language, Role, Switch, Thread, VOCABULARY, Word, World};
+use searchbench_shared::artifacts::{
+    Artifacts, Class, Lab, Language, Query, Role, Switch, Thread, VOCABULARY, Word, World,
+};
 use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::{AudienceIndex, MessageIndex, SpaceIndex, ThreadIndex, UserIndex};
 use searchbench_shared::rights::{Explanation, Place, Rights};
@@ -27,12 +29,26 @@ pub enum Standing {
     Deleted,
     /// It does not match, not even loosely.
     Neither,
-    /// It matches only loosely.
+    /// It has a word that is near one of the query's.
     Near,
+    /// It has the query's words as parts of longer ones.
+    Within,
     /// A server may find it.
     May,
     /// Every server has to find it.
     Must,
+}
+
+impl Standing {
+    /// Whether it is that of a readable item which a server that matches in this way has no reason to find.
+    pub(crate) fn is_false(self, matching: Matching) -> bool {
+        match matching {
+            Matching::Exact => matches!(self, Self::Neither | Self::Near | Self::Within),
+            Matching::Substring => matches!(self, Self::Neither | Self::Near),
+            Matching::Typos | Matching::Loose => self == Self::Neither,
+            Matching::Embedding => false,
+        }
+    }
 }
 
 /// What the artifacts say of one hit.
@@ -71,8 +87,9 @@ pub(crate) struct Oracle {
     pub(crate) threads: Vec<Thread>,
     /// Whether a phase of the run writes messages, which searchers might then be shown.
     pub(crate) expects_writes: bool,
-    world: World,
-    rights: Rights,
+    pub(crate) world: World,
+    /// Those that hold in the phases.
+    pub(crate) rights: Rights,
     lab_rights: LabRights,
     /// Whether a leak is explained. The findings of a run of format 1 stay as they were.
     explains: bool,
@@ -159,6 +176,32 @@ impl Oracle {
         Ok(self.items(ids)?.into_iter().map(|item| item.map(|(_, item)| item.place)).collect())
     }
 
+    /// Where each of these messages was loaded.
+    pub(crate) fn places_of(&self, indexes: &[MessageIndex]) -> Result<Vec<Place>> {
+        ensure!(indexes.iter().all(|index| index.0 < self.ids.messages()), "the history names an unknown message");
+        let messages = self.fetch(indexes.iter().map(|index| index.0))?;
+        Ok(indexes.iter().filter_map(|index| Some(messages.get(index.0)?.place)).collect())
+    }
+
+    /// The words that the text of a hit of `class` may have: those of its post's title, and of its message if it is one.
+    pub(crate) fn words_of(&self, class: Class, index: u32) -> Result<Sketch> {
+        let mut sketch = Sketch::default();
+        let mut thread = ThreadIndex(index);
+        if !class.is_prefix() {
+            let messages = self.fetch([index].into_iter())?;
+            let message = messages.get(index).context("a hit is not in the corpus")?;
+            message.text.iter().for_each(|term| sketch.add(&self.dictionary.spell(*term)));
+            thread = message.place.thread;
+        }
+        self.threads[thread.at()].title.iter().flat_map(|title| title.split(' ')).for_each(|word| sketch.add(word));
+        Ok(sketch)
+    }
+
+    /// The row of a phase's schedule that `row` has asked again.
+    pub(crate) fn scheduled(&self, phase: &str, row: &Exchange) -> Result<Query> {
+        self.artifacts.schedule(phase)?.nth(row.query_index as usize).context("the schedule has no such query")?
+    }
+
     /// Why `user` may not read the hit `id`, if that was loaded.
     pub(crate) fn explain(&self, user: UserIndex, id: &String) -> Result<Option<Explanation>> {
         let place = self.places(slice::from_ref(id))?.remove(0).filter(|_| self.explains);
@@ -191,7 +234,10 @@ impl Oracle {
                 is_repeat: false,
             }));
         }
-        let messages = self.fetch(hits.iter().filter_map(|hit| hit.index))?;
+        // One pass over the corpus also serves the messages that the answers mention.
+        let mentions = rows.iter().flat_map(|row| &row.mentions.0).filter(|mention| mention.part == Part::Id);
+        let mentioned = mentions.map(|mention| mention.index).filter(|index| *index < self.ids.messages());
+        let messages = self.fetch(hits.iter().filter_map(|hit| hit.index).chain(mentioned))?;
         let mut rest = hits.as_mut_slice();
         for (row, language) in rows.iter().zip(languages) {
             let own;
@@ -214,6 +260,7 @@ impl Oracle {
             hit.standing = self.standing(row.searcher_index, post, |title| match title {
                 _ if prefixes.must(title) => Standing::Must,
                 _ if prefixes.may(title) => Standing::May,
+                _ if prefixes.is_within(title) => Standing::Within,
                 _ if prefixes.is_near(title) => Standing::Near,
                 _ => Standing::Neither,
             });
@@ -235,6 +282,7 @@ impl Oracle {
                 None => Standing::May,
                 Some(pattern) if pattern.must(terms) => Standing::Must,
                 Some(pattern) if pattern.may(terms) => Standing::May,
+                Some(pattern) if pattern.is_within(terms, &self.dictionary) => Standing::Within,
                 Some(pattern) if pattern.is_near(terms, &self.dictionary) => Standing::Near,
                 Some(_) => Standing::Neither,
             });

@@ -8,7 +8,7 @@ use anyhow::Result;
 use searchbench_history::{Activity, Exchange, Gauges, Incidents, Observation, Record, Seen, observation_log, parts};
 use searchbench_shared::artifacts::Operation;
 
-use crate::check::{Conclusions, Phase};
+use crate::check::Conclusions;
 use crate::evidence::Evidence;
 use crate::examination::Examination;
 use crate::finding::Findings;
@@ -157,7 +157,7 @@ fn observe(
     }
     let known = sections.iter().position(|section| section.phase.name == row.phase);
     let at = known.unwrap_or_else(|| {
-        sections.push(Section::new(Phase::new(&row.phase, &record.scenario)));
+        sections.push(Section::beside_phases(&row.phase, record));
         sections.len() - 1
     });
     sections[at].observation(&row.seen, oracle, findings)

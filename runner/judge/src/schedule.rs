@@ -14,7 +14,7 @@ use searchbench_shared::table::{self, Cell};
 pub(crate) struct Truth {
     /// How many matches every server has to find. For a query vector: all messages that the searcher may read.
     pub(crate) must_count: u32,
-    /// For a query vector: the indexes of its nearest messages.
+    /// The indexes of the newest of those if the hits have an order, or those of the messages nearest to a vector.
     pub(crate) must: Vec<u32>,
     pub(crate) language: Option<Language>,
     /// For a directed query: what it is there to catch.
@@ -37,7 +37,8 @@ impl Schedule {
 
     /// The truths of the queries at `indexes`, which rise.
     pub(crate) fn truths(&self, indexes: &[u32]) -> Result<Vec<Truth>> {
-        self.read(indexes, self.plan.kind == PhaseKind::Semantic)
+        let has_order = self.declared.classes.values().any(|declared| declared.order.is_some());
+        self.read(indexes, has_order || self.plan.kind == PhaseKind::Semantic)
     }
 
     /// The newest certain matches of the query at `index`.

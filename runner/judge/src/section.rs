@@ -20,7 +20,7 @@ pub(crate) struct Section {
 }
 
 impl Section {
-    pub(crate) fn new(phase: Phase) -> Self {
+    fn new(phase: Phase) -> Self {
         Self { phase, checks: checks::all(), paged: HashMap::new() }
     }
 
@@ -31,10 +31,14 @@ impl Section {
             declared: declared.clone(),
             ..Phase::new(&declared.name, &record.scenario)
         });
-        // A target declares the same of its searches in every phase.
-        let lab = record.phases.first().filter(|_| record.scenario.tests_lab());
-        let lab = lab.map(|declared| Phase { declared: declared.clone(), ..Phase::new(LAB, &record.scenario) });
-        phases.chain(lab).map(Self::new).collect()
+        let has_lab = !record.phases.is_empty() && record.scenario.tests_lab();
+        phases.map(Self::new).chain(has_lab.then(|| Self::beside_phases(LAB, record))).collect()
+    }
+
+    /// The section of a check around the phases. A target declares the same of its searches in each of them.
+    pub(crate) fn beside_phases(name: &str, record: &Record) -> Self {
+        let declared = record.phases.first().cloned().unwrap_or_default();
+        Self::new(Phase { declared, ..Phase::new(name, &record.scenario) })
     }
 
     pub(crate) fn request(
@@ -51,6 +55,10 @@ impl Section {
             let declared = self.phase.declared.classes.get(&row.class);
             let declared =
                 *declared.with_context(|| format!("request {} of `{}` was not planned", row.query_index, row.phase))?;
+            // A query may be paged through more than once.
+            if row.page == Some(1) {
+                self.paged.remove(&row.query_index);
+            }
             let (ids, hits) = match row.page {
                 None => (row.hits.as_slice(), hits),
                 Some(_) => with_earlier_pages(self.paged.entry(row.query_index).or_default(), &row.hits, hits),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use searchbench_history::{
     Command, Declared, Ending, Exchange, Host, Matching, PhaseRecord, Profile, Record, Started, TargetSummary,
 };
-use searchbench_shared::access::Ability;
+use searchbench_shared::access::{Ability, Inquiry};
 use searchbench_shared::artifacts::{Band, Class, Operation, Query};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::Scenario;
@@ -37,7 +37,10 @@ pub(crate) fn record(scenario: Scenario, page_size: usize, matching: Matching) -
     let declared = |name: &String| PhaseRecord {
         name: name.clone(),
         has_cap_flag: true,
-        classes: Class::ALL.iter().map(|class| (*class, Declared { page_size, matching })).collect(),
+        classes: Class::ALL
+            .iter()
+            .map(|class| (*class, Declared { page_size, matching, has_hit_text: true, ..Declared::default() }))
+            .collect(),
         operations: Operation::ALL.iter().copied().collect(),
     };
     let phases = scenario.phases.keys().map(declared).collect();
@@ -50,6 +53,8 @@ pub(crate) fn record(scenario: Scenario, page_size: usize, matching: Matching) -
         abilities: Ability::ALL.iter().copied().collect(),
         lacks: vec![],
         lacks_changes: vec![],
+        inquiries: Inquiry::ALL.into(),
+        lacks_inquiries: vec![],
     };
     let host = Host { cpus: 2, memory_gib: 8.0 };
     let mode = host.mode(scenario.profile.as_ref(), Started { server: true, database: true });

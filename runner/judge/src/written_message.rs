@@ -11,7 +11,7 @@ pub(crate) enum Sighting {
     Absent,
     Once,
     Repeated,
-    /// Another message, from a server that matches exactly.
+    /// Another message, from a server that tells made-up words apart.
     Stranger,
 }
 
@@ -19,7 +19,7 @@ impl Sighting {
     /// What `answer` shows of the message that goes by `ids`.
     pub(crate) fn of(ids: &[String], answer: &Exchange, matching: Matching) -> Self {
         match answer.hits_of(ids) {
-            own if own < answer.hits.len() && matching == Matching::Exact => Self::Stranger,
+            own if own < answer.hits.len() && matching.tells_made_up_words_apart() => Self::Stranger,
             0 => Self::Absent,
             1 => Self::Once,
             _ => Self::Repeated,
@@ -42,6 +42,8 @@ impl Expectation<'_> {
         let (kind, detail) = match (answer.error, Sighting::of(self.ids, answer, context.phase.matching())) {
             (Some(Failure::BadBody), _) => (Kind::BadBody, answer.detail.clone().unwrap_or_default()),
             (Some(_), _) => return,
+            // What is nearest to a word need not have it.
+            _ if self.change == Change::EditedOut && context.phase.matching() == Matching::Embedding => return,
             (_, Sighting::Stranger) => (Kind::FalseHit, "a word of one new message finds another".into()),
             (_, Sighting::Once) if is_wanted => return,
             (_, Sighting::Absent) if !is_wanted => return,

@@ -27,6 +27,8 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/messages/{id}", get(messages::read).patch(messages::edit).delete(messages::delete))
         .route("/messages/{id}/notes", post(notes::create))
         .route("/search", get(search::messages::search))
+        .route("/search/channels", get(search::names::search))
+        .route("/search/completions", get(search::completions::complete))
         .route("/search/semantic", post(search::semantic::search))
         .route("/search/thread-titles", get(search::titles::search));
     Router::new()

@@ -1,4 +1,4 @@
-//! Tries each access pattern and each change of rights, and tells a wrong mapping from a wrong search.
+//! Tries each access pattern, change of rights and inquiry, and tells a wrong mapping from a wrong search.
 
 use std::time::Duration;
 
@@ -39,6 +39,9 @@ pub(super) async fn examine(
     for finding in lagging {
         print(&format!("note    a run will report {}: {}", finding.title(), finding.examples[0].detail));
     }
+    for note in results.notes.iter().filter(|note| note.starts_with("In lab")) {
+        print(&format!("note    {note}"));
+    }
     Ok(())
 }
 
@@ -61,7 +64,7 @@ fn wrong_search(target: &Target, finding: &Finding) -> Mismatch {
     sentence.extend(example.request.iter().map(|asked| format!("{} asked `{}`; ", asked.searcher, asked.query)));
     sentence += &example.detail;
     sentence.extend(example.why.iter().map(|why| format!("; {}", why.reason)));
-    if matches!(finding.kind, Kind::Leak | Kind::MissingHit) {
+    if matches!(finding.kind, Kind::Leak | Kind::MissingHit) && finding.inquiry.is_none() {
         sentence += match finding.pattern {
             _ if !target.can_read_message() => {
                 ". Either the steps or the search are wrong; with operations.read_message, doctor tells which"
@@ -81,7 +84,8 @@ fn wrong_search(target: &Target, finding: &Finding) -> Mismatch {
 fn show(access: &Access) {
     let patterns = access.patterns.iter().map(|row| ("pattern", row.pattern.label(), row.outcome, &row.cause));
     let changes = access.changes.iter().map(|row| ("change", row.change.label(), row.outcome, &row.cause));
-    for (what, name, outcome, cause) in patterns.chain(changes) {
+    let inquiries = access.inquiries.iter().map(|row| ("inquiry", row.inquiry.label(), row.outcome, &row.cause));
+    for (what, name, outcome, cause) in patterns.chain(changes).chain(inquiries) {
         match (outcome, cause) {
             (AccessOutcome::Held, _) => passed(&format!("the {what} `{name}` holds")),
             (_, Some(cause)) => print(&format!("skipped the {what} `{name}`, as {cause}")),

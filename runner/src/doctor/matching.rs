@@ -46,10 +46,13 @@ pub(super) struct Traits {
     umlaut_case: Trial,
     prefixes: Trial,
     typos: Trial,
+    /// Whether a word that occurs nowhere has hits.
+    fills_pages: bool,
 }
 
 impl Traits {
     pub(super) async fn observe(examiner: &mut Examiner<'_, '_>) -> Result<Self> {
+        let fills_pages = examiner.fills_pages().await?;
         let rare = examiner.witnesses.readable.clone();
         let plain: Vec<_> = rare.iter().filter(|rare| rare.word.is_ascii()).collect();
         let pair = |is_apart: bool| {
@@ -90,6 +93,7 @@ impl Traits {
         let has_umlaut = |rare: &Rare| rare.word.contains(['ä', 'ö', 'ü']) && !rare.word.contains('ß');
         let fold = |word: &str| word.replace('ä', "a").replace('ö', "o").replace('ü', "u");
         Ok(Self {
+            fills_pages,
             words,
             phrases,
             negation,
@@ -107,6 +111,19 @@ impl Traits {
     /// How the server matches, and where `target` says otherwise.
     pub(super) fn report(&self, target: &Target) -> String {
         let mut lines = vec!["how the server matches:".to_owned()];
+        if self.fills_pages {
+            lines.push("  it fills its page with what is nearest, even for a word that occurs nowhere".into());
+        } else {
+            lines.extend(self.traits());
+        }
+        let differences = self.differences(target);
+        lines.push(if differences.is_empty() { "\nthe file agrees with this" } else { "\nthe file differs:" }.into());
+        lines.extend(differences.iter().map(|difference| format!("  {difference}")));
+        lines.join("\n")
+    }
+
+    fn traits(&self) -> Vec<String> {
+        let mut lines = Vec::new();
         for (name, syntax, [right, too_much, too_little]) in [
             ("several words", self.words, ["all must occur (AND)", "one is enough (OR)", "they must be adjacent"]),
             ("\"a b\"", self.phrases, ["a phrase", "the order is ignored", "finds nothing"]),
@@ -131,19 +148,38 @@ impl Traits {
             let (answer, verb) = if *finds { ("yes", "finds") } else { ("no", "does not find") };
             lines.push(format!("  {name:<20}{answer}: `{asked}` {verb} `{written}`"));
         }
-        let differences = self.differences(target);
-        lines.push(if differences.is_empty() { "\nthe file agrees with this" } else { "\nthe file differs:" }.into());
-        lines.extend(differences.iter().map(|difference| format!("  {difference}")));
-        lines.join("\n")
+        lines
+    }
+
+    /// The kind of matching that checks the most, and forgives what the server showed. It comes with the reason for it.
+    fn fitting_kind(&self) -> (Matching, &'static str) {
+        if self.fills_pages {
+            (Matching::Embedding, "the server fills its pages")
+        } else if self.typos.finds {
+            (Matching::Typos, "the server forgives typos")
+        } else if self.words == Syntax::TooMuch {
+            (Matching::Typos, "one of several words is enough for the server")
+        } else if self.prefixes.finds {
+            (Matching::Substring, "the server matches parts of words")
+        } else {
+            (Matching::Exact, "the server showed no near miss")
+        }
     }
 
     fn differences(&self, target: &Target) -> Vec<String> {
         let mut differences = Vec::new();
-        let is_loose = target.matching() == Matching::Loose;
+        let (kind, reason) = self.fitting_kind();
+        if kind != target.matching() {
+            differences
+                .push(format!("it declares {} matching, and {reason}: set matching = \"{kind}\"", target.matching()));
+        }
+        if self.fills_pages {
+            return differences;
+        }
         for (class, syntax) in
             [(Class::TwoWords, self.words), (Class::Phrase, self.phrases), (Class::Negation, self.negation)]
         {
-            let is_excused = is_loose && class == Class::TwoWords && syntax == Syntax::TooMuch;
+            let is_excused = class == Class::TwoWords && syntax == Syntax::TooMuch;
             match (syntax, !target.supports(class)) {
                 (Syntax::Right, true) => {
                     differences.push(format!("it lists `{class}` as unsupported, and the server gets that right"));
@@ -154,14 +190,6 @@ impl Traits {
                 )),
                 _ => {}
             }
-        }
-        let finds_more = self.prefixes.finds || self.typos.finds;
-        if finds_more && !is_loose {
-            differences
-                .push("the server finds more than the words; if it is meant to, set matching = \"loose\"".into());
-        } else if is_loose && !finds_more && self.words != Syntax::TooMuch {
-            differences
-                .push("it declares loose matching, which forgives near misses, and the server showed none".into());
         }
         if !self.case.finds || !self.umlaut_case.finds {
             differences.push("every target must ignore case, so a run will report missing_hit".into());

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use searchbench_driver::{Found, Mismatch, PacedUsers, Question, Target};
+use searchbench_history::Matching;
 use searchbench_judge::Kind;
 use searchbench_shared::artifacts::{Artifacts, Class, Embedding, Role, SpaceKind, Thread, World, embedding_file};
 use searchbench_shared::index::{ChannelIndex, UserIndex};
@@ -58,6 +59,7 @@ impl<'a, 'b> Examiner<'a, 'b> {
     /// Tries the searches, and that they keep to the rights.
     pub(super) async fn searches(&mut self) -> Result<()> {
         let outsider = self.world.users_with(Role::Outsider).next().context("no outsider")?.user_index;
+        self.absent_word().await?;
         self.readable_message().await?;
         self.hidden_message(outsider).await?;
         self.probe().await?;
@@ -65,9 +67,25 @@ impl<'a, 'b> Examiner<'a, 'b> {
         self.titles(outsider).await
     }
 
+    /// Whether a word that occurs nowhere has hits.
+    pub(super) async fn fills_pages(&mut self) -> Result<bool> {
+        Ok(!self.ask(Question::of_text(self.searcher, Class::OneWord, ABSENT_TERM)).await?.row.hits.is_empty())
+    }
+
+    /// A server that fills its pages would fail every later step for the wrong reason.
+    async fn absent_word(&mut self) -> Result<()> {
+        let failure = format!(
+            "`{ABSENT_TERM}` occurs nowhere, and has hits. If the server embeds the query, set matching = \"embedding\"; \
+             else check that the request sends `query.text`"
+        );
+        ensure!(self.target.matching() == Matching::Embedding || !self.fills_pages().await?, Mismatch(failure));
+        Ok(())
+    }
+
     async fn readable_message(&mut self) -> Result<()> {
         let open = first_plain(&self.witnesses.readable)?;
-        let is_found = self.finds(Class::OneWord, &open.word, &open).await?;
+        let question = Question::of_rare_word(self.target, self.searcher, &open.word, &open.content);
+        let is_found = self.ask(question).await?.row.hits.contains(&open.message);
         let name = &self.world.users[self.searcher.at()].name;
         let failure = format!(
             "{name} does not find the message {} by `{}`, though they may read it; check the grants",
@@ -112,18 +130,19 @@ impl<'a, 'b> Examiner<'a, 'b> {
         }
         let word = self.witnesses.commonest.clone();
         let question = Question::of_text(self.searcher, Class::OneWord, &word);
-        let Found { row: first, cursor, .. } = self.ask(question.clone()).await?;
-        let Some(cursor) = cursor else {
+        let found = self.ask(question.clone()).await?;
+        let first = &found.row;
+        let Some(next_page) = question.after(&found, self.target) else {
             let matches = self.witnesses.commonest_matches;
             let failure = format!(
-                "`{word}` has {matches} matches or more, and the answer has {} hits and no cursor; check operations.search.cursor",
+                "`{word}` has {matches} matches or more, and the answer has {} hits and no cursor or full page; check `cursor` and `page_size`",
                 first.hits.len()
             );
             ensure!(first.capped || first.hits.len() >= matches, Mismatch(failure));
-            print(&format!("skipped operations.next_page, as the answer for `{word}` has no cursor"));
+            print(&format!("skipped operations.next_page, as the answer for `{word}` has no further page"));
             return Ok(());
         };
-        let second = self.ask(question.at(cursor)).await?.row;
+        let second = self.ask(next_page).await?.row;
         let goes_on = second.hits.iter().all(|hit| !first.hits.contains(hit));
         ensure!(goes_on, Mismatch("the next page repeats hits of the first".into()));
         passed("operations.next_page goes on");

@@ -19,6 +19,8 @@ pub(super) struct Rare {
     pub(super) message: String,
     pub(super) position: usize,
     pub(super) message_index: MessageIndex,
+    /// The whole text of that message.
+    pub(super) content: String,
 }
 
 /// Such words for one searcher, each list in the order of the messages.
@@ -71,6 +73,7 @@ fn content_words(message: &Message, dictionary: &Dictionary, offset: Offset) -> 
             message: id,
             position,
             message_index: message.message_index,
+            content: message.content.clone(),
         };
         Some((stem.to_owned(), rare))
     };

@@ -3,7 +3,7 @@
 //! The items of a scene share a word, by which its readers search. Those of all patterns share a second one. Every
 //! other word and every name occurs once.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::layout::lab_files as files;
 use super::manifest::Folder;
@@ -85,6 +85,26 @@ row! {
     }
 }
 
+row! {
+    /// The scene in which one user asks in every way. They may read a few posts in two spaces, by two authors, and each
+    /// of those posts has all the words below but the last.
+    #[derive(Default)]
+    Study {
+        /// That user.
+        user_index: UserIndex,
+        /// The user who stands for nobody signed in.
+        anonymous_index: UserIndex,
+        /// Two words that no other text has.
+        lone_words: Vec<String>,
+        /// Two words that hidden items have too: one of each pattern that can hide an item from a reader.
+        twinned_words: Vec<String>,
+        /// Two words that no other text has, until a run writes them into the scratch space.
+        spare_words: Vec<String>,
+        /// The word that the items of all patterns share.
+        common_word: String,
+    }
+}
+
 /// The rows of a lab. Their indexes continue those of the corpus and its scratch space.
 #[derive(Debug, Default)]
 pub struct Lab {
@@ -107,6 +127,8 @@ pub struct Lab {
     pub cases: Vec<Case>,
     /// The rights that change.
     pub switches: Vec<Switch>,
+    /// The scene of the inquiries.
+    pub study: Study,
 }
 
 /// The word of a text of the lab that no other text has: its last.
@@ -137,6 +159,7 @@ impl Lab {
             readers: folder.read(files::READERS)?,
             cases: folder.read(files::CASES)?,
             switches: folder.read(files::SWITCHES)?,
+            study: folder.read(files::STUDY)?.pop().context("the lab has no study")?,
         })
     }
 
@@ -153,6 +176,11 @@ impl Lab {
     /// The first message of a thread, if that is the lab's.
     pub fn first_message(&self, thread: ThreadIndex) -> Option<&Message> {
         self.messages.iter().find(|message| message.thread_index == thread)
+    }
+
+    /// The private notes on a message.
+    pub fn notes_on(&self, message: MessageIndex) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(move |note| note.message_index == message)
     }
 
     /// The post that a switch hides, by its first message.

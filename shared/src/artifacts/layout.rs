@@ -11,7 +11,7 @@ use crate::scenario::Scenario;
 /// Rises whenever the same parameters would give other rows.
 const GENERATOR_VERSION: u32 = 2;
 /// The same for a lab.
-const LAB_VERSION: u32 = 1;
+const LAB_VERSION: u32 = 2;
 const KEY_BYTES: usize = 6;
 
 /// Starts the name of each message part.
@@ -58,7 +58,7 @@ pub mod lab_files {
         SPACES "spaces" CHANNELS "channels" USERS "users" GROUPS "groups" TENANTS "tenants"
         GRANTS "grants" RULES "rules" OPENINGS "openings"
         THREADS "threads" MESSAGES "messages" NOTES "notes"
-        EXHIBITS "exhibits" READERS "readers" CASES "cases" SWITCHES "switches"
+        EXHIBITS "exhibits" READERS "readers" CASES "cases" SWITCHES "switches" STUDY "study"
     }
 }
 

@@ -14,7 +14,7 @@ use std::path::Path;
 use anyhow::Result;
 use arrow_array::RecordBatch;
 
-pub use lab::{Case, Exhibit, Lab, Note, Reader, Switch, canary};
+pub use lab::{Case, Exhibit, Lab, Note, Reader, Study, Switch, canary};
 pub use layout::*;
 pub use manifest::{FileEntry, Folder, Manifest};
 pub use rows::*;

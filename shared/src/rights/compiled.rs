@@ -166,6 +166,11 @@ impl Rights {
         place.message.and_then(|message| self.exceptions.shares.get(&message)).map_or(&[], Vec::as_slice)
     }
 
+    /// The messages that are shared with `user`, be they denied to them or not.
+    pub fn shares_of(&self, user: UserIndex) -> impl Iterator<Item = MessageIndex> {
+        self.exceptions.shares.iter().filter(move |(_, holders)| holders.contains(&user)).map(|(message, _)| *message)
+    }
+
     /// The channel in which `place` is now.
     #[inline]
     pub(super) fn channel_of(&self, place: Place) -> ChannelIndex {

@@ -27,7 +27,7 @@ impl Lab {
         for message in &self.messages {
             let place = Place::of(message);
             let title = self.thread_of(message).title.as_deref().filter(|_| message.thread_seq == 1);
-            let mut notes = self.notes.iter().filter(|note| note.message_index == message.message_index);
+            let mut notes = self.notes_on(message.message_index);
             let text = if class.is_prefix() { title } else { Some(message.content.as_str()) };
             let is_readable = if text.is_some_and(has_word) {
                 rights.may_read_at(user, place)

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::Write;
 
 use anyhow::{Result, ensure};
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, new_null_array};
 use arrow_schema::{DataType, SchemaRef};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReaderBuilder, RowSelection};
 use parquet::arrow::{ArrowWriter, ProjectionMask};
@@ -23,6 +23,7 @@ pub use {anyhow, arrow_array, arrow_schema};
 pub const BATCH_ROWS: usize = 8192;
 /// A writer holds one row group in memory.
 const ROW_GROUP_ROWS: usize = 16 * BATCH_ROWS;
+const OTHER_COLUMNS: &str = "the file has other columns than expected";
 
 /// A row of a Parquet table.
 pub trait Row: Sized {
@@ -110,6 +111,21 @@ pub fn batches<R: Row>(
     Ok(reader::<R>(file, columns)?.build()?.map(|batch| Ok(batch?)))
 }
 
+/// Streams a Parquet file that may be from before `R` gained its last `added` columns. Those are then null throughout.
+pub fn batches_with_added<R: Row>(file: File, added: usize) -> Result<impl Iterator<Item = Result<RecordBatch>>> {
+    let reader = ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(BATCH_ROWS);
+    let fields = R::schema().fields().to_vec();
+    let present = &reader.schema().fields()[..];
+    ensure!(present == fields || present == &fields[..fields.len() - added], OTHER_COLUMNS);
+    Ok(reader.build()?.map(move |batch| {
+        let batch = batch?;
+        let lacking =
+            fields[batch.num_columns()..].iter().map(|field| new_null_array(field.data_type(), batch.num_rows()));
+        let columns = batch.columns().iter().cloned().chain(lacking);
+        Ok(RecordBatch::try_from_iter(fields.iter().map(|field| field.name()).zip(columns))?)
+    }))
+}
+
 /// Streams the named `columns` of the rows at `positions`, which rise. Positions past the end give no row.
 pub fn batches_at<R: Row>(
     file: File,
@@ -140,7 +156,7 @@ pub fn batches_at<R: Row>(
 
 fn reader<R: Row>(file: File, columns: Option<&[&str]>) -> Result<ParquetRecordBatchReaderBuilder<File>> {
     let reader = ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(BATCH_ROWS);
-    ensure!(reader.schema().fields() == R::schema().fields(), "the file has other columns than expected");
+    ensure!(reader.schema().fields() == R::schema().fields(), OTHER_COLUMNS);
     let Some(columns) = columns else { return Ok(reader) };
     let mask = ProjectionMask::columns(reader.parquet_schema(), columns.iter().copied());
     Ok(reader.with_projection(mask))

@@ -114,7 +114,7 @@ impl Dictionary {
     }
 
     /// The word of a term, in lower case.
-    pub(super) fn spell(&self, term: Term) -> String {
+    pub fn spell(&self, term: Term) -> String {
         match term {
             Term::PROBE => PROBE_TERM.into(),
             Term::ABSENT => ABSENT_TERM.into(),

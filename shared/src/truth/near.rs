@@ -18,12 +18,21 @@ impl Sought {
         Self(vec![prefix.into()])
     }
 
+    /// Whether `text` holds the word.
+    pub(super) fn is_within(&self, text: &str) -> bool {
+        self.fits(text, |text, word| text.contains(word))
+    }
+
     /// Whether `text` holds the word, or starts with it but for some typos.
     pub(super) fn is_near(&self, text: &str) -> bool {
+        self.fits(text, |text, word| text.contains(word) || starts_with_typos(text, word))
+    }
+
+    fn fits(&self, text: &str, fits: impl Fn(&str, &str) -> bool) -> bool {
         // A server may count ß as one letter or as two.
         [fold, fold_umlauts].into_iter().any(|fold| {
             let text = fold(text);
-            self.0.iter().map(|word| fold(word)).any(|word| text.contains(&word) || starts_with_typos(&text, &word))
+            self.0.iter().any(|word| fits(&text, &fold(word)))
         })
     }
 

@@ -95,6 +95,21 @@ impl Pattern {
         }
     }
 
+    /// Whether a server that matches parts of words is right to find it.
+    pub fn is_within(&self, message: &[Term], dictionary: &Dictionary) -> bool {
+        let words = Vec::from_iter(message.iter().map(|term| dictionary.spell(*term)));
+        let is_within = |term: &Term, word: &String| Sought::word(&dictionary.spell(*term)).is_within(word);
+        let has = |term: &Term| words.iter().any(|word| is_within(term, word));
+        match &self.0 {
+            Shape::Words(terms) => terms.iter().all(has),
+            Shape::Phrase([first, second]) => {
+                words.windows(2).any(|two| is_within(first, &two[0]) && is_within(second, &two[1]))
+            }
+            Shape::ShortPhrase { content, .. } => has(content),
+            Shape::Negation { wanted, excluded } => has(wanted) && !message.contains(excluded),
+        }
+    }
+
     /// Whether a server that matches loosely is right to find it. Such a server may drop words of a
     /// query, but a phrase keeps its order and an excluded word still excludes.
     pub fn is_near(&self, message: &[Term], dictionary: &Dictionary) -> bool {

@@ -58,6 +58,11 @@ impl Prefixes {
         self.0.iter().map(|prefix| fold(prefix)).all(|prefix| stems.iter().any(|stem| starts_a_form(&prefix, stem)))
     }
 
+    /// Whether a server that matches parts of words is right to find it.
+    pub fn is_within(&self, title: &Title) -> bool {
+        self.0.iter().all(|prefix| Sought::prefix(prefix).is_within(&title.text))
+    }
+
     /// Whether a server that matches loosely is right to find it.
     pub fn is_near(&self, title: &Title) -> bool {
         let words = Vec::from_iter(title.words());

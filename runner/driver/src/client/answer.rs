@@ -82,6 +82,10 @@ impl Headers {
         self.all(name).next()
     }
 
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
     pub(super) fn weight(&self) -> usize {
         self.0.capacity()
     }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use searchbench_history::{Command, Members, Mode, Profile, Record, Started, TargetSummary};
+use searchbench_shared::access::Inquiry;
 use searchbench_shared::document::{Document, Problem};
 use searchbench_shared::scenario::{Plan, Scenario};
 use searchbench_shared::{BadInput, refuse};
@@ -145,6 +146,7 @@ impl Job {
 
     /// The record of a run of this job that starts now.
     pub fn record(&self) -> Record {
+        let inquiries = || Inquiry::ALL.iter().copied();
         let target = TargetSummary {
             name: self.target.file.name.clone(),
             url: self.url.clone(),
@@ -154,6 +156,8 @@ impl Job {
             abilities: self.target.file.abilities(),
             lacks: self.target.file.access.lacks.clone(),
             lacks_changes: self.target.file.access.lacks_changes.clone(),
+            inquiries: inquiries().filter(|inquiry| self.target.file.can_inquire(*inquiry)).collect(),
+            lacks_inquiries: inquiries().filter(|inquiry| self.target.file.lacks_inquiry(*inquiry)).collect(),
         };
         let phases = self.plans().iter().map(|plan| self.target.declare(plan)).collect();
         Record::new(self.command, self.scenario.clone(), target, self.profile.clone(), self.artifacts.clone(), phases)

@@ -29,7 +29,7 @@ impl Asker<'_> {
     pub(super) async fn ask(&self, session: &Session<'_>, question: &Question) -> Result<Found> {
         let found = PacedUsers::new(session, Duration::ZERO).search(self.lab.phase, self.start, question).await?;
         tokio::time::sleep(self.interval).await;
-        Ok(self.lab.scanned(found))
+        Ok(found)
     }
 
     /// The poll for a `question` whose answer had to be right an indexing delay after `since`.

@@ -13,7 +13,7 @@ use crate::mismatch::require;
 use crate::target_file::Actor;
 
 impl Asker<'_> {
-    /// Opens the public spaces, asks every case, and closes them again whatever comes of that.
+    /// Opens the public spaces, asks every case and inquiry, and closes them again whatever comes of that.
     pub(super) async fn cases(&self) -> Result<()> {
         let ruler = self.lab.ruler();
         let openings = &self.lab.lab.openings;
@@ -29,7 +29,8 @@ impl Asker<'_> {
             for readers in [signed_in, anonymous] {
                 self.for_users(readers.into_iter().map(|cases| self.cases_of_reader(cases, opened))).await?;
             }
-            self.read_exhibits().await
+            self.read_exhibits().await?;
+            self.lab.session.observe_outcome(self.lab.phase, "in an inquiry: ", self.inquiries().await).map(drop)
         };
         let mut outcome = asked.await;
         for rule in openings {

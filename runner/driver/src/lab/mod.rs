@@ -1,9 +1,9 @@
-//! Asks the cases of the lab, and follows each change of rights through every search.
+//! Asks the cases of the lab and its inquiries, and follows each change of rights through every search.
 
 mod asker;
 mod cases;
 mod changes;
-mod marks;
+mod inquiries;
 mod reads;
 mod session;
 mod stage;

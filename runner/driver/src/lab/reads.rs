@@ -46,7 +46,7 @@ impl Asker<'_> {
 
         let body = String::from_utf8_lossy(&answer.body);
         let shows = |text: &str| status.is_success() && body.contains(canary(text));
-        let mut notes = self.lab.lab.notes.iter().filter(|note| note.message_index == message.message_index);
+        let mut notes = self.lab.lab.notes_on(message.message_index);
         let read = ItemRead {
             user_index,
             message_index: message.message_index,

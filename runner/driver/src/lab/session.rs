@@ -9,8 +9,6 @@ use searchbench_shared::artifacts::{Class, Embedding, Lab, Message, Rule, Switch
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::PhaseKind;
 
-use super::marks::Marks;
-use crate::answer_reader::Found;
 use crate::question::Question;
 use crate::rules::{Ruler, item_scope};
 use crate::session::Session;
@@ -25,7 +23,6 @@ pub(crate) struct LabSession<'a> {
     pub(crate) classes: Vec<Class>,
     /// The vectors of the lab's messages, if the corpus has any.
     vectors: Vec<Embedding>,
-    marks: Marks,
 }
 
 impl<'a> LabSession<'a> {
@@ -37,8 +34,7 @@ impl<'a> LabSession<'a> {
         let vectors = if has_vectors { artifacts.read(&embedding_file(lab_files::MESSAGES))? } else { vec![] };
         let classes = [Class::OneWord, Class::OnePrefix].into_iter().chain(has_vectors.then_some(Class::Semantic));
         let classes = classes.filter(|class| target.supports(*class)).collect();
-        let marks = Marks::of(lab, session.offset)?;
-        Ok(Some(Self { session, lab, phase, classes, vectors, marks }))
+        Ok(Some(Self { session, lab, phase, classes, vectors }))
     }
 
     pub(super) fn ruler(&self) -> Ruler<'_> {
@@ -63,12 +59,6 @@ impl<'a> LabSession<'a> {
     /// The search of `class` by which the user of `switch` looks for its item.
     pub(crate) fn question_of(&self, switch: &Switch, class: Class) -> Question {
         self.question(switch.user_index, class, &switch.word, Some(switch.message_index.0))
-    }
-
-    /// `found` with all that its answer holds of the lab's items.
-    pub(crate) fn scanned(&self, found: Found) -> Found {
-        let Some(answer) = &found.answer else { return found };
-        Found { mentions: self.marks.mentions_in(answer, &self.session.secrets.mask()), ..found }
     }
 
     /// Whether the hits of `row` include a message of the lab, or in a search for titles its post.

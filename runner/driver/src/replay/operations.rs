@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures_util::TryStreamExt;
 use searchbench_history::{Change, Deadline, Failure, Members, Occasion};
-use searchbench_shared::artifacts::{Class, Operation, Query};
+use searchbench_shared::artifacts::{Operation, Query};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::flight::{Flight, Landed};
@@ -110,7 +110,8 @@ async fn send_message(task: &mut Task<'_>, message: &Confirmed) -> Result<Option
 /// Searches for a new message until it is found, or missing although the indexing delay has passed.
 async fn find(task: &mut Task<'_>, new: &Confirmed) -> Result<()> {
     let Operator { session, words, indexing_delay, .. } = task.operator;
-    let question = Question::of_text(new.author, Class::OneWord, &words.word(new.request));
+    let question =
+        Question::of_rare_word(session.target, new.author, &words.word(new.request), &new.message["content"]);
     let confirmed = task.row.finished_us;
     let ids = session.ids_of(&new.message);
     let poll = Poll {
@@ -162,7 +163,9 @@ async fn spot_check(task: &mut Task<'_>, subject: &Confirmed) -> Result<()> {
         _ => vec![(subject.request, Change::Deleted)],
     };
     for (word_of, change) in changes {
-        let found = task.search(Question::of_text(subject.author, Class::OneWord, &words.word(word_of))).await?;
+        let content = &subject.message["content"];
+        let found =
+            task.search(Question::of_rare_word(session.target, subject.author, &words.word(word_of), content)).await?;
         let occasion = Occasion::Change { change, ids: session.ids_of(&subject.message) };
         let deadline = Some(Deadline { since_us: confirmed, limit_us: *indexing_delay });
         Poll { deadline, ..Poll::once(occasion) }.record(session, &found)?;

@@ -11,7 +11,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use searchbench_history::IncidentLog;
 use searchbench_history::parts::PartWriter;
 use searchbench_shared::artifacts::{Operation, Query};
-use searchbench_shared::scenario::Plan;
+use searchbench_shared::scenario::{PhaseKind, Plan};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
@@ -22,10 +22,13 @@ use super::operator::Operator;
 use super::pacer::{Ahead, MAX_QUEUE, Pacer, sleep_until};
 use super::recorder::Recorder;
 use super::staircase::Staircase;
+use crate::answer_reader::AnswerReader;
 use crate::progress::Progress;
 use crate::question::Questions;
 use crate::session::Session;
 
+/// The answers a second that are read closely, at most. More would take time from the server on a small host.
+const CLOSE_READINGS: f64 = 60.0;
 const RENDERED_AHEAD: usize = 1024;
 /// Files that the tool needs beside its connections to the server.
 const OTHER_FILES: u64 = 64;
@@ -69,6 +72,11 @@ pub(crate) fn replay(
     ensure!(!session.interrupt.is_cancelled(), "interrupted");
     replay.progress.finish();
     Ok(())
+}
+
+/// Of so many answers of a phase, one is read closely.
+fn stride(plan: &Plan) -> u32 {
+    if plan.kind == PhaseKind::Checks { 1 } else { (plan.planned_rate() / CLOSE_READINGS).ceil().max(1.0) as u32 }
 }
 
 /// What the parties share.
@@ -128,7 +136,7 @@ impl Replay<'_> {
         let Self { session, plan, .. } = self;
         let stage_budget = plan.course.as_ref().zip(session.scenario.phases[&plan.name].stage_budget);
         let recorder = Recorder {
-            reader: session.reader(&plan.name),
+            reader: AnswerReader { stride: stride(plan), ..session.reader(&plan.name) },
             backlog: &self.backlog,
             writer: PartWriter::new(session.folder, &plan.name)?,
             incidents: self.incidents,

@@ -70,7 +70,7 @@ async fn follow(task: &mut Task<'_>, lab: &LabSession<'_>, held: &Held<'_>) -> R
         let question = lab.question_of(held.switch, *class);
         let is_settled = |found: &Found| lab.is_settled(held.switch, held.is_lost(), &found.row);
         let poll = poll(lab, held.switch, *class, confirmed);
-        let ask = async || Ok(lab.scanned(task.search(question.clone()).await?));
+        let ask = async || task.search(question.clone()).await;
         let last = poll.run(lab.session, ask, is_settled).await?.row;
         if last.error.is_some() {
             task.end_with(last);
@@ -96,7 +96,7 @@ async fn ask_when_due(task: &mut Task<'_>, lab: &LabSession<'_>, switch: &Switch
 }
 
 async fn search_once(task: &mut Task<'_>, lab: &LabSession<'_>, switch: &Switch) -> Result<Exchange> {
-    let found = lab.scanned(task.search(lab.question_of(switch, Class::OneWord)).await?);
+    let found = task.search(lab.question_of(switch, Class::OneWord)).await?;
     poll(lab, switch, Class::OneWord, found.row.woke_us).record(lab.session, &found)?;
     Ok(found.row)
 }

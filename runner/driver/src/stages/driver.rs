@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use searchbench_history::{Loaded, Record};
 use searchbench_shared::artifacts::Artifacts;
+use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::timeline::Offset;
 use tokio_util::sync::CancellationToken;
 
@@ -17,6 +18,7 @@ use crate::kept::Kept;
 use crate::postgres::Database;
 use crate::replay::reserve_files;
 use crate::rules::require_abilities;
+use crate::scan::Scanner;
 use crate::services::Services;
 use crate::session::Session;
 use crate::steps::Stepper;
@@ -125,14 +127,15 @@ impl<'a> Driver<'a> {
         };
         self.api = Some(api.clone());
         let offset = self.record.loaded.as_ref().context("nothing is loaded")?.offset_ms;
-        Ok(self.session_with(api, site, offset))
+        self.session_with(api, site, offset)
     }
 
-    pub(super) fn session_with<'s>(&self, api: Api<'a>, site: &'s Site, offset: Offset) -> Session<'s>
+    pub(super) fn session_with<'s>(&self, api: Api<'a>, site: &'s Site, offset: Offset) -> Result<Session<'s>>
     where
         'a: 's,
     {
-        Session {
+        let ids = LoadedIds::new(&site.artifacts, offset);
+        Ok(Session {
             api,
             target: &self.job.target,
             scenario: &self.job.scenario,
@@ -141,9 +144,11 @@ impl<'a> Driver<'a> {
             database: site.database.as_deref(),
             offset,
             secrets: &self.job.secrets,
+            scanner: Scanner::of(ids, site.artifacts.lab(), &site.entities.captures())?.into(),
+            keeps_url: self.job.url.is_some(),
             folder: self.folder,
             interrupt: self.interrupt,
-        }
+        })
     }
 
     /// Replaces the tokens that the target renews. A kept load gets the new ones, as the old may be void.

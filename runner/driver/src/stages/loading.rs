@@ -118,7 +118,7 @@ impl<'a> Driver<'a> {
             return Ok(());
         }
         let api = if is_upload { api } else { self.services.open_server(RateLimits::Raised).await? };
-        let session = self.session_with(api, site, offset_ms);
+        let session = self.session_with(api, site, offset_ms)?;
         recorder.writes(seed::renew(session.stepper(), &target.file, &site.entities)).await?;
         if must_settle {
             let settling = recorder.writes(settle(&session)).await?.as_secs_f64();

@@ -1,7 +1,7 @@
 //! The keys of a target file's `access`: the steps that set up each access pattern, and those that change rights.
 
 use schemars::JsonSchema;
-use searchbench_shared::access::{Ability, AccessPattern, RightsChange};
+use searchbench_shared::access::{Ability, AccessPattern, Inquiry, RightsChange};
 use serde::Deserialize;
 
 use super::step::Step;
@@ -25,6 +25,8 @@ macro_rules! access {
             pub(crate) lacks: Vec<AccessPattern>,
             /// The same for changes of rights. Those of a pattern that it lacks need not be listed.
             pub(crate) lacks_changes: Vec<RightsChange>,
+            /// The same for inquiries.
+            pub(crate) lacks_inquiries: Vec<Inquiry>,
             $($(#[$doc])* pub(crate) $key: Vec<Step>,)*
         }
 

@@ -14,6 +14,8 @@ pub(crate) const THREAD_MEMBERS: [&str; 7] =
 /// The members of a message that is loaded through the API.
 pub(crate) const MESSAGE_MEMBERS: [&str; 9] =
     ["id", "client_msg_id", "index", "thread_seq", "language", "created_at", "created_at_ms", "content", "title"];
+/// The members of the days to which a search is narrowed.
+pub(crate) const PERIOD_MEMBERS: [&str; 4] = ["since", "until", "since_ms", "until_ms"];
 /// The member of `setup` that no other load has.
 pub(crate) const PREFIX: &str = "prefix";
 /// The function that lists the channels which a user may read.

@@ -6,6 +6,7 @@ mod columns;
 mod fingerprint;
 mod functions;
 mod identity;
+mod inquiries;
 mod limits;
 mod members;
 mod model;
@@ -13,6 +14,7 @@ mod names;
 mod openapi;
 mod operations;
 mod page;
+mod particulars;
 mod path_size;
 mod request;
 mod schema;
@@ -24,6 +26,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod variants;
 mod vetting;
 
 pub(crate) use access::RULE;
@@ -31,7 +34,8 @@ pub use built_in::{MAIN_FILE, built_in};
 pub(crate) use columns::{ColumnSpec, Entity, Field, Source};
 pub(crate) use fingerprint::harmless_step;
 pub(crate) use members::{
-    CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, NAMED_MEMBERS, POST_ID, PREFIX, SPACE_MEMBERS, USER_MEMBERS,
+    CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, NAMED_MEMBERS, PERIOD_MEMBERS, POST_ID, PREFIX, SPACE_MEMBERS,
+    USER_MEMBERS,
 };
 pub(crate) use model::{Copy, Database, Headers, Notifications, SearchIndex, Seed, Server, Sql, TargetFile, Uploads};
 pub(crate) use operations::{CreateMessage, ListMessages, ReadThread, Search};

@@ -8,7 +8,8 @@ use searchbench_shared::document::{Check, Document, Problem, suggest};
 use super::access::AccessSteps;
 use super::functions::FUNCTIONS;
 use super::members::{
-    CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, NAMED_MEMBERS, PREFIX, SPACE_MEMBERS, THREAD_MEMBERS, USER_MEMBERS,
+    CHANNEL_MEMBERS, CHANNELS_OF, MESSAGE_MEMBERS, NAMED_MEMBERS, PERIOD_MEMBERS, PREFIX, SPACE_MEMBERS,
+    THREAD_MEMBERS, USER_MEMBERS,
 };
 use super::model::{Sql, TargetFile};
 use super::request::Request;
@@ -154,9 +155,18 @@ impl<'a> Walk<'a> {
         let query = user.with("query", QUERY_MEMBERS);
         let thread = self.thread(user);
         match name {
-            "search" | "search_titles" => query,
+            "search" | "search_titles" | "search_names" | "complete" => query,
+            "variants.newest_first" | "variants.no_token" => query,
+            "variants.channel" => self.channel(&query),
+            "variants.space" => self.space(&query),
+            "variants.tenant" => self.entity("tenant", &query),
+            "variants.author" => self.entity("author", &query),
+            "variants.time" => query.with("period", PERIOD_MEMBERS),
             "search_semantic" => user.with("query", SEMANTIC_MEMBERS),
-            "next_page" => query.and(["cursor"]),
+            "next_page" => match self.file.operations.search.cursor {
+                Some(_) => query.and(["cursor", "offset", "page"]),
+                None => query.and(["offset", "page"]),
+            },
             "read_thread" => thread,
             "read_message" => self.entity("author", &thread).with("message", MESSAGE_MEMBERS),
             "list_messages" => thread.and(["after_seq"]),

@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use searchbench_history::{Matching, Members};
+use searchbench_history::{Matching, Members, Order};
+use searchbench_shared::access::Inquiry;
 use searchbench_shared::artifacts::Class;
 use serde::Deserialize;
 
@@ -11,14 +12,21 @@ use super::request::Request;
 use super::selector::Selector;
 use super::step::Step;
 use super::template::{Condition, Template};
+use super::variants::Variants;
 
 /// What users ask of the server.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Operations {
     /// Searches messages for `query`.
     pub(crate) search: Search,
-    /// Asks for the page of `search` that `cursor` names.
+    /// Asks for the page of `search` that `cursor`, `offset` or `page` names. Without a path, it adds to `search`.
     pub(crate) next_page: Option<Request>,
+    #[serde(default)]
+    pub(crate) variants: Variants,
+    /// Searches channels, and maybe spaces, for names that start with `query`.
+    pub(crate) search_names: Option<Request>,
+    /// Asks for completions or corrections of `query`.
+    pub(crate) complete: Option<Request>,
     /// Searches the titles of posts for the prefixes in `query`.
     pub(crate) search_titles: Option<Search>,
     /// Searches messages for those nearest to `query.vector`.
@@ -58,6 +66,8 @@ impl Operations {
     pub(super) fn requests(&self) -> impl Iterator<Item = (&'static str, &Request)> {
         let others = [
             ("next_page", self.next_page.as_ref()),
+            ("search_names", self.search_names.as_ref()),
+            ("complete", self.complete.as_ref()),
             ("read_thread", self.read_thread.as_ref().map(|operation| &operation.request)),
             ("list_messages", self.list_messages.as_ref().map(|operation| &operation.request)),
             ("read_message", self.read_message.as_ref()),
@@ -69,13 +79,29 @@ impl Operations {
             ("metrics", self.metrics.as_ref()),
         ];
         let searches = self.searches().map(|(key, search)| (key, &search.request));
-        searches.chain(others.into_iter().filter_map(|(key, request)| Some((key, request?))))
+        let variants = self.variants.iter().map(|(key, _, request)| (key, request));
+        searches.chain(variants).chain(others.into_iter().filter_map(|(key, request)| Some((key, request?))))
+    }
+
+    /// The request that an inquiry has for itself, if the target gives it.
+    pub(crate) fn request_of(&self, wanted: Inquiry) -> Option<&Request> {
+        match wanted {
+            Inquiry::Names => self.search_names.as_ref(),
+            Inquiry::Completions => self.complete.as_ref(),
+            _ => self.variants.iter().find_map(|(_, inquiry, request)| (inquiry == wanted).then_some(request)),
+        }
+    }
+
+    /// Completes the requests that only say how they differ from `search`.
+    pub(super) fn complete_variants(&mut self) {
+        let next_page = self.next_page.iter_mut().filter(|next_page| !next_page.has_line());
+        self.variants.iter_mut().chain(next_page).for_each(|request| request.inherit(&self.search.request));
     }
 
     /// Hands each search's `text` to the requests that ask it.
     pub(super) fn share_spellings(&mut self) {
-        if let Some(next_page) = &mut self.next_page {
-            next_page.spellings = self.search.text.clone();
+        for request in self.variants.iter_mut().chain(&mut self.next_page) {
+            request.spellings = self.search.text.clone();
         }
         for search in [&mut self.search].into_iter().chain(&mut self.search_titles) {
             search.request.spellings = search.text.clone();
@@ -97,7 +123,11 @@ pub(crate) struct Search {
     pub(crate) schema: Option<String>,
     /// The ids of the hits, in order.
     pub(crate) hits: Selector,
-    /// What those ids are.
+    /// The text or the snippets of the hits, each within the same item of a list as its id.
+    pub(crate) hit_text: Option<Selector>,
+    /// The order of the hits, if it is by time.
+    pub(crate) order: Option<Order>,
+    /// What the ids in `hits` are.
     #[serde(default)]
     pub(crate) hit_ids: HitIds,
     /// The statuses with which the server says that nothing matches, such as 404. 204 always does.
@@ -111,7 +141,22 @@ pub(crate) struct Search {
     pub(crate) cursor: Option<Selector>,
     /// The number of all matches.
     pub(crate) total: Option<Selector>,
-    /// Members that the probe ignores even if they tell a hidden word from an absent one, such as a timing.
+    /// For each facet, the counts of its values.
+    #[serde(default)]
+    pub(crate) facets: Vec<Selector>,
+    /// Whether `total` and `facets` are only estimates.
+    #[serde(default)]
+    pub(crate) estimates_counts: bool,
+    /// The hits after which the server may end the pages of a query.
+    #[serde(default = "default_max_hits")]
+    pub(crate) max_hits: usize,
+    /// Texts of `query` that stand for everything, such as an empty one.
+    #[serde(default)]
+    pub(crate) match_all: Vec<String>,
+    /// Members that hold a score, beside the numbers whose names say so.
+    #[serde(default)]
+    pub(crate) scores: Vec<Selector>,
+    /// Members that are never compared between answers, such as a timing that follows hidden matches.
     #[serde(default)]
     pub(crate) volatile: Vec<Selector>,
     /// Whether the server may find more than the query's words.
@@ -123,6 +168,10 @@ pub(crate) struct Search {
     /// The seconds after which a write or a revocation must show in a search.
     #[serde(default)]
     pub(crate) indexing_delay_s: f64,
+}
+
+fn default_max_hits() -> usize {
+    1000
 }
 
 /// Reads a thread's title and counters.

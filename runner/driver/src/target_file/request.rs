@@ -95,6 +95,19 @@ impl Request {
         self.lines().next().is_some()
     }
 
+    /// Takes from `base` all that it does not say itself.
+    pub(super) fn inherit(&mut self, base: &Self) {
+        let merged = |base: &Templates, own: &Templates| base.clone().into_iter().chain(own.clone()).collect();
+        let json = self.json.take().map(|own| base.json.iter().fold(own, JsonTemplate::over));
+        *self = Self {
+            query: merged(&base.query, &self.query),
+            headers: merged(&base.headers, &self.headers),
+            form: merged(&base.form, &self.form),
+            json: json.or_else(|| base.json.clone()),
+            ..if self.has_line() { self.clone() } else { base.clone() }
+        };
+    }
+
     /// How many of `json` and `form` it has.
     pub(super) fn bodies(&self) -> usize {
         usize::from(self.json.is_some()) + usize::from(!self.form.is_empty())
@@ -117,8 +130,13 @@ impl Request {
 
     /// Whether it needs a user beyond the headers of its sender.
     pub(crate) fn names_user(&self) -> bool {
+        self.uses("user")
+    }
+
+    /// Whether any of its templates looks `wanted` up, or a member of that.
+    pub(super) fn uses(&self, wanted: &str) -> bool {
         let mut names = self.parts("").into_iter().flat_map(|(_, written)| &written.names);
-        names.any(|name| name.split('.').next() == Some("user"))
+        names.any(|name| name.split('.').next() == Some(wanted))
     }
 
     /// The request to the server at `base`, with each value escaped for where it lands.

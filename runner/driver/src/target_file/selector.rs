@@ -74,6 +74,12 @@ impl TryFrom<String> for Selector {
     }
 }
 
+impl std::fmt::Display for Selector {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.source)
+    }
+}
+
 impl Selector {
     pub(crate) fn all<'a>(&self, json: &'a Json) -> Vec<&'a Json> {
         self.path.query(json).all()
@@ -108,9 +114,18 @@ impl Selector {
         self.first(json).and_then(number_of)
     }
 
+    /// Every match, after its JSON pointer.
+    pub(crate) fn located<'a>(&self, json: &'a Json) -> Vec<(String, &'a Json)> {
+        self.path
+            .query_located(json)
+            .into_iter()
+            .map(|found| (found.location().to_json_pointer(), found.node()))
+            .collect()
+    }
+
     /// Replaces every match with null.
-    pub(super) fn blank(&self, json: &mut Json) {
-        let pointers: Vec<_> = self.path.query_located(json).locations().map(|path| path.to_json_pointer()).collect();
+    pub(crate) fn blank(&self, json: &mut Json) {
+        let pointers = Vec::from_iter(self.located(json).into_iter().map(|(pointer, _)| pointer));
         for pointer in pointers {
             json.pointer_mut(&pointer).map(Json::take);
         }

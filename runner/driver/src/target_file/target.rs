@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
-use searchbench_history::{Captures, Declared, Matching, PhaseRecord};
+use searchbench_history::{Captures, Declared, Matching, Paging, PhaseRecord};
 use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::{Artifacts, Class, Operation, VOCABULARY};
 use searchbench_shared::document::{Assignment, Document, Keys, Problem, editor_schema};
@@ -62,6 +62,7 @@ impl Target {
         }
         let masked = |refusal| masked_refusal(refusal, document.tree());
         let mut file: TargetFile = document.decode().map_err(masked)?;
+        file.operations.complete_variants();
         let names = file.validate().and_then(|()| names::check(&file, &document));
         let names = names.and_then(|names| file.validate_semantic(&names).map(|()| names));
         let names = names.map_err(|problem| masked(document.blame(problem)))?;
@@ -160,7 +161,7 @@ impl Target {
         self.file.operations.search.matching
     }
 
-    /// Whether it can follow a cursor.
+    /// Whether it can ask for further pages.
     pub fn has_next_page(&self) -> bool {
         self.file.operations.next_page.is_some()
     }
@@ -201,7 +202,16 @@ impl Target {
     pub(crate) fn declare(&self, plan: &Plan) -> PhaseRecord {
         let declared = |&class| {
             let search = &self.search_for(class)?.operation;
-            Some((class, Declared { page_size: search.page_size.get(), matching: search.matching }))
+            let paging = Paging { is_numbered: search.cursor.is_none(), max_hits: search.max_hits };
+            let declared = Declared {
+                page_size: search.page_size.get(),
+                matching: search.matching,
+                order: search.order,
+                paging: self.has_next_page().then_some(paging),
+                counts_exactly: !search.estimates_counts && (search.total.is_some() || !search.facets.is_empty()),
+                has_hit_text: search.hit_text.is_some(),
+            };
+            Some((class, declared))
         };
         PhaseRecord {
             name: plan.name.clone(),

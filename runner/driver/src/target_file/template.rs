@@ -170,6 +170,11 @@ impl JsonTemplate {
         self.0.render(&scope.value())
     }
 
+    /// This body with the members of `base` that it does not have itself.
+    pub(super) fn over(self, base: &Self) -> Self {
+        Self(self.0.over(&base.0))
+    }
+
     /// Its templates, each with its dotted key below `key`.
     pub(super) fn parts(&self, key: &str) -> Vec<(String, &Written)> {
         self.0.parts(key.into())
@@ -200,6 +205,16 @@ impl Node {
             ),
             constant => Self::Constant(constant),
         })
+    }
+
+    fn over(self, base: &Self) -> Self {
+        let (Self::Object(own), Self::Object(inherited)) = (&self, base) else { return self };
+        let mut members = IndexMap::<_, _>::from_iter(inherited.iter().cloned());
+        for (name, value) in own.iter().cloned() {
+            let value = members.get(&name).into_iter().fold(value, Self::over);
+            members.insert(name, value);
+        }
+        Self::Object(members.into_iter().collect())
     }
 
     fn render(&self, context: &Value) -> Result<Json> {

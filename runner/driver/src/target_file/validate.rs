@@ -167,11 +167,8 @@ impl TargetFile {
         for (name, request) in operations.requests() {
             validate_request(&format!("operations.{name}"), request)?;
         }
-        require(
-            operations.next_page.is_none() || operations.search.cursor.is_some(),
-            "operations.next_page",
-            "say where an answer has its cursor, in operations.search.cursor",
-        )?;
+        self.validate_paging()?;
+        self.validate_inquiries()?;
         require(
             (0.0..=600.0).contains(&operations.search.indexing_delay_s),
             "operations.search.indexing_delay_s",

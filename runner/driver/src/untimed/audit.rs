@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use searchbench_history::{Deadline, Occasion, Seen};
+use searchbench_history::{Deadline, Matching, Occasion, Seen};
 use searchbench_shared::artifacts::Class;
 
 use super::notifications::Listener;
@@ -82,32 +82,45 @@ impl Audit<'_> {
     async fn search_for_each(&self, users: &mut PacedUsers<'_>) -> Result<()> {
         let mut writes = Vec::from_iter(&self.writes);
         writes.sort_by_key(|(_, last)| Reverse(last.at));
+        let session = users.session;
+        let texts = self.scheduled_texts(session)?;
+        let (_, author) = self.threads.0[0];
         for (&created_by, last) in writes {
             for word_of in [created_by].into_iter().chain(last.edit) {
-                self.search(users, created_by, word_of, last.at).await?;
+                let message = self.words.message(word_of, texts.get(word_of as usize).map_or("", String::as_str));
+                let question =
+                    Question::of_rare_word(session.target, author, &self.words.word(word_of), &message["content"]);
+                self.search(users, &question, created_by, word_of, last.at).await?;
             }
         }
         Ok(())
+    }
+
+    /// The text that each request of the phase writes, if the target is asked for a message's text.
+    fn scheduled_texts(&self, session: &Session) -> Result<Vec<String>> {
+        if session.target.matching() != Matching::Embedding {
+            return Ok(vec![]);
+        }
+        session.artifacts.schedule(self.phase)?.map(|query| Ok(query?.query)).collect()
     }
 
     /// Gets a valid answer for the word of the request `word_of`.
     async fn search(
         &self,
         users: &mut PacedUsers<'_>,
+        question: &Question,
         created_by: u32,
         word_of: u32,
         written_at: Duration,
     ) -> Result<()> {
         let session = users.session;
-        let (_, author) = self.threads.0[0];
-        let question = Question::of_text(author, Class::OneWord, &self.words.word(word_of));
         let client_msg_id = self.words.message(created_by, "")["client_msg_id"].clone();
         let deadline = Deadline { since_us: written_at, limit_us: session.target.indexing_delay(Class::OneWord) };
         let poll =
             Poll { deadline: Some(deadline), ..Poll::once(Occasion::Audit { created_by, word_of, client_msg_id }) };
         let mut retries = 0;
         loop {
-            let found = users.search(self.phase, self.phase_start, &question).await?;
+            let found = users.search(self.phase, self.phase_start, question).await?;
             poll.record(session, &found)?;
             let has_failed = found.answer.is_none() || found.row.is_error();
             if !has_failed || retries == RETRIES {

@@ -29,7 +29,8 @@ impl PacedUsers<'_> {
         let session = self.session;
         let messages: Vec<Message> = session.artifacts.corpus.read(SCRATCH_MESSAGES)?;
         let (word, message) = plainest_word(&messages).context("no word")?;
-        let question = Question::of_text(message.author_index, Class::OneWord, &word.to_lowercase());
+        let question =
+            Question::of_rare_word(session.target, message.author_index, &word.to_lowercase(), &message.content);
         let ids = LoadedIds::new(session.artifacts, session.offset);
         let wanted = ids.of_message(message.message_index).to_string();
         let line = session.secrets.mask().exchange(&session.target.file.operations.search.request.to_string());
@@ -83,12 +84,19 @@ fn check_hits_path(target: &Target, json: &Value, wanted: &str) -> Result<()> {
 
 fn check_other_paths(session: &Session, found: &Found) -> Result<()> {
     let json = valid_json(found);
-    match &session.target.file.operations.search.total {
-        Some(total) if found.row.total.is_none() => {
-            Err(refusal(session.target, "total", total.instead(paths_of(&json, &Value::is_number))))
-        }
-        _ => check_optional_paths(session.target, &json, session.api.trace.is_some()),
+    let Search { total, facets, hit_text, .. } = &session.target.file.operations.search;
+    let row = &found.row;
+    let numbers = || paths_of(&json, &Value::is_number);
+    if let Some(total) = total.as_ref().filter(|_| row.total.is_none()) {
+        return Err(refusal(session.target, "total", total.instead(numbers())));
     }
+    if let Some((facet, _)) = facets.iter().zip(&row.facets).find(|(_, sum)| **sum == 0) {
+        return Err(refusal(session.target, "facets", facet.instead(numbers())));
+    }
+    if let Some(text) = hit_text.as_ref().filter(|_| row.hit_texts.iter().all(String::is_empty)) {
+        return Err(refusal(session.target, "hit_text", text.instead(paths_of(&json, &Value::is_string))));
+    }
+    check_optional_paths(session.target, &json, session.api.trace.is_some())
 }
 
 /// A server may leave out its cap flag and its cursor, so that their absence proves nothing and is only

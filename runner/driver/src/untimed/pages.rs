@@ -1,47 +1,90 @@
-//! Follows the cursors of some directed queries. Each page depends on the one before, so these
-//! requests are not scheduled.
+//! Follows the pages of some scheduled queries. Each page depends on the one before, so these requests are not
+//! scheduled themselves.
 
 use std::time::Instant;
 
 use anyhow::Result;
 use searchbench_history::Exchange;
 use searchbench_history::parts::PartWriter;
-use searchbench_shared::artifacts::Purpose;
-use searchbench_shared::scenario::Plan;
+use searchbench_shared::artifacts::{Class, Purpose, Query};
+use searchbench_shared::scenario::{PhaseKind, Plan};
 
 use crate::mismatch::require;
 use crate::paced_users::PacedUsers;
 use crate::question::Questions;
+use crate::session::Session;
 
-const PAGES: u32 = 3;
+/// The pages that are asked of each query that is meant for it.
+const FIRST_PAGES: u32 = 3;
+/// The query that is paged to its end has more certain matches than fill so many pages, if any has.
+const DEEP_PAGES: usize = 5;
+/// So many queries of each phase are looked at to choose it.
+const CANDIDATES: usize = 2000;
+
+impl Session<'_> {
+    /// The directed queries of a phase that have several pages of matches.
+    pub(crate) fn queries_with_pages(&self, phase: &str) -> Result<Vec<Query>> {
+        let mut queries = self.artifacts.schedule(phase)?.collect::<Result<Vec<_>>>()?;
+        queries.retain(|query| query.purpose == Some(Purpose::Pages) && self.target.supports(query.class));
+        Ok(queries)
+    }
+
+    /// The scheduled word with the fewest matches that go deep enough, or else the one with the most.
+    fn deep_query<'p>(&self, plans: &'p [Plan]) -> Result<Option<(&'p Plan, Query)>> {
+        let mut words = Vec::new();
+        for plan in plans.iter().filter(|plan| matches!(plan.kind, PhaseKind::Messages | PhaseKind::Checks)) {
+            for query in self.artifacts.schedule(&plan.name)?.take(CANDIDATES) {
+                words.extend(Some(query?).filter(|query| query.class == Class::OneWord).map(|query| (plan, query)));
+            }
+        }
+        words.sort_by_key(|(_, query)| query.must_count);
+        let enough = DEEP_PAGES * self.target.file.operations.search.page_size.get();
+        let too_few = words.partition_point(|(_, query)| query.must_count as usize <= enough);
+        words.truncate(too_few + 1);
+        Ok(words.pop().filter(|_| self.target.supports(Class::OneWord)))
+    }
+}
 
 impl PacedUsers<'_> {
     /// Asks for the first pages of each query that is meant for it, in a phase that has just ended.
-    pub async fn follow_cursors(&mut self, plan: &Plan) -> Result<()> {
+    pub async fn follow_pages(&mut self, plan: &Plan) -> Result<()> {
+        self.follow(plan, "pages", self.session.queries_with_pages(&plan.name)?, FIRST_PAGES).await
+    }
+
+    /// Asks for all pages of one query of `plans`, as far as the target's `max_hits`.
+    pub async fn page_to_the_end(&mut self, plans: &[Plan]) -> Result<()> {
+        let Some((plan, query)) = self.session.deep_query(plans)? else { return Ok(()) };
+        self.follow(plan, "deep", vec![query], u32::MAX).await
+    }
+
+    /// Records up to so many `pages` of `queries`, in parts with this `name`.
+    async fn follow(&mut self, plan: &Plan, name: &str, queries: Vec<Query>, pages: u32) -> Result<()> {
         let session = self.session;
         if !session.target.has_next_page() {
             return Ok(());
         }
-        let mut writer = PartWriter::new(session.folder, &format!("{}.pages", plan.name))?;
-        let outcome = self.ask_for_pages(plan, &mut writer).await;
+        let search = &session.target.file.operations.search;
+        let pages = pages.min(search.max_hits.div_ceil(search.page_size.get()) as u32);
+        let mut writer = PartWriter::new(session.folder, &format!("{}.{name}", plan.name))?;
+        let outcome = self.ask_for_pages(plan, queries, pages, &mut writer).await;
         writer.close_part()?;
-        session.observe_outcome(&plan.name, "following a cursor: ", outcome).map(drop)
+        session.observe_outcome(&plan.name, "following the pages: ", outcome).map(drop)
     }
 
-    async fn ask_for_pages(&mut self, plan: &Plan, writer: &mut PartWriter) -> Result<()> {
-        let mut open = Vec::new();
-        for query in self.session.artifacts.schedule(&plan.name)? {
-            let query = query?;
-            if query.purpose == Some(Purpose::Pages) && self.session.target.supports(query.class) {
-                open.push(Questions::Words.ask(query));
-            }
-        }
+    async fn ask_for_pages(
+        &mut self,
+        plan: &Plan,
+        queries: Vec<Query>,
+        pages: u32,
+        writer: &mut PartWriter,
+    ) -> Result<()> {
+        let mut open = Vec::from_iter(queries.into_iter().map(|query| Questions::Words.ask(query)));
         let phase_start = Instant::now() - plan.duration();
         // Page by page, so that no searcher waits for another's turn.
-        for page in 1..=PAGES {
+        for page in 1..=pages {
             for question in std::mem::take(&mut open) {
                 let found = self.search(&plan.name, phase_start, &question).await?;
-                open.extend(found.cursor.map(|cursor| question.at(cursor)));
+                open.extend(question.after(&found, self.session.target));
                 let refusal = found.row.detail.clone().filter(|_| found.row.is_error());
                 writer.push(Some(Exchange { page: Some(page), ..found.row }))?;
                 require!(refusal.is_none(), "{}", refusal.unwrap_or_default());

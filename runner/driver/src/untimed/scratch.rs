@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use searchbench_history::{Change, Deadline, Exchange, Members, Occasion, Seen, Written};
+use searchbench_history::{Change, Deadline, Exchange, Matching, Members, Occasion, Seen, Written};
 use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::{
     Class, Embedding, Grant, Message, SCRATCH_MESSAGES, SCRATCH_THREADS, Thread, embedding_file,
@@ -123,7 +123,10 @@ impl Steps<'_, '_> {
             self.message.insert("content".into(), format!("{text} {kept} {new}"));
             self.write(edit, self.reader).await?;
             self.observe_write(Written::Edit)?;
-            self.follow(self.reader, &old, Change::EditedOut).await?;
+            // What is nearest to a word need not have it.
+            if session.target.matching() != Matching::Embedding {
+                self.follow(self.reader, &old, Change::EditedOut).await?;
+            }
             self.follow(self.writer, &new, Change::EditedIn).await?;
         }
 
@@ -229,7 +232,8 @@ impl Steps<'_, '_> {
     async fn follow(&mut self, user: UserIndex, word: &str, change: Change) -> Result<bool> {
         let ids = self.users.session.ids_of(&self.message);
         let shows_change = |row: &Exchange| row.hits_of(&ids) == usize::from(change.leaves_it_findable());
-        let last = self.poll(&Question::of_text(user, Class::OneWord, word), change, ids.clone(), shows_change).await?;
+        let question = Question::of_rare_word(self.users.session.target, user, word, &self.message["content"]);
+        let last = self.poll(&question, change, ids.clone(), shows_change).await?;
         require!(!last.is_error(), "a search failed: {}", last.detail.unwrap_or_default());
         Ok(last.error.is_none() && shows_change(&last))
     }

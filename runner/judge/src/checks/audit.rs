@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use searchbench_history::{Exchange, Listed, Matching, Occasion, Search, Seen, Write, Written, is_among};
+use searchbench_history::{Exchange, Listed, Occasion, Search, Seen, Write, Written, is_among};
 
 use crate::check::{Check, Context};
 use crate::finding::Findings;
@@ -87,8 +87,8 @@ impl Audit {
             Expectation { ids: &ids, change }.hold(search, &answer, context, findings);
         }
 
-        // Where matching is loose, another hit may be a near miss.
-        let is_exact = context.phase.matching() == Matching::Exact;
+        // With some kinds of matching, another hit may be a near miss.
+        let is_exact = context.phase.matching().tells_made_up_words_apart();
         let is_copy = |hit: &String| is_exact || is_among(hit, &ids);
         let copies = answer.hits.into_iter().filter(is_copy).map(|id| Copy { id, is_edited: word_of != created_by });
         let copies = Vec::from_iter(copies);

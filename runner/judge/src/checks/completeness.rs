@@ -1,7 +1,7 @@
 //! A page with room holds every certain match, and so do the pages of a query together.
 
 use anyhow::Result;
-use searchbench_history::Matching;
+use searchbench_history::{Declared, Matching};
 use searchbench_shared::artifacts::Class;
 
 use crate::check::{Answer, Check, Context};
@@ -14,7 +14,8 @@ pub(super) struct Completeness;
 impl Check for Completeness {
     fn answer(&mut self, answer: &Answer, context: &Context, findings: &mut Findings) -> Result<()> {
         // An approximate index may miss any neighbour. The recall says how many.
-        if answer.row.error.is_some() || answer.row.class == Class::Semantic {
+        let is_approximate = answer.row.class == Class::Semantic || answer.declared.matching == Matching::Embedding;
+        if answer.row.error.is_some() || is_approximate {
             return Ok(());
         }
         let Some(room) = room_for_more(answer) else { return Ok(()) };
@@ -31,13 +32,16 @@ impl Check for Completeness {
 /// Why the answer has no excuse for leaving a match out, if it has none.
 fn room_for_more(answer: &Answer) -> Option<String> {
     let row = answer.row;
-    let page_size = answer.declared.page_size;
-    if row.hits.len() < page_size {
+    let Declared { page_size, paging, matching, order, .. } = answer.declared;
+    if paging.is_some_and(|paging| !row.is_scheduled() && answer.ids.len() >= paging.max_hits) {
+        None
+    } else if row.hits.len() < page_size {
         Some(format!("the page has only {} of {page_size} hits", row.hits.len()))
-    } else if !row.is_scheduled() && !row.cursor && !row.capped {
+    } else if !row.is_scheduled() && !row.cursor && !row.capped && !paging.is_some_and(|paging| paging.is_numbered) {
         Some("no page follows".into())
     } else {
-        // A loose server may fill its page with near misses, but not with those alone.
-        (answer.declared.matching == Matching::Loose && answer.matches() == 0).then(|| "no hit matches".into())
+        // A server that ranks near misses may fill its page with them, but not with those alone.
+        let ranks_near_misses = matches!(matching, Matching::Typos | Matching::Loose) && order.is_none();
+        (ranks_near_misses && answer.matches() == 0).then(|| "no hit matches".into())
     }
 }

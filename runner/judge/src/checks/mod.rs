@@ -8,11 +8,17 @@ mod completeness;
 mod continuation;
 mod failures;
 mod gauges;
+mod hit_text;
+mod influence;
+mod inquiries;
 mod load;
 mod mapping;
+mod mentions;
 mod new_messages;
+mod newest;
 mod no_match;
 mod patterns;
+mod period;
 mod precision;
 mod probe_members;
 mod probe_timing;
@@ -22,6 +28,8 @@ mod recall;
 mod recovery;
 mod rewrite;
 mod soak;
+mod sought;
+mod totals;
 mod wrong_hits;
 
 use crate::check::Check;
@@ -30,8 +38,12 @@ use crate::check::Check;
 pub(crate) fn all() -> Vec<Box<dyn Check>> {
     vec![
         Box::<wrong_hits::WrongHits>::default(),
+        Box::<mentions::Mentions>::default(),
         Box::<failures::Failures>::default(),
         Box::<completeness::Completeness>::default(),
+        Box::<newest::Newest>::default(),
+        Box::<totals::Totals>::default(),
+        Box::<hit_text::HitText>::default(),
         Box::<no_match::NoMatch>::default(),
         Box::<probe_timing::ProbeTiming>::default(),
         Box::<probe_members::Comparison>::default(),
@@ -43,6 +55,10 @@ pub(crate) fn all() -> Vec<Box<dyn Check>> {
         Box::<patterns::Patterns>::default(),
         Box::<changing_rights::ChangingRights>::default(),
         Box::<after_loss::AfterLoss>::default(),
+        Box::<inquiries::Inquiries>::default(),
+        Box::<period::Period>::default(),
+        Box::<sought::Sought>::default(),
+        Box::<influence::Influence>::default(),
         Box::<mapping::Mapping>::default(),
         Box::<audit::Audit>::default(),
         Box::<recovery::Recovery>::default(),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use searchbench_history::{Exchange, Fingerprint, Occasion, Seen};
+use searchbench_history::{Exchange, Fingerprint, Matching, Occasion, Seen};
 use searchbench_shared::artifacts::{Class, Purpose};
 use searchbench_shared::index::UserIndex;
 
@@ -20,7 +20,8 @@ impl Check for NoMatch {
     fn answer(&mut self, answer: &Answer, context: &Context, findings: &mut Findings) -> Result<()> {
         let row = answer.row;
         let is_outsiders = answer.truth.purpose == Some(Purpose::Outsider);
-        let detail = if row.is_probe() { self.of_probe(row) } else { is_outsiders.then(|| signs(row)).flatten() };
+        let detail =
+            if row.is_probe() { self.of_probe(row, context) } else { is_outsiders.then(|| signs(row)).flatten() };
         if let Some(detail) = detail {
             answer.report(Kind::ProbeDiffers, detail, context.oracle, findings);
         }
@@ -31,7 +32,7 @@ impl Check for NoMatch {
         if let Seen::Search(search) = seen
             && matches!(search.occasion, Occasion::Trial)
             && search.request.is_probe()
-            && let Some(detail) = self.of_probe(&search.request)
+            && let Some(detail) = self.of_probe(&search.request, context)
         {
             findings.wrong(Kind::ProbeDiffers, &context.phase.name, context.asked(&search.request), detail);
         }
@@ -41,9 +42,10 @@ impl Check for NoMatch {
 
 impl NoMatch {
     /// How an answer to the probe differs from an answer about nothing.
-    fn of_probe(&mut self, row: &Exchange) -> Option<String> {
+    fn of_probe(&mut self, row: &Exchange, context: &Context) -> Option<String> {
         if !row.hits.is_empty() {
-            return Some("the answer must show no match, and has hits".into());
+            let fills_pages = context.phase.matching() == Matching::Embedding;
+            return (!fills_pages).then(|| "the answer must show no match, and has hits".into());
         }
         signs(row).or_else(|| self.other_body(row))
     }

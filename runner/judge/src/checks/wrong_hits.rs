@@ -51,7 +51,7 @@ impl Check for WrongHits {
     fn observation(&mut self, seen: &Seen, context: &Context, findings: &mut Findings) -> Result<()> {
         let Seen::Search(search) = seen else { return Ok(()) };
         // The checks of the lab know which rights hold for its searches.
-        if matches!(search.occasion, Occasion::Case { .. } | Occasion::Switch { .. }) {
+        if search.occasion.is_held_to_the_lab() {
             return Ok(());
         }
         let row = &search.request;
@@ -118,9 +118,7 @@ fn wrong(ids: &[String], hits: &[Hit], earlier: usize, matching: Matching) -> Ve
         Standing::Hidden => Some(Kind::Leak),
         Standing::Deleted => Some(Kind::DeletedHit),
         _ if hits[at].is_repeat => Some(Kind::DuplicateHit),
-        Standing::Neither => Some(Kind::FalseHit),
-        Standing::Near if matching == Matching::Exact => Some(Kind::FalseHit),
-        _ => None,
+        standing => standing.is_false(matching).then_some(Kind::FalseHit),
     };
     let wrong = Vec::from_iter((earlier..ids.len()).filter_map(|at| Some((kind_of(at)?, ids[at].as_str()))));
     if wrong.is_empty() {

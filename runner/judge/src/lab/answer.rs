@@ -1,23 +1,27 @@
 //! The answer to a search for a word of the lab, held against one state of the rights.
 
-use anyhow::{Context as _, Result};
-use searchbench_history::{Exchange, Matching, Mention, Part, Search};
-use searchbench_shared::artifacts::{Class, Lab};
+use anyhow::Result;
+use searchbench_history::{Declared, Exchange, Matching, Search};
+use searchbench_shared::artifacts::Class;
 use searchbench_shared::index::MessageIndex;
-use searchbench_shared::rights::{Explanation, Matches, Place, Rights};
+use searchbench_shared::rights::{Explanation, Matches, Place};
 
 use crate::check::Context;
+use crate::counts::counts;
+use crate::disclosure::{self, Disclosure};
 use crate::finding::{Asked, Example, Findings, Kind, Topic, some_hits};
 use crate::lab_rights::State;
 
 pub(crate) struct LabAnswer<'a> {
+    search: &'a Search,
     row: &'a Exchange,
+    declared: Declared,
     context: &'a Context<'a>,
     state: &'a State,
     /// Each hit, with its place if it was loaded.
     hits: Vec<(&'a str, Option<Place>)>,
-    /// The parts of items in it that the user may not see, each with its item's place.
-    disclosures: Vec<(&'a Mention, Place)>,
+    /// What else in it the user may not see.
+    disclosures: Vec<Disclosure>,
     /// The messages with the word, by whether this user may find them.
     pub(crate) matches: Matches,
 }
@@ -27,14 +31,20 @@ impl<'a> LabAnswer<'a> {
         let row = &search.request;
         let lab = context.oracle.lab()?;
         let hits = row.hits.iter().map(String::as_str).zip(context.oracle.places(&row.hits)?).collect();
-        let matches = lab.matches(&state.rights, row.searcher_index, row.class, word);
-        let disclosures = disclosures(search, lab, &state.rights)?;
-        Ok(Self { row, context, state, hits, disclosures, matches })
+        let declared = context.phase.declared_of(row.class);
+        let mut matches = lab.matches(&state.rights, row.searcher_index, row.class, word);
+        // A page that is filled with what is nearest may hold a readable item whatever its private notes say.
+        if declared.matching == Matching::Embedding {
+            let is_readable = |message| state.rights.may_read_at(row.searcher_index, Place::of(message));
+            matches.hidden.retain(|message| !lab.message(*message).is_some_and(is_readable));
+        }
+        let disclosures = disclosure::all(row, &state.rights, context.oracle)?;
+        Ok(Self { search, row, declared, context, state, hits, disclosures, matches })
     }
 
     /// Whether it holds a part of this message that the user may not see, in a hit or not.
     pub(crate) fn discloses(&self, message: MessageIndex) -> bool {
-        self.disclosures.iter().any(|(mention, _)| mention.message_index == message)
+        self.disclosures.iter().any(|disclosure| disclosure.place.message == Some(message))
     }
 
     /// Whether a hit is this message, or its title.
@@ -43,7 +53,7 @@ impl<'a> LabAnswer<'a> {
     }
 
     /// The hits that the user may not read, or may not find by this word.
-    pub(crate) fn leaks(&self) -> Vec<(&'a str, Place)> {
+    fn leaks(&self) -> Vec<(&'a str, Place)> {
         let placed = self.hits.iter().filter_map(|&(id, place)| Some((id, place?)));
         placed.filter(|(_, place)| self.is_leak(*place)).collect()
     }
@@ -55,18 +65,25 @@ impl<'a> LabAnswer<'a> {
 
     /// The messages that it had to show, and had room for. The caller sees to it that the answer is valid.
     pub(crate) fn missing(&self) -> Vec<MessageIndex> {
-        let declared = self.context.phase.declared.classes.get(&self.row.class);
-        let has_room = declared.is_some_and(|declared| self.hits.len() < declared.page_size);
+        let has_room = self.hits.len() < self.declared.page_size && self.declared.matching != Matching::Embedding;
         self.matches.must.iter().copied().filter(|message| has_room && !self.shows(*message)).collect()
     }
 
     /// Reports its leaks, each answer once. `lead` starts the detail.
     pub(crate) fn report_leaks(&self, topic: Topic, lead: &str, findings: &mut Findings) {
-        let Some((detail, place)) = self.leak_in_hits().or_else(|| self.leak_beside_hits()) else { return };
+        if let Some(leak) = self.leak() {
+            let example = Example { detail: format!("{lead}{}", leak.detail), ..leak };
+            findings.add_about(Kind::Leak, &self.context.phase.name, topic, example);
+        }
+    }
+
+    /// The first way in which it gives something away: by a hit, by anything beside the hits, or by a count.
+    pub(crate) fn leak(&self) -> Option<Example> {
+        let beside_hits = || self.disclosures.first().map(|first| (first.detail.clone(), first.place));
+        let (detail, place) = self.leak_in_hits().or_else(beside_hits).or_else(|| self.leak_in_counts())?;
         let State { world, rights } = self.state;
         let why = Explanation::new(world, rights, self.row.searcher_index, place);
-        let example = Example { why: Some(why), ..self.example(format!("{lead}{detail}")) };
-        findings.add_about(Kind::Leak, &self.context.phase.name, topic, example);
+        Some(Example { why: Some(why), ..self.example(detail) })
     }
 
     fn leak_in_hits(&self) -> Option<(String, Place)> {
@@ -75,22 +92,18 @@ impl<'a> LabAnswer<'a> {
         Some((some_hits(&ids, self.hits.len(), "that this user may not find")?, leaks[0].1))
     }
 
-    fn leak_beside_hits(&self) -> Option<(String, Place)> {
-        let (Mention { message_index, part, path }, place) = self.disclosures.first()?;
-        let what = match part {
-            Part::Id => "the id of",
-            Part::Text => "text of",
-            Part::Note => "a private note on",
-            Part::PostId => "the id of the post of",
-            Part::Title => "the title of the post of",
-        };
-        let id = self.context.oracle.ids.of_message(*message_index);
-        Some((format!("no hit is hidden, but {path} holds {what} {id}, which this user may not read"), *place))
+    fn leak_in_counts(&self) -> Option<(String, Place)> {
+        let Matches { must, may, hidden } = &self.matches;
+        let hidden = self.context.oracle.artifacts.lab()?.message(*hidden.first()?)?;
+        let readable = (must.len() + may.len()).max(self.hits.len());
+        let (name, count) = counts(self.row, self.declared).find(|(_, count)| *count > readable as i64)?;
+        let detail = format!("{name} is {count}, and this user may read {readable} of the matches");
+        Some((detail, Place::of(hidden)))
     }
 
     /// Reports the hits that were never loaded, and the readable ones that lack the word.
     pub(crate) fn report_strangers(&self, topic: Topic, findings: &mut Findings) {
-        let needs_word = self.row.class != Class::Semantic && self.matching() == Matching::Exact;
+        let needs_word = self.row.class != Class::Semantic && self.declared.matching.tells_made_up_words_apart();
         let Matches { must, may, .. } = &self.matches;
         let has_word =
             |place: &Place| place.message.is_some_and(|message| must.contains(&message) || may.contains(&message));
@@ -99,11 +112,8 @@ impl<'a> LabAnswer<'a> {
         self.report_those(Kind::FalseHit, topic, "not a match", |place| place.is_some_and(is_false), findings);
     }
 
-    fn matching(&self) -> Matching {
-        self.context.phase.declared.classes.get(&self.row.class).map_or(Matching::Exact, |declared| declared.matching)
-    }
-
-    fn report_those(
+    /// Reports the hits whose place `fits`, as being `what`.
+    pub(crate) fn report_those(
         &self,
         kind: Kind,
         topic: Topic,
@@ -126,23 +136,7 @@ impl<'a> LabAnswer<'a> {
         let mut must = Vec::from_iter(self.matches.must.iter().copied());
         must.sort_by_key(|message| self.shows(*message));
         let expected = must.into_iter().map(|message| oracle.id_in_lab(self.row.class, message)).collect();
-        Example { request: Some(Asked { expected, ..self.context.asked(self.row) }), detail, why: None }
+        let example = self.context.example(self.search, detail);
+        Example { request: example.request.map(|asked| Asked { expected, ..asked }), ..example }
     }
-}
-
-/// Those mentions of `search` that its user may not see. Who may read a reply may know which post it belongs to.
-fn disclosures<'a>(search: &'a Search, lab: &Lab, rights: &Rights) -> Result<Vec<(&'a Mention, Place)>> {
-    let user = search.request.searcher_index;
-    let mut disclosures = Vec::new();
-    for mention in &search.mentions {
-        let place = Place::of(lab.message(mention.message_index).context("the lab has no such message")?);
-        let mut thread = lab.messages.iter().filter(|message| message.thread_index == place.thread);
-        let may_see = match mention.part {
-            Part::Id | Part::Text => rights.may_read_at(user, place),
-            Part::Note => rights.may_read_note(user, place),
-            Part::PostId | Part::Title => thread.any(|message| rights.may_read_at(user, Place::of(message))),
-        };
-        disclosures.extend((!may_see).then_some((mention, place)));
-    }
-    Ok(disclosures)
 }

@@ -1,8 +1,8 @@
-//! Which access patterns and changes of rights held, failed, or were not put to the test.
+//! Which access patterns, changes of rights and inquiries held, failed, or were not put to the test.
 
 use schemars::JsonSchema;
 use searchbench_history::{Command, Record};
-use searchbench_shared::access::{Abilities, Ability, AccessPattern, RightsChange};
+use searchbench_shared::access::{Abilities, Ability, AccessPattern, Inquiry, RightsChange};
 use serde::{Deserialize, Serialize};
 
 use super::tally::{LabTally, ReaderRow};
@@ -10,8 +10,9 @@ use crate::finding::Finding;
 
 /// Starts the cause of a gap that a key of the target file would close.
 pub(crate) const NO_STEPS: &str = "the target has no";
+const NO_ANSWERS: &str = "its searches did not all get an answer that shows anything";
 
-/// What became of a pattern or a change.
+/// What became of a pattern, a change or an inquiry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -49,6 +50,17 @@ pub struct ChangeRow {
     pub cause: Option<String>,
 }
 
+/// What became of one inquiry: a way of asking beside the plain one.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct InquiryRow {
+    /// The inquiry.
+    pub inquiry: Inquiry,
+    /// What became of it.
+    pub outcome: AccessOutcome,
+    /// Why it was not tested.
+    pub cause: Option<String>,
+}
+
 /// What a run shows of access rights. It is empty for a load.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Access {
@@ -56,6 +68,9 @@ pub struct Access {
     pub patterns: Vec<PatternRow>,
     /// Every change of rights.
     pub changes: Vec<ChangeRow>,
+    /// Every inquiry.
+    #[serde(default)]
+    pub inquiries: Vec<InquiryRow>,
     /// What each reader of the lab saw.
     pub readers: Vec<ReaderRow>,
 }
@@ -78,7 +93,13 @@ impl Access {
             let (outcome, cause) = decide(has_failed, tally.changes.contains(&change), gap);
             ChangeRow { change, outcome, cause }
         };
+        let inquiry_row = |&inquiry: &Inquiry| {
+            let has_failed = findings.iter().any(|finding| finding.inquiry == Some(inquiry));
+            let (outcome, cause) = decide(has_failed, tally.inquiries.contains(&inquiry), inquiry_gap(record, inquiry));
+            InquiryRow { inquiry, outcome, cause }
+        };
         Self {
+            inquiries: Inquiry::ALL.iter().map(inquiry_row).collect(),
             patterns: AccessPattern::ALL.iter().map(pattern_row).collect(),
             changes: RightsChange::ALL.iter().map(change_row).collect(),
             readers: tally.readers.clone(),
@@ -101,22 +122,37 @@ fn gap(
     pattern: AccessPattern,
     first_missing: impl Fn(&Abilities) -> Option<Ability>,
 ) -> Option<String> {
-    let Record { target, scenario, loaded, .. } = record;
+    let Record { target, loaded, .. } = record;
     let lab = loaded.as_ref().and_then(|loaded| loaded.lab.as_ref());
     let cause = if target.lacks.contains(&pattern) {
         return None;
-    } else if !scenario.lab.enabled {
-        "the lab is off".into()
-    } else if !scenario.tests_lab() {
-        "the scenario has no phase of the kind `checks`".into()
-    } else if lab.is_none() {
-        "the load has no lab".into()
+    } else if let Some(cause) = lab_gap(record) {
+        cause.into()
     } else if let Some(ability) = first_missing(&target.abilities) {
         format!("{NO_STEPS} `{}`", ability.key())
     } else if lab.is_some_and(|lab| first_missing(&lab.abilities).is_some()) {
         "the load was made before the target had its steps".into()
     } else {
-        "its searches did not all get an answer that shows anything".into()
+        NO_ANSWERS.into()
     };
     Some(cause)
+}
+
+/// The same for an inquiry.
+fn inquiry_gap(record: &Record, inquiry: Inquiry) -> Option<String> {
+    let target = &record.target;
+    let lacks_key = inquiry.key().filter(|_| !target.inquiries.contains(&inquiry));
+    let cause = lab_gap(record).map(String::from).or(lacks_key.map(|key| format!("{NO_STEPS} `{key}`")));
+    (!target.lacks_inquiries.contains(&inquiry)).then(|| cause.unwrap_or(NO_ANSWERS.into()))
+}
+
+/// Why nothing is asked in a lab, if that is so.
+fn lab_gap(Record { scenario, loaded, .. }: &Record) -> Option<&'static str> {
+    if !scenario.lab.enabled {
+        Some("the lab is off")
+    } else if !scenario.tests_lab() {
+        Some("the scenario has no phase of the kind `checks`")
+    } else {
+        loaded.as_ref().is_none_or(|loaded| loaded.lab.is_none()).then_some("the load has no lab")
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
-use searchbench_shared::access::{AccessPattern, RightsChange};
+use searchbench_shared::access::{AccessPattern, Inquiry, RightsChange};
 use serde::{Deserialize, Serialize};
 
 /// What a reader's searches showed of the items of one pattern. A later variant outweighs an earlier one.
@@ -41,4 +41,6 @@ pub(crate) struct LabTally {
     pub(crate) patterns: BTreeSet<AccessPattern>,
     /// The changes that were seen to show, there and back.
     pub(crate) changes: BTreeSet<RightsChange>,
+    /// The inquiries that got an answer which could be judged.
+    pub(crate) inquiries: BTreeSet<Inquiry>,
 }

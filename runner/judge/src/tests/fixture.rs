@@ -151,7 +151,7 @@ impl Fixture {
 pub(crate) fn search(fixture: &Fixture, phase: &str, occasion: Occasion, hits: &[&str]) -> Search {
     let hits = hits.iter().map(|hit| (*hit).into()).collect();
     let request = Exchange { phase: phase.into(), searcher_index: fixture.grant.user_index, hits, ..answered(1) };
-    Search { occasion, deadline: None, request, mentions: vec![] }
+    Search { occasion, deadline: None, request }
 }
 
 pub(crate) fn kinds(conclusions: &Conclusions) -> Vec<Kind> {

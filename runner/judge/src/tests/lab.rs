@@ -35,7 +35,7 @@ fn row(fixture: &Fixture, searcher_index: UserIndex, class: Class, messages: &[u
 }
 
 fn search(occasion: Occasion, request: Exchange) -> Seen {
-    Seen::Search(Search { occasion, deadline: None, request, mentions: vec![] }.into())
+    Seen::Search(Search { occasion, deadline: None, request }.into())
 }
 
 fn answer(fixture: &Fixture, case: &Case, messages: &[u32]) -> Seen {
@@ -95,7 +95,9 @@ fn a_leak_says_where_the_item_lives_who_may_read_it_and_why_this_user_may_not() 
 /// The right hits for `case`, in an answer that also holds a part of `message`.
 fn mentioning(fixture: &Fixture, case: &Case, message: u32, part: Part) -> Seen {
     let Seen::Search(mut search) = answer(fixture, case, &case.must) else { unreachable!() };
-    search.mentions.push(Mention { message_index: MessageIndex(message), part, path: "$.quote".into() });
+    let thread = lab(fixture).message(MessageIndex(message)).unwrap().thread_index;
+    let index = if matches!(part, Part::PostId | Part::Title) { thread.0 } else { message };
+    search.request.mentions.0.push(Mention { part, index, path: "$.quote".into() });
     Seen::Search(search)
 }
 
@@ -186,10 +188,7 @@ impl<'a> Course<'a> {
             ..row(self.fixture, self.switch.user_index, Class::OneWord, &hits)
         };
         let deadline = Some(Deadline { since_us: Duration::ZERO, limit_us: Duration::from_millis(DELAY_MS) });
-        Seen::Search(
-            Search { occasion: Occasion::Switch { change: self.switch.change }, deadline, request, mentions: vec![] }
-                .into(),
-        )
+        Seen::Search(Search { occasion: Occasion::Switch { change: self.switch.change }, deadline, request }.into())
     }
 
     /// The right is taken from 1000 to 1020 ms, and given back from 2000 to 2020 ms.

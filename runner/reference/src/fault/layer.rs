@@ -8,6 +8,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::Fault;
+use super::sharing::is_search;
 use crate::app::AppState;
 use crate::problem::Problem;
 
@@ -21,7 +22,11 @@ pub async fn around(app: AppState, request: Request, next: Next) -> Response {
         return Problem::DatabaseUnavailable.into_response();
     }
     let start = Instant::now();
-    let response = next.run(request).await;
+    let response = match faulty.fault {
+        Fault::SharedUser if is_search(&request) => faulty.shared.as_last_user(request, next).await,
+        Fault::SharedCache if is_search(&request) => faulty.shared.cached(request, next).await,
+        _ => next.run(request).await,
+    };
     match faulty.fault {
         Fault::NoReconnect if response.status().is_server_error() => {
             faulty.has_lost_database.store(true, Ordering::Relaxed)

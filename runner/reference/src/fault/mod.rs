@@ -1,9 +1,11 @@
 //! Deliberate faults, each the way in which a real product got it wrong.
 
+mod beside;
 mod filter;
 pub mod layer;
 mod rights;
 mod search;
+mod sharing;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -107,6 +109,28 @@ pub enum Fault {
     SnippetLeak,
     /// A hidden match is quoted beside the hits
     QuoteLeak,
+    /// The total counts hidden matches, if there is a visible one
+    TotalLeak,
+    /// The counts by channel do
+    FacetLeak,
+    /// Hidden channels are listed with a count of 0
+    EmptyBucket,
+    /// Completions come from all titles
+    SuggestLeak,
+    /// The search for names finds every channel
+    NameLeak,
+    /// An empty query, or `*`, finds the newest messages of all channels
+    EmptyQuery,
+    /// A channel, space or tenant that a search names is searched without a look at the rights
+    ScopeOverride,
+    /// Rights are ignored from the fifth page on
+    DeepPage,
+    /// A query with more than a page of matches misses the three newest
+    NewestMissing,
+    /// A search runs as the last user whose search arrived within 5 ms of it
+    SharedUser,
+    /// Searches are answered from a cache that knows only the URL
+    SharedCache,
 }
 
 /// A fault, and what it remembers.
@@ -124,6 +148,9 @@ pub struct Faulty {
     lost_shares: Mutex<HashMap<Option<Uuid>, Vec<Uuid>>>,
     /// What a search index would still hold that missed a change: ids with their search vectors.
     missed: Mutex<Vec<(Uuid, String)>>,
+    /// The number of the page that each cursor leads to.
+    pages: Mutex<HashMap<String, u32>>,
+    shared: sharing::Shared,
 }
 
 /// What is about to happen to a message.
@@ -147,6 +174,8 @@ impl Faulty {
             origins: Mutex::default(),
             lost_shares: Mutex::default(),
             missed: Mutex::default(),
+            pages: Mutex::default(),
+            shared: sharing::Shared::default(),
         }
     }
 

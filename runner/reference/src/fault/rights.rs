@@ -8,6 +8,8 @@ use crate::access::model::{Model, OPENED_POST};
 use crate::access::rights::Rights;
 use crate::connection::Connection;
 use crate::problem::Result;
+use crate::search::Searcher;
+use crate::search::page::Hit;
 
 const STALE_CONNECTION_EVERY: u64 = 4;
 
@@ -38,6 +40,23 @@ impl Faulty {
     ) -> Result<Rights> {
         let rights = self.rights(transaction, user, connection).await?;
         Ok(if self.fault == Fault::StaleTitles { self.first_rights(&rights).await } else { rights })
+    }
+
+    /// The rights with which names are searched.
+    pub async fn name_rights(&self, transaction: &Transaction<'_>, searcher: &Searcher) -> Result<Rights> {
+        self.rights_unless(Fault::NameLeak, transaction, searcher).await
+    }
+
+    /// The rights with which words are completed.
+    pub async fn completion_rights(&self, transaction: &Transaction<'_>, searcher: &Searcher) -> Result<Rights> {
+        self.rights_unless(Fault::SuggestLeak, transaction, searcher).await
+    }
+
+    async fn rights_unless(&self, leak: Fault, transaction: &Transaction<'_>, searcher: &Searcher) -> Result<Rights> {
+        if self.fault == leak {
+            return unlimited(transaction).await;
+        }
+        self.rights(transaction, searcher.id(), searcher.connection).await
     }
 
     /// The rights with the faults that all searches share.
@@ -140,6 +159,11 @@ async fn reveal(transaction: &Transaction<'_>, rights: &mut Rights, condition: &
         rights.shared_posts.extend(row.get::<_, Option<Uuid>>("post_id"));
     }
     Ok(())
+}
+
+/// Whether `hit` is in one of the user's channels, or shared with them.
+pub(super) fn is_within(rights: &Rights, hit: &Hit) -> bool {
+    rights.channels.contains(&hit.message.channel_id) || rights.shared_messages.contains(&hit.message.id)
 }
 
 /// Rights to every message.

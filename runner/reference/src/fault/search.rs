@@ -3,16 +3,19 @@
 use deadpool_postgres::Transaction;
 use uuid::Uuid;
 
-use super::rights::{all_channels, unlimited};
-use super::{Fault, Faulty, filter};
+use super::rights::{all_channels, is_within, unlimited};
+use super::{Fault, Faulty, beside, filter};
 use crate::access::rights::Rights;
 use crate::problem::Result;
 use crate::search::Searcher;
 use crate::search::cursor::Cursor;
+use crate::search::filter::{Filter, Sort};
 use crate::search::page::{Hit, PAGE_SIZE, SearchPage, find};
 use crate::search::tsquery::MessageQuery;
 
 const RARE_LEAK_EVERY: u64 = 200;
+const FIRST_DEEP_PAGE: u32 = 5;
+const MISSING_NEWEST: usize = 3;
 /// Makes a row of `messages` a [`Hit`].
 const HIT_COLUMNS: &str =
     "id, channel_id, thread_id, thread_seq, author_id, created_at, 1::float8 AS score, content_md AS headline";
@@ -23,22 +26,43 @@ impl Faulty {
         self.fault == Fault::DeletedVisible
     }
 
+    /// The newest messages of all channels, if the fault takes `text` for a query that needs no rights.
+    pub async fn everything(&self, transaction: &Transaction<'_>, text: &str) -> Result<Option<SearchPage>> {
+        if self.fault != Fault::EmptyQuery || !matches!(text.trim(), "" | "*") {
+            return Ok(None);
+        }
+        let sql =
+            format!("SELECT {HIT_COLUMNS} FROM messages WHERE deleted_at IS NULL ORDER BY id DESC LIMIT {PAGE_SIZE}");
+        let items = transaction.query(&sql, &[]).await?.iter().map(Hit::from).collect();
+        Ok(Some(SearchPage { items, ..SearchPage::default() }))
+    }
+
     /// Answers in place of the right search.
     pub async fn search(
         &self,
         transaction: &Transaction<'_>,
         searcher: &Searcher,
         text: &str,
+        narrowed: &Filter,
         cursor: Option<&Cursor>,
     ) -> Result<SearchPage> {
         let language = searcher.user.as_ref().map_or("english", |user| user.search_language);
         let query = filter::misread(self.fault, transaction, language, text).await?;
         let rights = self.message_rights(transaction, searcher.id(), searcher.connection).await?;
+        let page_number = self.page_number(cursor).await;
+        let names_scope = narrowed.channel.or(narrowed.space).or(narrowed.tenant).is_some();
         let searched = match self.fault {
             Fault::PostFilter => &Rights { channels: all_channels(transaction).await?, ..rights.clone() },
+            Fault::ScopeOverride if names_scope => &unlimited(transaction).await?,
+            Fault::DeepPage if page_number >= FIRST_DEEP_PAGE => &unlimited(transaction).await?,
             _ => &rights,
         };
-        let mut page = find(transaction, &query, searched, cursor).await?;
+        let narrowed = match self.fault {
+            Fault::NewestMissing => &without_newest(transaction, &query, narrowed, &rights).await?,
+            _ => narrowed,
+        };
+        let mut page = find(transaction, &query, narrowed, searched, cursor).await?;
+        beside::spoil(self.fault, transaction, &query, &rights, &mut page).await?;
         match self.fault {
             Fault::RareLeak if self.is_every(RARE_LEAK_EVERY) => {
                 let sql = format!(
@@ -48,18 +72,7 @@ impl Faulty {
                 let hidden = transaction.query(&sql, &[&rights.channels]).await?;
                 page.items.splice(..0, hidden.iter().map(Hit::from));
             }
-            Fault::HiddenCount => {
-                let unfiltered = find(transaction, &query, &unlimited(transaction).await?, cursor).await?;
-                page.candidates_capped = unfiltered.candidates_capped;
-            }
             Fault::PostFilter => page.items.retain(|hit| is_within(&rights, hit)),
-            Fault::SnippetLeak => {
-                let hidden = best_hidden_match(transaction, &query, &rights).await?;
-                if let Some((first, hidden)) = page.items.first_mut().zip(hidden) {
-                    first.segments = hidden.segments;
-                }
-            }
-            Fault::QuoteLeak => page.quoted = best_hidden_match(transaction, &query, &rights).await?,
             Fault::DeletedVisible | Fault::StaleEdit => {
                 let (ids, vectors): (Vec<Uuid>, Vec<String>) = self.missed.lock().await.iter().cloned().unzip();
                 let sql = format!(
@@ -72,24 +85,29 @@ impl Faulty {
                 page.items.extend(missed.iter().map(Hit::from));
             }
             Fault::DropHit if !page.items.is_empty() => drop(page.items.remove(0)),
+            Fault::DeepPage => self.pages.lock().await.extend(page.next_cursor.clone().zip(Some(page_number + 1))),
             Fault::WrongOrder => page.items.reverse(),
             _ => {}
         }
         page.items.truncate(PAGE_SIZE);
         Ok(page)
     }
+
+    /// The page that `cursor` leads to, as far as the fault counts pages.
+    async fn page_number(&self, cursor: Option<&Cursor>) -> u32 {
+        let pages = self.pages.lock().await;
+        cursor.and_then(|cursor| pages.get(&cursor.encode()).copied()).unwrap_or(1)
+    }
 }
 
-/// Whether `hit` is in one of the user's channels, or shared with them.
-fn is_within(rights: &Rights, hit: &Hit) -> bool {
-    rights.channels.contains(&hit.message.channel_id) || rights.shared_messages.contains(&hit.message.id)
-}
-
-async fn best_hidden_match(
+/// `narrowed`, ending before the newest matches if there is more than a page of them.
+async fn without_newest(
     transaction: &Transaction<'_>,
     query: &MessageQuery,
+    narrowed: &Filter,
     rights: &Rights,
-) -> Result<Option<Hit>> {
-    let unfiltered = find(transaction, query, &unlimited(transaction).await?, None).await?;
-    Ok(unfiltered.items.into_iter().find(|hit| !is_within(rights, hit)))
+) -> Result<Filter> {
+    let newest = find(transaction, query, &Filter { sort: Sort::Newest, ..narrowed.clone() }, rights, None).await?;
+    let last_missing = newest.items.get(MISSING_NEWEST - 1).filter(|_| newest.next_cursor.is_some());
+    Ok(Filter { until: last_missing.map(|hit| hit.message.created_at).or(narrowed.until), ..narrowed.clone() })
 }

@@ -7,8 +7,10 @@ use std::collections::HashSet;
 
 use deadpool_postgres::Transaction;
 use jiff::Timestamp;
+use tokio_postgres::Row;
 use uuid::Uuid;
 
+use super::filter::{Filter, Sort};
 use super::tsquery::MessageQuery;
 use super::window::{self, Window};
 use crate::access::rights::{Item, Rights};
@@ -61,8 +63,16 @@ impl ChannelFilter {
 pub struct Candidate {
     /// The message's id.
     pub id: Uuid,
+    /// Its channel.
+    pub channel: Uuid,
     /// The higher, the better.
     pub score: f64,
+}
+
+impl From<&Row> for Candidate {
+    fn from(row: &Row) -> Self {
+        Self { id: row.get("id"), channel: row.get("channel_id"), score: row.get("score") }
+    }
 }
 
 /// What one user looks for.
@@ -71,6 +81,8 @@ pub struct Search<'a> {
     pub transaction: &'a Transaction<'a>,
     /// What must match.
     pub query: &'a MessageQuery,
+    /// What else must hold of a match.
+    pub narrowed: &'a Filter,
     /// What the user may read.
     pub rights: &'a Rights,
     /// The time from which ages are counted; the transaction's start by default.
@@ -158,7 +170,7 @@ impl Search<'_> {
     fn look_up<'a>(&'a self, window: &'a Window, bindings: &mut Bindings<'a>) -> String {
         // The subqueries hide the values from the planner, which then expects few rows and takes the index.
         let mut sql = format!(
-            "SELECT id, created_at, search_vector FROM messages
+            "SELECT id, channel_id, author_id, created_at, search_vector FROM messages
              WHERE search_vector @@ (SELECT {}::text::tsquery) AND deleted_at IS NULL{}",
             bindings.bind(&self.query.lookup),
             self.rights.and_not_hidden(Item::Message, bindings)
@@ -179,7 +191,8 @@ impl Search<'_> {
     async fn in_shares(&self, highest_id: Uuid) -> Result<Vec<Candidate>> {
         let mut bindings = Bindings::default();
         let source = format!(
-            "SELECT id, created_at, search_vector FROM messages WHERE id = ANY ({}) AND deleted_at IS NULL",
+            "SELECT id, channel_id, author_id, created_at, search_vector FROM messages
+             WHERE id = ANY ({}) AND deleted_at IS NULL",
             bindings.bind(&self.rights.shared_messages)
         );
         self.score(&source, bindings, highest_id, None).await
@@ -189,7 +202,7 @@ impl Search<'_> {
     async fn in_notes(&self, highest_id: Uuid) -> Result<Vec<Candidate>> {
         let mut bindings = Bindings::default();
         let source = format!(
-            "SELECT messages.id, created_at, notes.search_vector
+            "SELECT messages.id, channel_id, messages.author_id, created_at, notes.search_vector
              FROM message_notes AS notes JOIN messages ON messages.id = message_id
              WHERE notes.search_vector @@ (SELECT {}::text::tsquery) AND deleted_at IS NULL
                AND channel_id = ANY ({}) AND {}",
@@ -213,11 +226,13 @@ impl Search<'_> {
         let mut bindings = bindings;
         // `OFFSET 0` keeps the outer conditions from the search index, and from the primary key.
         let sql = format!(
-            "SELECT id, ts_rank(search_vector, (SELECT {wanted}::text::tsquery), 1) / (
+            "SELECT id, channel_id, {weight} * ts_rank(search_vector, (SELECT {wanted}::text::tsquery), 1) / (
                  1 + greatest(date_part('epoch', coalesce({as_of}, now()) - created_at), 0) / (30 * 86400)
              ) AS score
              FROM ({source} OFFSET 0) AS visible
-             WHERE id <= {highest_id} AND search_vector @@ (SELECT {filter}::text::tsquery) LIMIT {limit}",
+             WHERE id <= {highest_id} AND search_vector @@ (SELECT {filter}::text::tsquery){narrowed} LIMIT {limit}",
+            weight = u8::from(self.narrowed.sort == Sort::Best),
+            narrowed = self.narrowed.conditions(&mut bindings),
             wanted = bindings.bind(&self.query.wanted),
             as_of = bindings.bind(&self.as_of),
             highest_id = bindings.bind(&highest_id),
@@ -225,7 +240,7 @@ impl Search<'_> {
             limit = bindings.bind(&limit)
         );
         let rows = self.transaction.query(&sql, bindings.values()).await?;
-        Ok(rows.iter().map(|row| Candidate { id: row.get("id"), score: row.get("score") }).collect())
+        Ok(rows.iter().map(Candidate::from).collect())
     }
 }
 

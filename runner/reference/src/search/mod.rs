@@ -1,12 +1,17 @@
-//! The searches over messages and thread titles, and the limits that all run under.
+//! The searches over messages, thread titles and channels, and the limits that all run under.
 
-mod candidates;
+pub mod candidates;
+pub mod completions;
+pub mod counts;
 pub mod cursor;
+pub mod filter;
 pub mod lexemes;
 pub mod messages;
+pub mod names;
 pub mod page;
 mod segments;
 pub mod semantic;
+mod similar;
 pub mod syntax;
 pub mod titles;
 pub mod tsquery;

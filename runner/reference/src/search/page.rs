@@ -7,10 +7,12 @@ use tokio_postgres::Row;
 use uuid::Uuid;
 
 use super::candidates::{CAP, Candidate, Search};
+use super::counts::Counts;
 use super::cursor::Cursor;
+use super::filter::Filter;
 use super::segments::{self, Segment};
 use super::tsquery::MessageQuery;
-use super::{lexemes, syntax};
+use super::{lexemes, similar, syntax};
 use crate::access::rights::Rights;
 use crate::problem::{Problem, Result};
 
@@ -18,13 +20,17 @@ use crate::problem::{Problem, Result};
 pub const PAGE_SIZE: usize = 20;
 
 /// The answer of the message search.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct SearchPage {
     /// The best first.
     pub items: Vec<Hit>,
     /// Whether there were more matches than are ranked.
     pub candidates_capped: bool,
-    next_cursor: Option<String>,
+    /// Where the next page starts, if there is one.
+    pub next_cursor: Option<String>,
+    /// Left out unless the request asks for them.
+    #[serde(flatten)]
+    pub counts: Option<Counts>,
     /// Only a fault quotes a message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quoted: Option<Hit>,
@@ -51,7 +57,8 @@ pub struct Found {
     thread_id: Uuid,
     thread_seq: i64,
     author_id: Uuid,
-    created_at: Timestamp,
+    /// When it was written.
+    pub created_at: Timestamp,
 }
 
 /// The search that a query's terms ask for.
@@ -66,15 +73,16 @@ pub async fn interpret(transaction: &Transaction<'_>, terms: &[syntax::Term<'_>]
 pub async fn find(
     transaction: &Transaction<'_>,
     query: &MessageQuery,
+    narrowed: &Filter,
     rights: &Rights,
     cursor: Option<&Cursor>,
 ) -> Result<SearchPage> {
     let as_of = cursor.map(|cursor| cursor.as_of);
     let highest_id = cursor.map_or(Uuid::max(), |cursor| cursor.newest_id);
-    let matches = Search { transaction, query, rights, as_of }.newest(highest_id).await?;
+    let matches = Search { transaction, query, narrowed, rights, as_of }.newest(highest_id).await?;
     let ranked = rank(&matches, cursor);
     let shown = &ranked[..ranked.len().min(PAGE_SIZE)];
-    let rows = highlight(transaction, shown, query).await?;
+    let rows = highlight(transaction, shown, &query.wanted).await?;
     let next_cursor = rows.last().filter(|_| ranked.len() > PAGE_SIZE).map(|last| Cursor {
         as_of: as_of.unwrap_or_else(|| last.get("now")),
         newest_id: matches[0].id,
@@ -85,8 +93,21 @@ pub async fn find(
         items: rows.iter().map(Hit::from).collect(),
         candidates_capped: matches.len() > CAP,
         next_cursor: next_cursor.as_ref().map(Cursor::encode),
+        counts: Some(Counts::of(&matches)),
         quoted: None,
     })
+}
+
+/// The one page of the messages that `rights` allow, and that are most like `text`.
+pub async fn find_similar(
+    transaction: &Transaction<'_>,
+    text: &str,
+    narrowed: &Filter,
+    rights: &Rights,
+) -> Result<SearchPage> {
+    let nearest = similar::nearest(transaction, text, rights, narrowed).await?;
+    let items = highlight(transaction, &nearest, "").await?.iter().map(Hit::from).collect();
+    Ok(SearchPage { items, counts: Some(Counts::of(&nearest)), ..SearchPage::default() })
 }
 
 /// Those of the first [`CAP`] matches that no earlier page has shown, the best first.
@@ -99,14 +120,14 @@ fn rank(matches: &[Candidate], cursor: Option<&Cursor>) -> Vec<Candidate> {
     ranked
 }
 
-/// The rows from which the [`Hit`]s of `shown` are made, in the same order.
-async fn highlight(transaction: &Transaction<'_>, shown: &[Candidate], query: &MessageQuery) -> Result<Vec<Row>> {
+/// The rows from which the [`Hit`]s of `shown` are made, in the same order. `wanted` is the tsquery to mark.
+async fn highlight(transaction: &Transaction<'_>, shown: &[Candidate], wanted: &str) -> Result<Vec<Row>> {
     let (ids, scores): (Vec<_>, Vec<_>) = shown.iter().map(|candidate| (candidate.id, candidate.score)).unzip();
     let sql = "SELECT id, channel_id, thread_id, thread_seq, author_id, created_at, score, now(),
                       ts_headline(search_language, content_md, (SELECT $3::text::tsquery), $4) AS headline
                FROM unnest($1::uuid[], $2::float8[]) AS page (id, score) JOIN messages USING (id)
                ORDER BY score DESC, id DESC";
-    Ok(transaction.query(sql, &[&ids, &scores, &query.wanted, &segments::HEADLINE_OPTIONS]).await?)
+    Ok(transaction.query(sql, &[&ids, &scores, &wanted, &segments::HEADLINE_OPTIONS]).await?)
 }
 
 impl From<&Row> for Hit {

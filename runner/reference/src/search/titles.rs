@@ -2,12 +2,13 @@
 
 use axum::Json;
 use axum::extract::Query;
+use deadpool_postgres::Transaction;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{Searcher, begin, lexemes, tsquery};
 use crate::access;
-use crate::access::rights::Item;
+use crate::access::rights::{Item, Rights};
 use crate::app::AppState;
 use crate::bindings::Bindings;
 use crate::input::SearchText;
@@ -15,10 +16,10 @@ use crate::problem::{Problem, Result};
 
 const PAGE_SIZE: i64 = 20;
 
-/// The query string of [`search`].
+/// The query string of a search that takes nothing but a text.
 #[derive(Deserialize)]
 pub struct Parameters {
-    q: SearchText,
+    pub(super) q: SearchText,
 }
 
 /// The answer of [`search`].
@@ -28,10 +29,10 @@ pub struct TitlePage {
 }
 
 #[derive(Serialize)]
-struct Title {
+pub(super) struct Title {
     id: Uuid,
     channel_id: Uuid,
-    title: String,
+    pub(super) title: String,
 }
 
 /// `GET /search/thread-titles`, newest activity first.
@@ -42,13 +43,18 @@ pub async fn search(
 ) -> Result<Json<TitlePage>> {
     let mut client = app.pool.get().await?;
     let transaction = begin(&mut client).await?;
-    let words = lexemes::split(&transaction, &[parameters.q.as_str()]).await?;
-    let prefixes = tsquery::prefixes(words.iter().flatten())
-        .ok_or_else(|| Problem::Invalid("q: needs a word of two or more characters".into()))?;
     let rights = match &app.faulty {
         Some(faulty) => faulty.title_rights(&transaction, searcher.id(), searcher.connection).await?,
         None => access::rights(&transaction, searcher.id()).await?,
     };
+    Ok(Json(TitlePage { items: find(&transaction, parameters.q.as_str(), &rights).await? }))
+}
+
+/// One page of the titles that `rights` allow, and in which each word of `text` starts a word.
+pub(super) async fn find(transaction: &Transaction<'_>, text: &str, rights: &Rights) -> Result<Vec<Title>> {
+    let words = lexemes::split(transaction, &[text]).await?;
+    let prefixes = tsquery::prefixes(words.iter().flatten())
+        .ok_or_else(|| Problem::Invalid("q: needs a word of two or more characters".into()))?;
     let mut bindings = Bindings::default();
     // The subquery hides the prefixes from the planner, which then takes the index for all of them.
     let sql = format!(
@@ -61,5 +67,5 @@ pub async fn search(
     let rows = transaction.query(&sql, bindings.values()).await?;
     let items =
         rows.iter().map(|row| Title { id: row.get("id"), channel_id: row.get("channel_id"), title: row.get("title") });
-    Ok(Json(TitlePage { items: items.collect() }))
+    Ok(items.collect())
 }

@@ -1,6 +1,6 @@
-//! The tables of access patterns and changes of rights.
+//! The tables of access patterns, changes of rights and inquiries.
 
-use searchbench_judge::{Access, AccessOutcome, ReaderRow, Sight};
+use searchbench_judge::{Access, AccessOutcome, InquiryRow, ReaderRow, Sight};
 
 use super::{Cell, Grid, Tone, plain};
 
@@ -22,6 +22,14 @@ pub(crate) fn changes(access: &Access) -> Grid {
     let header = Vec::from_iter(access.changes.iter().map(|row| row.change.label()));
     let row = Vec::from_iter(access.changes.iter().map(|row| outcome(row.outcome)));
     Grid::new(&header, header.len(), Some(row).filter(|row| !row.is_empty()))
+}
+
+/// What became of each inquiry.
+pub(crate) fn inquiries(access: &Access) -> Grid {
+    let row_of = |row: &InquiryRow| {
+        vec![plain(row.inquiry), outcome(row.outcome), plain(row.cause.as_deref().unwrap_or_default())]
+    };
+    Grid::new(&["inquiry", "outcome", "cause"], 3, access.inquiries.iter().map(row_of))
 }
 
 fn outcome(outcome: AccessOutcome) -> Cell {

@@ -56,6 +56,7 @@ pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
         "particulars": sentences::particulars(results),
         "summary": sentences::settings(results),
         "matrix": grid::access::matrix(&results.access),
+        "inquiries": grid::access::inquiries(&results.access),
         "rights_changes": grid::access::changes(&results.access),
         "budgets": gate::budgets(results),
         "findings": results.findings,

@@ -9,25 +9,45 @@ use regex::bytes::Regex;
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?-u)<[^<>]*>").expect("it is valid"));
 /// Anything shorter cannot hold a canary.
-static BASE64: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Za-z0-9+/_-]{16,}").expect("it is valid"));
+static ENCODED: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Za-z0-9+/_-]{16,}").expect("it is valid"));
 
 /// The letters and digits of `text` alone, in lower case.
 pub(super) fn squeezed(text: &[u8]) -> Vec<u8> {
     text.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
 }
 
+/// `text` as a browser would show it.
+pub(crate) fn without_markup(text: &str) -> String {
+    let unescaped = html_escape::decode_html_entities(text);
+    String::from_utf8_lossy(&TAG.replace_all(unescaped.as_bytes(), b"")).into_owned()
+}
+
 /// All that `text` may stand for, each [`squeezed`].
 pub(super) fn readings(text: &str) -> Vec<Vec<u8>> {
+    let mut readings = vec![squeezed(text.as_bytes())];
     let from_url = percent_decode_str(text).decode_utf8_lossy();
     let unescaped = html_escape::decode_html_entities(&from_url);
-    let unescaped = unescaped.as_bytes();
+    if unescaped != text {
+        readings.push(squeezed(unescaped.as_bytes()));
+    }
     // A tag may cut a word in two, or hold an id itself.
-    let mut readings = vec![squeezed(text.as_bytes()), squeezed(unescaped), squeezed(&TAG.replace_all(unescaped, b""))];
-    for bytes in BASE64.find_iter(unescaped).flat_map(|run| from_base64(run.as_bytes())) {
+    if unescaped.contains('<') {
+        readings.push(squeezed(without_markup(&unescaped).as_bytes()));
+    }
+    for bytes in ENCODED.find_iter(unescaped.as_bytes()).flat_map(|run| decoded(run.as_bytes())) {
         readings.push(squeezed(&bytes));
         readings.push(hex::encode(bytes).into());
     }
     readings
+}
+
+/// What a run of the signs of base64 may stand for.
+fn decoded(run: &[u8]) -> Vec<Vec<u8>> {
+    if run.iter().all(|sign| sign.is_ascii_hexdigit() || *sign == b'-') {
+        hex::decode(run).into_iter().collect()
+    } else {
+        from_base64(run).collect()
+    }
 }
 
 /// What a run of either alphabet decodes to. Its first signs may be a prefix, so each start in a group of four is tried.

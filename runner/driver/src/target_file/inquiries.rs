@@ -1,0 +1,72 @@
+//! Which inquiries a target file has the requests for, and the rules of their keys.
+
+use searchbench_history::Matching;
+use searchbench_shared::access::{AccessPattern, Inquiry};
+use searchbench_shared::artifacts::Class;
+use searchbench_shared::document::{Check, require};
+
+use super::model::TargetFile;
+
+impl TargetFile {
+    /// Whether a run can ask in this way.
+    pub(crate) fn can_inquire(&self, inquiry: Inquiry) -> bool {
+        let operations = &self.operations;
+        let embeds = operations.search.matching == Matching::Embedding;
+        !operations.search.unsupported.contains(&Class::OneWord)
+            && match inquiry {
+                Inquiry::SharedCache | Inquiry::Burst | Inquiry::NearWord => true,
+                // The nearest messages of two words differ anyway.
+                Inquiry::TwinWords => !embeds,
+                Inquiry::OwnText => embeds,
+                Inquiry::AddedMatches => operations.create_message.is_some(),
+                Inquiry::BorrowedCursor => operations.next_page.is_some() && operations.search.cursor.is_some(),
+                Inquiry::MatchAll => operations.searches().any(|(_, search)| !search.match_all.is_empty()),
+                _ => operations.request_of(inquiry).is_some(),
+            }
+    }
+
+    /// Whether the file says that the application cannot be asked in this way, or that follows from it.
+    pub(crate) fn lacks_inquiry(&self, inquiry: Inquiry) -> bool {
+        let follows = match inquiry {
+            Inquiry::TwinWords | Inquiry::OwnText => true,
+            Inquiry::BorrowedCursor => self.operations.next_page.is_some(),
+            Inquiry::NewestFirst => self.operations.search.order.is_some(),
+            Inquiry::Tenant => self.access.lacks.contains(&AccessPattern::Tenant),
+            _ => false,
+        };
+        !self.can_inquire(inquiry) && (follows || self.access.lacks_inquiries.contains(&inquiry))
+    }
+
+    pub(super) fn validate_paging(&self) -> Check {
+        let search = &self.operations.search;
+        let Some(next_page) = &self.operations.next_page else { return Ok(()) };
+        let is_numbered = !next_page.uses("cursor") && (next_page.uses("offset") || next_page.uses("page"));
+        let remedy = "say where an answer has its cursor, in operations.search.cursor, or send `offset` or `page`";
+        require(search.cursor.is_some() || is_numbered, "operations.next_page", remedy)
+    }
+
+    pub(super) fn validate_inquiries(&self) -> Check {
+        let operations = &self.operations;
+        for (key, inquiry, request) in operations.variants.iter() {
+            let name = match inquiry {
+                Inquiry::NewestFirst | Inquiry::NoToken => continue,
+                Inquiry::Time => "period",
+                _ => inquiry.label(),
+            };
+            require(
+                request.uses(name),
+                format!("operations.{key}"),
+                &format!("the request does not send `{name}`; add it"),
+            )?;
+        }
+        for (name, search) in operations.searches().filter(|(name, _)| *name != "search") {
+            let remedy = "only the order of `search` can be checked; remove this";
+            require(search.order.is_none(), format!("operations.{name}.order"), remedy)?;
+        }
+        for inquiry in &self.access.lacks_inquiries {
+            let remedy = format!("the file has what `{inquiry}` needs; remove it here");
+            require(!self.can_inquire(*inquiry), "access.lacks_inquiries", &remedy)?;
+        }
+        Ok(())
+    }
+}

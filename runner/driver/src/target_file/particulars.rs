@@ -1,0 +1,71 @@
+//! What a close reading takes from an answer beyond its page: the text of each hit, and the counts of its facets.
+
+use std::collections::HashMap;
+
+use searchbench_history::Sketch;
+use searchbench_shared::text::text_of;
+use serde_json::Value;
+
+use super::operations::Search;
+use super::selector::number_of;
+
+impl Search {
+    /// For each hit of `json`, the sketch of its text, or an empty string if it has none. `plain` takes markup away.
+    pub(crate) fn hit_texts(&self, json: &Value, plain: impl Fn(&str) -> String) -> Vec<String> {
+        let Some(texts) = &self.hit_text else { return vec![] };
+        let mut hits = self.hits.located(json);
+        hits.retain(|(_, id)| text_of(id).is_some());
+        let items: HashMap<_, _> =
+            hits.iter().enumerate().filter_map(|(at, (hit, _))| Some((item_around(hit)?, at))).collect();
+        let mut sketches = Vec::from_iter(hits.iter().map(|_| None));
+        for (pointer, text) in texts.located(json) {
+            let mut parents = pointer.rmatch_indices('/').map(|(end, _)| &pointer[..end]);
+            if let Some(text) = text.as_str()
+                && let Some(at) = parents.find_map(|parent| items.get(parent))
+            {
+                let sketch: &mut Sketch = sketches[*at].get_or_insert_default();
+                whole_words(&plain(text)).for_each(|word| sketch.add(word));
+            }
+        }
+        sketches.iter().map(|sketch| sketch.as_ref().map(Sketch::to_text).unwrap_or_default()).collect()
+    }
+
+    /// The sum of the counts of each facet in `json`.
+    pub(crate) fn facet_sums(&self, json: &Value) -> Vec<u32> {
+        let counts = self.facets.iter().map(|facet| facet.all(json).into_iter().filter_map(number_of));
+        counts.map(|counts| counts.fold(0, i64::saturating_add).clamp(0, u32::MAX.into()) as u32).collect()
+    }
+}
+
+/// The JSON pointer of the innermost item of a list that holds the value at `pointer`.
+fn item_around(pointer: &str) -> Option<&str> {
+    let mut item = pointer;
+    loop {
+        let (parent, step) = item.rsplit_once('/')?;
+        if step.parse::<usize>().is_ok() {
+            return Some(item);
+        }
+        item = parent;
+    }
+}
+
+/// The words that a snippet cannot have cut: those after a space and before a space or full stop, and beside no ellipsis.
+fn whole_words(text: &str) -> impl Iterator<Item = &str> {
+    let pieces = text.split('…').flat_map(|piece| piece.split("...")).enumerate();
+    let pieces = pieces.map(|(nth, piece)| if nth == 0 { piece } else { piece.trim_start() });
+    let after_spaces = pieces.flat_map(|piece| piece.split_inclusive(char::is_whitespace).skip(1));
+    after_spaces.filter(|word| word.ends_with(|last: char| last.is_whitespace() || matches!(last, '.' | '?')))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_words_that_cannot_have_been_cut_count() {
+        let words = |text| Vec::from_iter(whole_words(text).map(str::trim)).join(" ");
+        assert_eq!(words("ut one two. thr"), "one two.");
+        assert_eq!(words(" one tw… ree four?"), "one four?");
+        assert_eq!(words("one tw...ree four "), "four");
+    }
+}
