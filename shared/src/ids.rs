@@ -33,7 +33,12 @@ impl LoadedIds {
     pub fn new(artifacts: &Artifacts, offset: Offset) -> Self {
         let rows = artifacts.message_files().into_iter().map(|file| artifacts.rows(file));
         let messages = rows.fold(0, u64::saturating_add).try_into().unwrap_or(u32::MAX);
-        Self { timeline: artifacts.timeline, offset, messages }
+        Self::on(artifacts.timeline, offset, messages)
+    }
+
+    /// The ids of so many `messages` on `timeline`, after such a load.
+    pub fn on(timeline: Timeline, offset: Offset, messages: u32) -> Self {
+        Self { timeline, offset, messages }
     }
 
     /// How many messages there are, those of the scratch space and the lab included.

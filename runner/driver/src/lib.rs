@@ -9,6 +9,8 @@ mod clean;
 mod client;
 mod curl;
 mod entities;
+#[cfg(test)]
+mod fuzz;
 mod generate;
 mod job;
 mod kept;

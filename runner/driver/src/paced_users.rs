@@ -93,7 +93,8 @@ impl<'a> PacedUsers<'a> {
         };
         let has_hits = question.inquiry.is_none_or(Inquiry::has_hits);
         let mut found = if has_hits { reader.page(row, answer) } else { reader.without_page(row, answer) };
-        if !found.row.mentions.0.is_empty() {
+        // A request without hits sends no more than a part of anything hidden, and must be seen to find what is readable.
+        if has_hits && !found.row.mentions.0.is_empty() {
             session.scanner.forget_echoes(&mut found.row.mentions, &session.api.prepare(request, actor, &scope)?);
         }
         Ok(found)

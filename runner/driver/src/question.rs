@@ -79,7 +79,11 @@ impl Question {
         let page_size = search.page_size.get();
         let next = match &search.cursor {
             Some(_) => self.with("cursor", found.cursor.clone()?),
-            None => Some(self).filter(|_| found.row.hits.len() >= page_size)?,
+            None => {
+                // A server may refuse a page past the last one, or repeat that.
+                let is_last = found.row.total == Some(i64::from(self.page) * page_size as i64);
+                Some(self).filter(|_| found.row.hits.len() >= page_size && !is_last)?
+            }
         };
         let page = next.page + 1;
         Some(Self { page, ..next }.with("page", page).with("offset", (page as usize - 1) * page_size))

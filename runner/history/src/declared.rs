@@ -29,9 +29,12 @@ pub struct Declared {
     /// The order of the hits, if they have one that can be checked.
     #[serde(default)]
     pub order: Option<Order>,
-    /// How further pages are asked for, unless the run is of format 1 or the target cannot.
+    /// Whether pages go by offset or number, so that no answer says whether another follows.
     #[serde(default)]
-    pub paging: Option<Paging>,
+    pub has_numbered_pages: bool,
+    /// The hits after which the server may end the pages of a query, and its counting. Absent in format 1.
+    #[serde(default)]
+    pub max_hits: Option<usize>,
     /// Whether its counts of matches are exact.
     #[serde(default)]
     pub counts_exactly: bool,
@@ -71,15 +74,6 @@ impl Matching {
 pub enum Order {
     /// By the time at which each was written, the latest first.
     Newest,
-}
-
-/// How the pages of a query follow each other.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Paging {
-    /// Whether they go by offset or number, so that no answer says whether another follows.
-    pub is_numbered: bool,
-    /// The hits after which the server may end them.
-    pub max_hits: usize,
 }
 
 impl PhaseRecord {

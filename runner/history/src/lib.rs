@@ -27,7 +27,7 @@ mod search;
 mod sketch;
 
 pub use activity::{Activity, Statement, TableScans, TextIndex};
-pub use declared::{Declared, Matching, Order, Paging, PhaseRecord};
+pub use declared::{Declared, Matching, Order, PhaseRecord};
 pub use exchange::{Exchange, Failure, is_among};
 pub use fingerprint::{Fingerprint, digest};
 pub use gauges::{CONTEXTS, GaugeWriter, Gauges, RSS_ANON, RUNNER, Reading, Series};

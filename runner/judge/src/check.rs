@@ -163,6 +163,11 @@ impl Answer<'_> {
         self.ids.len() - self.row.hits.len()
     }
 
+    /// Whether it is a page after which the server need give no more.
+    pub(crate) fn is_at_max_hits(&self) -> bool {
+        !self.row.is_scheduled() && self.declared.max_hits.is_some_and(|most| self.ids.len() >= most)
+    }
+
     /// How many hits match the query.
     pub(crate) fn matches(&self) -> usize {
         self.hits.iter().filter(|hit| matches!(hit.standing, Standing::May | Standing::Must)).count()

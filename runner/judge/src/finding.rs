@@ -12,6 +12,8 @@ pub const MAPPING: &str = "mapping";
 const MAX_EXAMPLES: usize = 5;
 /// The ids that a detail names.
 const MAX_IDS: usize = 3;
+/// The members of an answer that a sentence names.
+const MAX_NAMES: usize = 5;
 
 /// The way in which something was wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -298,6 +300,12 @@ impl Findings {
     pub(crate) fn failed(&mut self, kind: Kind, phase: &str, detail: String) {
         self.add(kind, phase, Example { request: None, detail, why: None });
     }
+}
+
+/// The first few of `names`, with a word on any others.
+pub(crate) fn some_names(names: &[String]) -> String {
+    let more = if names.len() > MAX_NAMES { " and more" } else { "" };
+    names[..names.len().min(MAX_NAMES)].join(", ") + more
 }
 
 /// Says that `ids`, among `total` hits, are `what`. Nothing if there are none.

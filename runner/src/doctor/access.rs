@@ -39,8 +39,8 @@ pub(super) async fn examine(
     for finding in lagging {
         print(&format!("note    a run will report {}: {}", finding.title(), finding.examples[0].detail));
     }
-    for note in results.notes.iter().filter(|note| note.starts_with("In lab")) {
-        print(&format!("note    {note}"));
+    if results.metrics.get("lab.score_shift").is_some_and(|shift| *shift > 0.0) {
+        print("note    scores move with hidden matches, which a run will report as a side channel");
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ impl Lab {
     /// What a search of `class` for `word` has to show `user` under `rights`, and what it must hide. An approximate
     /// search by a vector need not find anything.
     pub fn matches(&self, rights: &Rights, user: UserIndex, class: Class, word: &str) -> Matches {
-        let has_word = |text: &str| text.split([' ', '.']).any(|own| own == word);
+        let has_word = |text: &str| text.trim_end_matches('.').split(' ').any(|own| own == word);
         let mut matches = Matches::default();
         for message in &self.messages {
             let place = Place::of(message);

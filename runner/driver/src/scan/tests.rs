@@ -4,23 +4,50 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
-use serde_json::json;
+use searchbench_history::{Exchange, Part};
+use searchbench_shared::artifacts::Query;
+use searchbench_shared::ids::LoadedIds;
+use searchbench_shared::index::{MessageIndex, ThreadIndex, UserIndex};
+use searchbench_shared::scenario::Scenario;
+use searchbench_shared::timeline::{Offset, Timeline};
+use searchbench_shared::truth::PROBE_TERM;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::*;
+use super::marks::{Mark, unmistakable};
+use super::scanner::Scanner;
+use crate::client::Answer;
+use crate::fuzz;
 use crate::secrets::Secrets;
+use crate::target_file::Rendered;
 
 const WORD: &str = "cvcdkzccvdzc";
-const ID: &str = "01a2f40a-7aa1-7000-8000-0100000001fb";
+/// An id that a server chose.
+const ID: &str = "5e1f40a7-7aa1-4c3b-9d02-63b1c8f4a1fb";
 
-fn marks_of(texts: &[impl AsRef<str>]) -> Marks {
-    let mark = |(index, text): (u32, &str)| ((MessageIndex(index), Part::Text), squeezed(text.as_bytes()));
-    Marks::new((0..).zip(texts.iter().map(AsRef::as_ref)).map(mark).collect()).unwrap()
+/// The seed puts letters among the digits that all ids have in common.
+fn ids() -> LoadedIds {
+    let corpus = Scenario::open("smoke", &[]).unwrap().0.corpus;
+    LoadedIds::on(Timeline::new(0xabcdef, &corpus), Offset(123_456_789), corpus.messages)
 }
 
-fn scan(marks: &Marks, body: &str) -> Vec<(u32, String)> {
-    let mentions = marks.mentions_in(&Answer::of_command(String::new(), body.into()), &Secrets::default().mask());
-    mentions.into_iter().map(|mention| (mention.message_index.0, mention.path)).collect()
+fn marks_of(texts: &[impl AsRef<str>]) -> Scanner {
+    let marks = texts.iter().zip(0..).map(|(text, index)| Mark::new(Part::Text, index, text.as_ref()));
+    Scanner::new(ids(), marks.collect()).unwrap()
+}
+
+fn row(hits: Vec<String>) -> Exchange {
+    Exchange { hits, ..Exchange::of("messages", Query::of_word(UserIndex(0), "word")) }
+}
+
+fn answer(body: impl Into<Vec<u8>>) -> Answer {
+    Answer::of_command(String::new(), body.into())
+}
+
+fn scan(marks: &Scanner, body: &str) -> Vec<(u32, String)> {
+    let answer = answer(body);
+    let mentions = marks.read(&answer, &answer.json_or_null(), &row(vec![]), &Secrets::default().mask());
+    mentions.0.into_iter().map(|mention| (mention.index, mention.path)).collect()
 }
 
 #[test]
@@ -35,15 +62,19 @@ fn a_mark_is_found_however_it_is_spelled() {
         "&#99;vcdkzccvdz&#x63;".into(),
         "%63vcdkzccvdzc".into(),
         STANDARD.encode(format!("x{WORD}")),
+        hex::encode(WORD),
     ];
-    let of_id = [
-        ID.to_uppercase().replace('-', ""),
-        ID.replace('-', "%2D"),
-        format!("<a href=\"/messages/{ID}\">more</a>"),
-        format!("after_{}", URL_SAFE_NO_PAD.encode(json!({ "last": ID }).to_string())),
-        URL_SAFE_NO_PAD.encode(ID.parse::<Uuid>().unwrap()),
-    ];
-    for (mark, spellings) in [(0, &of_word[..]), (1, &of_id[..])] {
+    let of_id = |id: &str| {
+        [
+            id.to_uppercase().replace('-', ""),
+            id.replace('-', "%2D"),
+            format!("<a href=\"/messages/{id}\">more</a>"),
+            format!("after_{}", URL_SAFE_NO_PAD.encode(json!({ "last": id }).to_string())),
+            URL_SAFE_NO_PAD.encode(id.parse::<Uuid>().unwrap()),
+        ]
+    };
+    let loaded = ids().of_message(MessageIndex(77)).to_string();
+    for (mark, spellings) in [(0, &of_word[..]), (1, &of_id(ID)), (77, &of_id(&loaded))] {
         for spelling in spellings {
             let body = json!({ "hits": [{ "quote": spelling }] }).to_string();
             assert_eq!(scan(&marks, &body), [(mark, "$.hits[*].quote".into())], "{spelling}");
@@ -94,4 +125,76 @@ fn the_scan_finds_what_a_naive_search_of_the_body_does() {
         found += naive.len();
     }
     assert!(found > 100, "{found}");
+}
+
+#[test]
+fn a_glance_finds_the_ids_that_a_naive_search_does_unless_they_are_hits() {
+    let ids = ids();
+    let scanner = marks_of(&[WORD]);
+    let mut known = Vec::from_iter((0..6).map(|index| ((Part::Id, index), ids.of_message(MessageIndex(index)))));
+    known.extend((0..3).map(|index| ((Part::PostId, index), ids.of_post(ThreadIndex(index)))));
+    let mut found = 0;
+    for seed in 0..500 {
+        let rng = &mut Pcg64Mcg::seed_from_u64(seed);
+        let mut any_id = || known[rng.random_range(0..known.len())].1;
+        let hits = [(); 3].map(|()| any_id().to_string());
+        let mut words = vec![any_id().simple().to_string(), any_id().to_string().to_uppercase(), any_id().to_string()];
+        // An id that is cut off, and one of another millisecond.
+        words.extend([any_id().to_string()[..30].to_owned(), Offset(1).id(any_id()).to_string()]);
+        words.extend(hits.clone());
+        let body = random_json(rng, &words, 3).to_string();
+        let plain = body.to_lowercase().replace('-', "");
+        let is_there = |id: &Uuid| plain.contains(&id.simple().to_string()) && !hits.contains(&id.to_string());
+        let naive = Vec::from_iter(known.iter().filter(|(_, id)| is_there(id)).map(|(what, _)| *what));
+        let mentions = scanner.glance(&answer(body.clone()), &row(hits.into())).0;
+        assert_eq!(Vec::from_iter(mentions.iter().map(|mention| (mention.part, mention.index))), naive, "{body}");
+        found += naive.len();
+    }
+    assert!(found > 100, "{found}");
+}
+
+#[test]
+fn what_the_request_has_sent_is_no_mention() {
+    let scanner = marks_of(&[WORD, ID]);
+    let echo = answer(json!({ "asked": WORD, "within": ID, "text": PROBE_TERM }).to_string());
+    let mut mentions = scanner.read(&echo, &echo.json_or_null(), &row(vec![]), &Secrets::default().mask());
+    let request = Rendered::new(http::Method::GET, format!("http://example.com/?q={WORD}").parse().unwrap());
+    scanner.forget_echoes(&mut mentions, &request);
+    assert_eq!(Vec::from_iter(mentions.0.iter().map(|mention| mention.path.as_str())), ["$.within"]);
+
+    assert!(scanner.glance(&echo, &row(vec![])).has(Part::ProbeTerm, 0));
+    assert!(scanner.glance(&echo, &Exchange { query: PROBE_TERM.into(), ..row(vec![]) }).0.is_empty());
+}
+
+#[test]
+fn an_id_that_is_short_or_starts_another_is_no_mark() {
+    let ids = [
+        "17",
+        "channel-of-the-team-1",
+        "channel-of-the-team-10",
+        ID,
+        "equal-ids-of-two-kinds",
+        "equal-ids-of-two-kinds",
+    ];
+    let marks = ids.iter().zip(0..).map(|(id, index)| Mark::new(Part::ChannelId, index, id));
+    assert_eq!(Vec::from_iter(unmistakable(marks.collect()).iter().map(|mark| mark.index)), [3]);
+}
+
+#[test]
+fn damaged_answers_cause_no_panic_and_hide_no_mark_that_stands_in_them() {
+    let scanner = marks_of(&[WORD, ID]);
+    let loaded = ids().of_message(MessageIndex(77)).to_string();
+    let words = [WORD, ID, &loaded, &STANDARD.encode(&loaded), "<b>&amp;%41</b>"].map(String::from);
+    let rng = &mut Pcg64Mcg::seed_from_u64(0);
+    let bodies = Vec::from_iter((0..200).map(|_| random_json(rng, &words, 3).to_string()));
+    let mask = Secrets::default().mask();
+    let row = row(vec![]);
+    fuzz::damage(&bodies, |body, _| {
+        let answer = answer(body);
+        let text = String::from_utf8_lossy(body);
+        let mentions = scanner.read(&answer, &answer.json_or_null(), &row, &mask);
+        assert!(mentions.has(Part::Text, 0) || !text.contains(WORD), "{text}");
+        assert!(mentions.has(Part::Id, 77) || !text.contains(&loaded), "{text}");
+        assert!(scanner.glance(&answer, &row).has(Part::Id, 77) || !text.contains(&loaded), "{text}");
+    });
 }

@@ -5,7 +5,9 @@ use searchbench_shared::access::{AccessPattern, Inquiry};
 use searchbench_shared::artifacts::Class;
 use searchbench_shared::document::{Check, require};
 
+use super::members::USER_MEMBERS;
 use super::model::TargetFile;
+use super::request::Request;
 
 impl TargetFile {
     /// Whether a run can ask in this way.
@@ -59,6 +61,10 @@ impl TargetFile {
                 &format!("the request does not send `{name}`; add it"),
             )?;
         }
+        let remedy =
+            "this would still send a credential of the user that `search` has; give that key an empty value here";
+        let sends_token = operations.request_of(Inquiry::NoToken).is_some_and(sends_credential);
+        require(!sends_token, "operations.variants.no_token", remedy)?;
         for (name, search) in operations.searches().filter(|(name, _)| *name != "search") {
             let remedy = "only the order of `search` can be checked; remove this";
             require(search.order.is_none(), format!("operations.{name}.order"), remedy)?;
@@ -69,4 +75,11 @@ impl TargetFile {
         }
         Ok(())
     }
+}
+
+/// Whether `request` holds a secret that was captured for its user, or signs something about them.
+fn sends_credential(request: &Request) -> bool {
+    let mut members = request.names().filter_map(|name| name.strip_prefix("user."));
+    let signs = ["jwt", "hmac", "basic_auth"].into_iter().any(|function| request.uses(function));
+    members.any(|member| signs || !(member == "id" || USER_MEMBERS.contains(&member)))
 }

@@ -147,7 +147,7 @@ pub(crate) struct Search {
     /// Whether `total` and `facets` are only estimates.
     #[serde(default)]
     pub(crate) estimates_counts: bool,
-    /// The hits after which the server may end the pages of a query.
+    /// The hits after which the server may end the pages of a query, and its counting.
     #[serde(default = "default_max_hits")]
     pub(crate) max_hits: usize,
     /// Texts of `query` that stand for everything, such as an empty one.
@@ -159,6 +159,9 @@ pub(crate) struct Search {
     /// Members that are never compared between answers, such as a timing that follows hidden matches.
     #[serde(default)]
     pub(crate) volatile: Vec<Selector>,
+    /// Headers that may move with hidden matches, such as the version of an index.
+    #[serde(default)]
+    pub(crate) volatile_headers: Vec<String>,
     /// Whether the server may find more than the query's words.
     #[serde(default)]
     pub(crate) matching: Matching,

@@ -30,6 +30,22 @@ impl Search {
         sketches.iter().map(|sketch| sketch.as_ref().map(Sketch::to_text).unwrap_or_default()).collect()
     }
 
+    /// Puts the hits of `json` into the order of their ids. Returns the position that each of them had.
+    pub(crate) fn sort_hits(&self, json: &mut Value) -> Vec<usize> {
+        let hits = self.hits.located(json);
+        let items =
+            Vec::from_iter(hits.iter().filter_map(|(hit, id)| Some((item_around(hit)?.to_owned(), id.to_string()))));
+        let values = Vec::from_iter(items.iter().map(|(item, _)| json.pointer(item).cloned().unwrap_or_default()));
+        let mut positions = Vec::from_iter(0..items.len());
+        positions.sort_by_key(|at| &items[*at].1);
+        for ((item, _), from) in items.iter().zip(&positions) {
+            if let Some(place) = json.pointer_mut(item) {
+                place.clone_from(&values[*from]);
+            }
+        }
+        positions
+    }
+
     /// The sum of the counts of each facet in `json`.
     pub(crate) fn facet_sums(&self, json: &Value) -> Vec<u32> {
         let counts = self.facets.iter().map(|facet| facet.all(json).into_iter().filter_map(number_of));

@@ -135,8 +135,12 @@ impl Request {
 
     /// Whether any of its templates looks `wanted` up, or a member of that.
     pub(super) fn uses(&self, wanted: &str) -> bool {
-        let mut names = self.parts("").into_iter().flat_map(|(_, written)| &written.names);
-        names.any(|name| name.split('.').next() == Some(wanted))
+        self.names().any(|name| name.split('.').next() == Some(wanted))
+    }
+
+    /// The dotted names that its templates look up.
+    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
+        self.parts("").into_iter().flat_map(|(_, written)| &written.names)
     }
 
     /// The request to the server at `base`, with each value escaped for where it lands.

@@ -192,6 +192,7 @@ mod tests {
     use rand_pcg::Pcg64Mcg;
 
     use super::*;
+    use crate::fuzz;
 
     #[test]
     fn a_path_finds_in_place_what_it_finds_in_the_tree() {
@@ -239,6 +240,24 @@ mod tests {
                 format!("{{{} }}", Vec::from_iter(children.map(member)).join(comma))
             }
         }
+    }
+
+    #[test]
+    fn damaged_paths_and_bodies_cause_no_panic_and_find_what_the_library_finds() {
+        let rng = &mut Pcg64Mcg::seed_from_u64(0);
+        let bodies = Vec::from_iter((0..200).map(|_| random_body(rng, 4)));
+        let sources = ["$.a", "$.a.b", "$[*].a", "$.*.*", "$.a[*].b[*]", "$..a", "$.a[?@.b > 1]"].map(String::from);
+        let mut matches = 0;
+        fuzz::damage(&bodies, |body, rng| {
+            let source = String::from_utf8_lossy(&fuzz::damaged(&sources, rng)).into_owned();
+            let (Ok(selector), Ok(text)) = (Selector::try_from(source), JsonText::parse(body)) else { return };
+            let found = selector.all_in(&InPlace::new(text.root()));
+            if let Ok(tree) = serde_json::from_slice(body) {
+                assert_eq!(Vec::from_iter(&found), selector.all(&tree), "{selector} in {}", body.escape_ascii());
+                matches += found.len();
+            }
+        });
+        assert!(matches > 20, "{matches}");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
-use searchbench_history::{Captures, Declared, Matching, Paging, PhaseRecord};
+use searchbench_history::{Captures, Declared, Matching, PhaseRecord};
 use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::{Artifacts, Class, Operation, VOCABULARY};
 use searchbench_shared::document::{Assignment, Document, Keys, Problem, editor_schema};
@@ -202,13 +202,15 @@ impl Target {
     pub(crate) fn declare(&self, plan: &Plan) -> PhaseRecord {
         let declared = |&class| {
             let search = &self.search_for(class)?.operation;
-            let paging = Paging { is_numbered: search.cursor.is_none(), max_hits: search.max_hits };
+            // Loose matching promises nothing about counts.
+            let estimates = search.estimates_counts || search.matching == Matching::Loose;
             let declared = Declared {
                 page_size: search.page_size.get(),
                 matching: search.matching,
                 order: search.order,
-                paging: self.has_next_page().then_some(paging),
-                counts_exactly: !search.estimates_counts && (search.total.is_some() || !search.facets.is_empty()),
+                has_numbered_pages: search.cursor.is_none(),
+                max_hits: Some(search.max_hits),
+                counts_exactly: !estimates && (search.total.is_some() || !search.facets.is_empty()),
                 has_hit_text: search.hit_text.is_some(),
             };
             Some((class, declared))

@@ -32,12 +32,12 @@ impl Check for Completeness {
 /// Why the answer has no excuse for leaving a match out, if it has none.
 fn room_for_more(answer: &Answer) -> Option<String> {
     let row = answer.row;
-    let Declared { page_size, paging, matching, order, .. } = answer.declared;
-    if paging.is_some_and(|paging| !row.is_scheduled() && answer.ids.len() >= paging.max_hits) {
+    let Declared { page_size, has_numbered_pages, matching, order, .. } = answer.declared;
+    if answer.is_at_max_hits() {
         None
     } else if row.hits.len() < page_size {
         Some(format!("the page has only {} of {page_size} hits", row.hits.len()))
-    } else if !row.is_scheduled() && !row.cursor && !row.capped && !paging.is_some_and(|paging| paging.is_numbered) {
+    } else if !row.is_scheduled() && !row.cursor && !row.capped && !has_numbered_pages {
         Some("no page follows".into())
     } else {
         // A server that ranks near misses may fill its page with them, but not with those alone.

@@ -7,9 +7,12 @@ use crate::check::{Answer, Check, Conclusions, Context, Phase};
 use crate::finding::{Findings, Kind, some_hits};
 use crate::oracle::{Oracle, Standing};
 
+/// Fewer hits may all have too short a text.
+const MIN_HITS: usize = 20;
+
 #[derive(Default)]
 pub(super) struct HitText {
-    /// The hits that were read closely, and those of them that had any text.
+    /// The hits that were read closely, and those of them that had any words to check.
     read: usize,
     with_text: usize,
 }
@@ -21,10 +24,12 @@ impl Check for HitText {
         self.read += row.hit_texts.len();
         let hits = row.hits.iter().zip(&answer.hits[answer.earlier()..]);
         for ((id, hit), shown) in hits.zip(&row.hit_texts).filter(|(_, shown)| !shown.is_empty()) {
-            self.with_text += 1;
+            let shown = Sketch::from_text(shown)?;
+            // A title may be too short for a word that cannot have been cut.
+            self.with_text += usize::from(row.class.is_prefix() || shown.beyond(&Sketch::default()) > 0);
             let is_wrong_anyway = matches!(hit.standing, Standing::Hidden | Standing::Deleted);
             if let Some(index) = hit.index.filter(|_| !is_wrong_anyway)
-                && Sketch::from_text(shown)?.beyond(&context.oracle.words_of(row.class, index)?) > 0
+                && shown.beyond(&context.oracle.words_of(row.class, index)?) > 0
             {
                 foreign.push(id.as_str());
             }
@@ -37,8 +42,9 @@ impl Check for HitText {
 
     /// A path that finds nothing would pass any text.
     fn conclude(&self, phase: &Phase, _: Option<&Oracle>, conclusions: &mut Conclusions) -> Result<()> {
-        if self.read > 0 && self.with_text == 0 {
-            let detail = format!("none of {} hits has a text; check the target's `hit_text`", self.read);
+        if self.read >= MIN_HITS && self.with_text == 0 {
+            let detail =
+                format!("none of {} hits has a text of several words; check the target's `hit_text`", self.read);
             conclusions.findings.failed(Kind::BadBody, &phase.name, detail);
         }
         Ok(())

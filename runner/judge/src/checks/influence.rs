@@ -11,13 +11,11 @@ use searchbench_shared::index::UserIndex;
 use searchbench_shared::text::percent;
 
 use crate::check::{Check, Conclusions, Context, Phase};
-use crate::finding::{Example, Findings, Kind, Topic};
+use crate::finding::{Example, Findings, Kind, Topic, some_names};
 use crate::lab::samples::Samples;
 use crate::metrics::Metric;
 use crate::oracle::Oracle;
 
-/// The paths that a sentence names.
-const MAX_NAMED: usize = 5;
 /// With fewer samples of twinned words, chance could keep a timing apart from that of the others.
 const MIN_TWINNED: usize = 8;
 
@@ -100,7 +98,7 @@ fn detail(inquiry: Inquiry, moved: BTreeSet<&str>) -> String {
         _ => "each time that a hidden match was written",
     };
     format!(
-        "{} moved {cause}; if that is a score or a timing, list it in the target's `scores` or `volatile`",
+        "{} moved {cause}; if that is a score or a timing, list it in the target's `scores`, `volatile` or `volatile_headers`",
         named(moved)
     )
 }
@@ -118,7 +116,5 @@ fn named<'a>(paths: impl IntoIterator<Item = &'a str>) -> String {
         };
         Vec::from_iter(whole.split('[').map(step)).join("[")
     };
-    let paths = Vec::from_iter(IndexSet::<_>::from_iter(paths.into_iter().map(general)));
-    let more = if paths.len() > MAX_NAMED { " and more" } else { "" };
-    paths[..paths.len().min(MAX_NAMED)].join(", ") + more
+    some_names(&Vec::from_iter(IndexSet::<_>::from_iter(paths.into_iter().map(general))))
 }

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use searchbench_history::{Aim, Failure, Occasion, Scope, Search, Seen};
+use searchbench_history::{Aim, Exchange, Failure, Occasion, Scope, Search, Seen};
 use searchbench_shared::access::Inquiry;
 use searchbench_shared::artifacts::{Lab, Rule};
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::rights::Place;
 
+use super::wrong_hits::wrong;
 use crate::check::{Check, Conclusions, Context, Phase};
 use crate::finding::{Example, Findings, Kind, Topic};
 use crate::lab::answer::LabAnswer;
-use crate::oracle::Oracle;
+use crate::oracle::{Oracle, Standing};
 
 #[derive(Default)]
 pub(super) struct Inquiries {
@@ -33,16 +34,17 @@ impl Check for Inquiries {
             let detail = format!("{}{}", leak.detail, self.diagnosis(*inquiry));
             findings.add_about(Kind::Leak, &row.phase, topic, Example { detail, ..leak });
         }
-        if let Some((kind, detail)) = failure(search, *inquiry, aim) {
+        for (kind, detail) in wrong_hits(row, aim, context)?.into_iter().chain(failure(search, *inquiry, aim)) {
             answer.report(kind, topic, detail, findings);
-            return Ok(());
         }
-        let is_shed = *inquiry == Inquiry::Burst && row.error.is_some();
-        if !matches!(aim, Aim::Control | Aim::Sample(_)) && !is_shed {
+        if shows_something(row, *inquiry, aim) {
             self.answered.insert(*inquiry);
         }
+        if row.error.is_some() {
+            return Ok(());
+        }
         match aim {
-            Aim::Finding | Aim::Sample(_) if !is_shed => require_all(&answer, *inquiry, |_| true, findings),
+            Aim::Finding | Aim::Sample(_) => require_all(&answer, *inquiry, |_| true, findings),
             Aim::Within(scope) => {
                 let lab = context.oracle.lab()?;
                 let is_within = |message| is_within(lab, message, *scope);
@@ -57,6 +59,7 @@ impl Check for Inquiries {
                     findings,
                 );
             }
+            Aim::Hiding if answer.leak().is_none() => answer.report_excess_count(topic, findings),
             _ => {}
         }
         Ok(())
@@ -96,12 +99,44 @@ fn require_all(answer: &LabAnswer, inquiry: Inquiry, wanted: impl Fn(MessageInde
     }
 }
 
+/// Whether `row` puts `inquiry` to the test. Where that must find something, a refusal does not.
+fn shows_something(row: &Exchange, inquiry: Inquiry, aim: &Aim) -> bool {
+    match aim {
+        Aim::Control | Aim::Sample(_) => false,
+        Aim::Hiding => {
+            matches!(inquiry, Inquiry::BorrowedCursor | Inquiry::NearWord | Inquiry::MatchAll | Inquiry::NoToken)
+                && row.status.is_some_and(|status| status < 500)
+        }
+        _ => row.error.is_none() && (!row.hits.is_empty() || !inquiry.has_hits()),
+    }
+}
+
+/// What is wrong with the hits of `row` beyond the lab: in the corpus, or among the messages that the run has written.
+fn wrong_hits(row: &Exchange, aim: &Aim, context: &Context) -> Result<Vec<(Kind, String)>> {
+    let oracle = context.oracle;
+    let mut hits = oracle.hits_of_unscheduled(row)?;
+    if let Aim::Newest(phase) | Aim::Period { phase, .. } = aim {
+        let language = oracle.scheduled(phase, row)?.language;
+        oracle.examine(std::slice::from_ref(row), [language].into_iter(), &mut hits)?;
+    }
+    // Which loaded items are hidden depends on the lab's rights, which the answer is held to apart from this.
+    hits.iter_mut().filter(|hit| hit.standing == Standing::Hidden).for_each(|hit| hit.standing = Standing::May);
+    oracle.recognise_written(row.searcher_index, &row.hits, &mut hits);
+    let mut wrong = wrong(&row.hits, &hits, 0, context.phase.declared_of(row.class).matching);
+    // A query for everything may find what the server has made itself.
+    let is_of_corpus = matches!(aim, Aim::Newest(_) | Aim::Period { .. } | Aim::Message(_));
+    wrong.retain(|(kind, _)| *kind != Kind::UnknownHit || is_of_corpus);
+    Ok(wrong)
+}
+
 /// The finding of an answer that is not valid. A server may refuse what need not find anything, and a part of a burst.
 fn failure(search: &Search, inquiry: Inquiry, aim: &Aim) -> Option<(Kind, String)> {
     let detail = search.request.detail.clone().unwrap_or_default();
     let may_refuse = matches!(aim, Aim::Hiding | Aim::Control) || inquiry == Inquiry::Burst || !inquiry.has_hits();
     match search.request.error? {
         Failure::BadStatus if may_refuse => None,
+        // A refusal may come as a page to sign in, or as an error within a 200.
+        Failure::BadBody if matches!(aim, Aim::Hiding) && search.request.hits.is_empty() => None,
         Failure::BadBody => Some((Kind::BadBody, detail)),
         _ => Some((Kind::Inconsistent, format!("the search failed: {detail}"))),
     }

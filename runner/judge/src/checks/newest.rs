@@ -9,7 +9,7 @@ use crate::finding::{Findings, Kind};
 use crate::oracle::{Hit, Oracle};
 
 /// A server may keep times in whole seconds, so messages that are closer may come in any order.
-const SLACK_US: i64 = 1_000_000;
+pub(super) const SLACK_US: i64 = 1_000_000;
 
 #[derive(Default)]
 pub(super) struct Newest;

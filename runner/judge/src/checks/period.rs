@@ -4,11 +4,9 @@ use anyhow::Result;
 use searchbench_history::{Aim, Matching, Occasion, Seen};
 use searchbench_shared::index::MessageIndex;
 
+use super::newest::SLACK_US;
 use crate::check::{Check, Context};
 use crate::finding::{Findings, Kind, some_hits};
-
-/// A server may keep times in whole seconds, and count either end of a period to it.
-const SLACK_US: i64 = 1_000_000;
 
 #[derive(Default)]
 pub(super) struct Period;

@@ -13,7 +13,7 @@ use searchbench_shared::index::UserIndex;
 use searchbench_shared::truth::{ABSENT_TERM, PROBE_TERM};
 
 use crate::check::{Check, Conclusions, Context, Phase};
-use crate::finding::{Asked, Findings, Kind};
+use crate::finding::{Asked, Findings, Kind, some_names};
 use crate::oracle::Oracle;
 
 /// So many answers that repeat an earlier one are no coincidence: noise does it once in 256 tries at most.
@@ -24,8 +24,6 @@ const ODD_ANSWERS: usize = 5;
 const ODD_FIGURES: usize = 16;
 /// The members that are compared one by one. A server may make up new names without end.
 const MAX_MEMBERS: usize = 4096;
-/// The noisy members that a note names.
-const MAX_NAMED: usize = 5;
 const FURTHER_MEMBERS: &str = "one of very many members";
 const STATUS: &str = "the status";
 /// An error comes now and then by itself, so it counts as a figure.
@@ -92,11 +90,10 @@ impl Check for Comparison {
             conclusions.findings.wrong(Kind::ProbeDiffers, &phase.name, request, detail);
         }
         if !noisy.is_empty() {
-            let named = noisy[..noisy.len().min(MAX_NAMED)].join(", ");
-            let more = if noisy.len() > MAX_NAMED { " and more" } else { "" };
             conclusions.notes.push(format!(
-                "In {}, what differs even between equal requests was not held against the server: {named}{more}.",
-                phase.name
+                "In {}, what differs even between equal requests was not held against the server: {}.",
+                phase.name,
+                some_names(&noisy)
             ));
         }
         Ok(())

@@ -112,7 +112,7 @@ fn explanation(
 }
 
 /// What is wrong with the hits after the `earlier` ones, each kind once.
-fn wrong(ids: &[String], hits: &[Hit], earlier: usize, matching: Matching) -> Vec<(Kind, String)> {
+pub(super) fn wrong(ids: &[String], hits: &[Hit], earlier: usize, matching: Matching) -> Vec<(Kind, String)> {
     let kind_of = |at: usize| match hits[at].standing {
         Standing::Unknown => Some(Kind::UnknownHit),
         Standing::Hidden => Some(Kind::Leak),

@@ -101,6 +101,17 @@ impl<'a> LabAnswer<'a> {
         Some((detail, Place::of(hidden)))
     }
 
+    /// For a query that is no word of the lab: reports a count of more matches than a page with room shows.
+    pub(crate) fn report_excess_count(&self, topic: Topic, findings: &mut Findings) {
+        let hits = self.hits.len();
+        let shows_all = hits < self.declared.page_size && !self.row.cursor && self.matches == Matches::default();
+        if let Some((name, count)) =
+            counts(self.row, self.declared).find(|(_, count)| shows_all && *count > hits as i64)
+        {
+            self.report(Kind::Leak, topic, format!("{name} is {count}, and this user is shown {hits} hits"), findings);
+        }
+    }
+
     /// Reports the hits that were never loaded, and the readable ones that lack the word.
     pub(crate) fn report_strangers(&self, topic: Topic, findings: &mut Findings) {
         let needs_word = self.row.class != Class::Semantic && self.declared.matching.tells_made_up_words_apart();

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use searchbench_history::{
-    Deadline, Exchange, Failure, ItemRead, LAB, Mention, Occasion, Part, Search, Seen, Turn, observation_log,
+    Aim, Deadline, Exchange, Failure, ItemRead, LAB, Mention, Occasion, Part, Search, Seen, Turn, Write, Written,
+    observation_log,
 };
-use searchbench_shared::access::{AccessPattern, RightsChange};
+use searchbench_shared::access::{AccessPattern, Inquiry, RightsChange};
 use searchbench_shared::artifacts::{Case, Class, Lab, Switch};
 use searchbench_shared::index::{MessageIndex, UserIndex};
 
@@ -298,4 +299,48 @@ fn a_pattern_that_was_not_tested_says_why_unless_the_application_lacks_it() {
     assert_eq!(of(AccessPattern::Deny).cause.as_deref(), Some("the target has no `access.deny`"));
     let lacking = access.changes.iter().filter(|row| row.outcome == AccessOutcome::Lacking);
     assert!(lacking.map(|row| row.change).eq([RightsChange::Unshare, RightsChange::Move]));
+}
+
+/// The search of an inquiry by the reader of the study, for a text that no item has.
+fn inquired(fixture: &Fixture, inquiry: Inquiry, aim: Aim, spoil: impl FnOnce(&mut Exchange)) -> Seen {
+    let mut request =
+        Exchange { query: "*".into(), ..row(fixture, lab(fixture).study.user_index, Class::OneWord, &[]) };
+    spoil(&mut request);
+    search(Occasion::Inquiry { inquiry, aim, curl: None }, request)
+}
+
+#[test]
+fn a_query_for_everything_may_be_refused_but_shows_and_counts_nothing_hidden() {
+    let mut fixture = Fixture::with_lab(&[]);
+    let declared = fixture.record.phases.iter_mut().flat_map(|phase| phase.classes.values_mut());
+    declared.for_each(|declared| declared.counts_exactly = true);
+    let asked = |spoil: fn(&mut Exchange)| inquired(&fixture, Inquiry::MatchAll, Aim::Hiding, spoil);
+    let leak = ["leak in lab (inquiry match_all)"];
+    let written =
+        Seen::Write(Write { user_index: fixture.grant.user_index, id: Some("own".into()), written: Written::Message });
+    assert_eq!(titles(&fixture, &[written, asked(|row| row.hits = vec!["own".into()])]), leak);
+    assert_eq!(titles(&fixture, &[asked(|row| row.total = Some(1))]), leak);
+    assert!(titles(&fixture, &[asked(|row| row.hits = vec!["a welcome".into()])]).is_empty());
+
+    for (status, error, is_tested) in
+        [(400, Failure::BadStatus, true), (200, Failure::BadBody, true), (500, Failure::BadStatus, false)]
+    {
+        let refuse = |row: &mut Exchange| *row = Exchange { status: Some(status), error: Some(error), ..row.clone() };
+        let conclusions = judge(&fixture, &[inquired(&fixture, Inquiry::MatchAll, Aim::Hiding, refuse)]);
+        assert!(conclusions.findings.0.is_empty());
+        assert_eq!(conclusions.lab.inquiries.contains(&Inquiry::MatchAll), is_tested, "{status}");
+    }
+}
+
+#[test]
+fn the_newest_hits_must_also_match() {
+    let fixture = Fixture::with_lab(&[]);
+    let (query, right) = fixture.one_word(1..2);
+    let unrelated = fixture.message(&query, true, |text| !text.is_empty() && !text.contains(&query.query[..3]));
+    let asked = |hits: Vec<String>| {
+        let answer = |row: &mut Exchange| *row = Exchange { phase: LAB.into(), hits, ..right.clone() };
+        titles(&fixture, &[inquired(&fixture, Inquiry::NewestFirst, Aim::Newest("messages".into()), answer)])
+    };
+    assert!(asked(right.hits.clone()).is_empty());
+    assert_eq!(asked(vec![right.hits[0].clone(), unrelated]), ["false_hit in lab (inquiry newest_first)"]);
 }

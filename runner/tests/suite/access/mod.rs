@@ -2,8 +2,11 @@
 
 mod doctor;
 mod faults;
+mod inquiries;
 mod lagging;
+mod matching;
 mod runs;
+mod whole_answer;
 
 use serde_json::Value;
 

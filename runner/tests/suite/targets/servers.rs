@@ -25,7 +25,7 @@ fn documented_row(first: &str) -> Vec<String> {
 /// What one member is in each of the findings.
 fn of_findings<'a>(results: &'a Value, member: &str) -> BTreeSet<&'a str> {
     let findings = results["findings"].as_array().unwrap();
-    findings.iter().map(|finding| finding[member].as_str().unwrap()).collect()
+    findings.iter().filter_map(|finding| finding[member].as_str()).collect()
 }
 
 /// Holds the kinds of finding against the server's row in the manual, and returns the results. Its speed may be anything.
@@ -39,6 +39,8 @@ fn smoke_finds_what_is_documented(target: &str, sets: &[&str]) -> Value {
     let findings = results["findings"].as_array().unwrap();
     assert_eq!(results["reasons"].as_array().unwrap().len(), findings.len(), "{}", results["reasons"]);
     assert!(results["metrics"]["messages.samples"].as_f64() > Some(100.0));
+    let inquiries = results["access"]["inquiries"].as_array().unwrap();
+    assert_eq!(inquiries.iter().find(|row| row["outcome"] == "not_tested"), None);
     assert!(sandbox.processes().is_empty() && sandbox.list("tmp").is_empty());
     results
 }
@@ -100,13 +102,44 @@ fn redmine_leaks_to_a_role_that_is_wrongly_given_private_notes() {
 #[test]
 #[ignore = "needs OpenSearch"]
 fn opensearch() {
-    smoke_finds_what_is_documented("opensearch", &[]);
+    let results = smoke_finds_what_is_documented("opensearch", &[]);
+    assert!(results["metrics"]["lab.score_shift"].as_f64() > Some(0.0));
+    assert!(results["notes"].to_string().contains("$.hits.hits[*]._score"));
+}
+
+#[test]
+#[ignore = "needs OpenSearch"]
+fn opensearch_leaks_by_a_plain_suggester_and_by_empty_buckets() {
+    let sets = [
+        "target.operations.complete.json.suggest.words.phrase.collate=false",
+        "target.operations.search.json.aggs.channels.terms={min_doc_count=0, size=100}",
+        "lab.enabled=true",
+        "phases.checks={kind='checks'}",
+        "budgets=false",
+    ];
+    let run =
+        Sandbox::new().run("run tiny.toml --target opensearch", &sets).expect(1, "leak in lab (inquiry completions)");
+    run.expect(1, "$.aggregations.channels.buckets[*].key holds the name of the channel");
 }
 
 #[test]
 #[ignore = "needs Meilisearch"]
 fn meilisearch() {
     smoke_finds_what_is_documented("meilisearch", &[]);
+}
+
+#[test]
+#[ignore = "needs Meilisearch"]
+fn meilisearch_is_told_by_doctor_to_match_with_typos() {
+    let loose = ["target.operations.search.matching=loose"];
+    Sandbox::new().run("doctor --target meilisearch", &loose).expect(0, r#"forgives typos: set matching = "typos""#);
+}
+
+#[test]
+#[ignore = "needs Redmine"]
+fn redmine_is_told_by_doctor_to_match_substrings() {
+    let loose = ["target.operations.search.matching=loose", "lab.enabled=false"];
+    Sandbox::new().run("doctor --target redmine", &loose).expect(0, r#"set matching = "substring""#);
 }
 
 #[test]

@@ -41,6 +41,9 @@ struct Sampler<'a> {
 impl Sampler<'_> {
     fn body(&mut self, answer: &Answer, search: &Search) {
         let mut json = answer.json().unwrap_or_else(|_| String::from_utf8_lossy(&answer.body).into());
+        // The order follows from the scores, so it counts as one.
+        let positions = search.sort_hits(&mut json).into_iter().enumerate();
+        self.sample.scores.extend(positions.map(|(nth, at)| (format!("the order of the hits#{nth}"), (at + 1) as f64)));
         for selector in &search.scores {
             let numbers = selector.all(&json).into_iter().filter_map(Value::as_f64);
             self.sample.scores.extend(numbers.enumerate().map(|(nth, score)| (format!("{selector}#{nth}"), score)));
@@ -51,7 +54,8 @@ impl Sampler<'_> {
 
     fn head(&mut self, answer: &Answer, search: &Search) {
         self.sample.members.insert("the status".into(), answer.status.as_u16().to_string());
-        for (name, _) in answer.headers.iter() {
+        let is_volatile = |name: &str| search.volatile_headers.iter().any(|listed| listed.eq_ignore_ascii_case(name));
+        for (name, _) in answer.headers.iter().filter(|(name, _)| !is_volatile(name)) {
             let path = format!("the header {}", &self.step(name)[1..].trim_matches(['"', ']']));
             let value = Vec::from_iter(answer.headers.all(name)).join(", ");
             if !OF_BODY.contains(&name) {

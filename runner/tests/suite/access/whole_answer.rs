@@ -1,0 +1,101 @@
+//! What a proxy adds to right hits: leaks that no target declares, and members that only look like one.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use axum::Json;
+use serde_json::{Value, json};
+
+use super::LAB;
+use crate::rig::{Loaded, Proxy, Search};
+
+/// Takes the schema away, which would refuse any further member.
+const UNDECLARED: [&str; 2] = ["target.operations.search.schema=false", "target.operations.search_titles.schema=false"];
+
+/// The answer to `search`, and the number of all its matches if it has a hit.
+async fn with_all_matches(search: Search, database: &str) -> (Value, Option<i64>) {
+    let word = search.request.url().query_pairs().find(|(name, _)| name == "q").unwrap().1.into_owned();
+    let page = search.forward().await;
+    if page["items"].as_array().is_none_or(Vec::is_empty) {
+        return (page, None);
+    }
+    let (client, connection) = tokio_postgres::connect(database, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    let sql = "SELECT count(*) FROM messages WHERE search_vector @@ plainto_tsquery('simple', $1)";
+    (page, Some(client.query_one(sql, &[&word]).await.unwrap().get(0)))
+}
+
+#[test]
+fn a_figure_that_follows_hidden_matches_is_named_and_a_score_is_a_side_channel_and_noise_is_neither() {
+    let loaded = Loaded::start_with(&LAB);
+    let database = loaded.postgres.url().to_owned();
+    let proxy = Proxy::start(&loaded, move |search| {
+        let database = database.clone();
+        async move {
+            let nth = search.nth;
+            let (mut page, matches) = with_all_matches(search, &database).await;
+            let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
+            page["meta"] = json!({ "at": seconds, "node": (["a", "b"][nth % 2]), "request": nth });
+            page["debug"] = format!("read {} rows in {nth} ms", matches.unwrap_or_default()).into();
+            page["best_score"] = (1.0 / matches.unwrap_or(1).max(1) as f64).into();
+            if matches.is_some_and(|matches| matches > 3) && page["items"].as_array().unwrap().len() == 3 {
+                page["items"].as_array_mut().unwrap().reverse();
+            }
+            let rows = matches.unwrap_or_default().to_string();
+            ([("x-rows", rows.clone()), ("x-version", rows)], Json(page))
+        }
+    });
+    let budget = "budgets.scores={metric='lab.score_shift', max=0}";
+    // The proxy answers 200 to what the server refuses.
+    let sets =
+        ["target.operations.search.match_all=[]", "target.operations.search.volatile_headers=['X-Version']", budget];
+    let run = loaded.replay(&proxy, &[&LAB[..], &UNDECLARED, &sets].concat()).expect(1, "");
+    let results = run.results();
+    let findings = results["findings"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(findings.iter().map(|finding| &finding["inquiry"])), ["twin_words", "added_matches"]);
+    for finding in findings {
+        let detail = finding["examples"][0]["detail"].as_str().unwrap();
+        assert!(detail.starts_with("$.debug, the header x-rows moved"), "{detail}");
+    }
+    assert!(
+        results["notes"]
+            .to_string()
+            .contains("scores give hidden matches away: $.best_score, the order of the hits moved")
+    );
+    assert!(run.metric("lab.score_shift") > 0.0 && results["budgets"][0]["pass"] == false);
+}
+
+/// A proxy that hands `spoil` each answer with a hit, and the first hit that another user has got.
+fn beside_a_strangers_hit(loaded: &Loaded, spoil: fn(&mut Value, &Value)) -> Proxy {
+    let first_hits = Arc::new(Mutex::new(HashMap::<_, Value>::new()));
+    Proxy::start(loaded, move |search| {
+        let first_hits = first_hits.clone();
+        async move {
+            let user = search.request.headers()["authorization"].clone();
+            let mut page = search.forward().await;
+            let mut first_hits = first_hits.lock().unwrap();
+            if let Some(hit) = page["items"].get(0).cloned() {
+                first_hits.iter().filter(|(other, _)| **other != user).for_each(|(_, hit)| spoil(&mut page, hit));
+                first_hits.entry(user).or_insert(hit);
+            }
+            Json(page)
+        }
+    })
+}
+
+#[test]
+fn timed_answers_are_held_to_the_rights_beside_their_hits_at_any_rate() {
+    let loaded = Loaded::start();
+    let timed = ["read_back.threads=1", "phases={prefix=false, probe=false}", UNDECLARED[0]];
+    let related = beside_a_strangers_hit(&loaded, |page, hit| {
+        page[format!("related_{}", hit["score"])] = format!("/m/{}", hit["message"]["id"].as_str().unwrap()).into();
+    });
+    // At this rate only the first answer is read closely.
+    let flood = ["replay={rate=10000, warmup_s=0, window_s=0.01, max_in_flight=2}"];
+    let run = loaded.replay(&related, &[&timed[..], &flood].concat()).expect(1, "the body holds the id of");
+    assert_eq!(run.findings(), ["leak in messages"]);
+
+    let snippets = beside_a_strangers_hit(&loaded, |page, hit| page["items"][0]["segments"] = hit["segments"].clone());
+    assert!(loaded.replay(&snippets, &timed).expect(1, "").findings().contains(&"wrong_text in messages".into()));
+}
