@@ -215,7 +215,8 @@ impl<'a> Builder<'a> {
         self.lab.threads.last_mut().expect("it was pushed above")
     }
 
-    fn message(&mut self, word: &str) -> Message {
+    /// A further message in the newest thread, with `word` in place of the scene's.
+    pub(super) fn message(&mut self, word: &str) -> Message {
         let message_index = self.next_message();
         let content = self.text(word) + ".";
         let thread = self.lab.threads.last_mut().expect("a thread comes before its messages");

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use searchbench_shared::access::{Abilities, AccessPattern, RightsChange};
 use searchbench_shared::artifacts::{
-    Artifacts, Embedding, FileEntry, Identity, Lab, Manifest, embedding_file, lab_files, lab_folder,
+    Artifacts, Embedding, FileEntry, Identity, Lab, Manifest, SCRATCH_THREADS, Thread, embedding_file, lab_files,
+    lab_folder,
 };
 use searchbench_shared::locked_folder::LockedFolder;
 use searchbench_shared::scenario::Scenario;
@@ -51,7 +52,8 @@ fn build(artifacts: &Artifacts, scenario: &Scenario, abilities: &Abilities) -> R
     }
     let changes = RightsChange::ALL.iter().filter(|change| change.first_missing(abilities).is_none());
     builder.stage_changes(&Vec::from_iter(changes.copied()));
-    builder.stage_study();
+    let scratch_post = artifacts.corpus.read::<Thread>(SCRATCH_THREADS)?.remove(0);
+    builder.stage_study(scratch_post.author_index.context("a post has no author")?);
     builder.add_cases(&world, scenario.corpus.embeddings.is_some());
     Ok(builder.lab)
 }

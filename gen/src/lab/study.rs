@@ -2,34 +2,54 @@
 
 use searchbench_shared::access::AccessPattern;
 use searchbench_shared::artifacts::{ChannelKind, Level, Role, Rule, Study};
+use searchbench_shared::index::UserIndex;
 
 use super::builder::{Builder, Room};
 
+/// The readable replies fill a page of 50, and the hidden ones more than another.
+const READABLE_REPLIES: usize = 55;
+const HIDDEN_REPLIES: usize = 60;
+
 impl Builder<'_> {
-    pub(super) fn stage_study(&mut self) {
+    /// `scratch_writer` is the user who opened the first post of the scratch space.
+    pub(super) fn stage_study(&mut self, scratch_writer: UserIndex) {
         self.enter("study", None);
-        let [lone_words, twinned_words, spare_words] = [(); 3].map(|()| vec![self.names.word(), self.names.word()]);
-        // The two kinds take turns, so that nothing which follows a word's position can tell them apart.
-        let twins = [&lone_words[0], &twinned_words[0], &lone_words[1], &twinned_words[1]];
-        let readable_text = Vec::from_iter(twins.into_iter().chain(&spare_words).map(String::as_str)).join(" ");
+        let [lone_words, twinned_words, spare_words, lone_page_words, twinned_page_words] =
+            [(); 5].map(|()| vec![self.names.word(), self.names.word()]);
+        let readable_text = format!("{} {}", in_turns(&lone_words, &twinned_words), spare_words.join(" "));
         self.word = twinned_words.join(" ");
 
         self.room_with_post();
+        self.replies(HIDDEN_REPLIES, &twinned_page_words.join(" "));
         let near = self.room();
         let user_index = self.reader_of(near, "reader of the study");
         self.post_with(near.channel, &readable_text);
         self.post_with(near.channel, &readable_text);
+        self.replies(READABLE_REPLIES, &in_turns(&lone_page_words, &twinned_page_words));
         self.hide_items_in(near);
 
-        self.author = self.new_author();
+        self.author = scratch_writer;
         let far = self.room();
         self.grant(user_index, far, Level::Read);
         self.post_with(far.channel, &readable_text);
 
         let anonymous = self.lab.world.users_with(Role::Anonymous).next().map(|user| user.user_index);
-        let anonymous_index = anonymous.unwrap_or_else(|| self.user(Role::Anonymous));
-        let common_word = self.common_word.clone();
-        self.lab.study = Study { user_index, anonymous_index, lone_words, twinned_words, spare_words, common_word };
+        self.lab.study = Study {
+            user_index,
+            anonymous_index: anonymous.unwrap_or_else(|| self.user(Role::Anonymous)),
+            lone_words,
+            twinned_words,
+            spare_words,
+            lone_page_words,
+            twinned_page_words,
+            common_word: self.common_word.clone(),
+        };
+    }
+
+    fn replies(&mut self, count: usize, words: &str) {
+        for _ in 0..count {
+            self.message(words);
+        }
     }
 
     /// Adds items with the scene's word that a reader of `room`, the newest one, may not find.
@@ -53,4 +73,9 @@ impl Builder<'_> {
             self.post(channel);
         }
     }
+}
+
+/// The two kinds of word take turns, so that nothing which follows a word's position can tell them apart.
+fn in_turns(lone: &[String], twinned: &[String]) -> String {
+    Vec::from_iter(lone.iter().zip(twinned).map(|(lone, twinned)| format!("{lone} {twinned}"))).join(" ")
 }

@@ -61,6 +61,18 @@ pub struct Sample {
     pub scores: BTreeMap<String, f64>,
     /// The digests of the headers that follow from the whole body, such as its length.
     pub sums: BTreeMap<String, String>,
+    /// The digests of what may follow from the members and scores: the cursor, and how the body is laid out.
+    pub forms: BTreeMap<String, String>,
+    /// The digest of the ids of the hits, in order.
+    pub order: String,
+}
+
+impl Sample {
+    /// One with nothing in it yet.
+    pub fn new(setting: Setting) -> Self {
+        let [members, sums, forms] = [(); 3].map(|()| BTreeMap::new());
+        Self { setting, members, scores: BTreeMap::new(), sums, forms, order: String::new() }
+    }
 }
 
 /// The hidden matches of a sample's word. The samples of one user and search are compared between the settings of a round.

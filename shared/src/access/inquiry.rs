@@ -7,6 +7,8 @@ label! {
     Inquiry {
         /// Words that have the same readable matches, with hidden ones and without.
         TwinWords,
+        /// The same with more than a page of each.
+        TwinPages,
         /// One word, before and after a hidden match is written.
         AddedMatches,
         /// A query that a reader of its matches has just asked.
@@ -46,7 +48,9 @@ impl Inquiry {
     /// The key of a target file that it needs, if any.
     pub fn key(self) -> Option<String> {
         let key = match self {
-            Self::TwinWords | Self::SharedCache | Self::Burst | Self::NearWord | Self::OwnText => return None,
+            Self::TwinWords | Self::TwinPages | Self::SharedCache | Self::Burst | Self::NearWord | Self::OwnText => {
+                return None;
+            }
             Self::AddedMatches => "create_message",
             Self::BorrowedCursor => "next_page",
             Self::MatchAll => "search.match_all",

@@ -86,8 +86,8 @@ row! {
 }
 
 row! {
-    /// The scene in which one user asks in every way. They may read a few posts in two spaces, by two authors, and each
-    /// of those posts has all the words below but the last.
+    /// The scene in which one user asks in every way. They may read three posts in two spaces, by two authors, and
+    /// each of those has the lone, the twinned and the spare words. The author of the last also writes in the scratch space.
     #[derive(Default)]
     Study {
         /// That user.
@@ -100,6 +100,10 @@ row! {
         twinned_words: Vec<String>,
         /// Two words that no other text has, until a run writes them into the scratch space.
         spare_words: Vec<String>,
+        /// Two words that only many readable replies have.
+        lone_page_words: Vec<String>,
+        /// Two words that those replies have, and still more hidden ones.
+        twinned_page_words: Vec<String>,
         /// The word that the items of all patterns share.
         common_word: String,
     }

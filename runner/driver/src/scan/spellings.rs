@@ -1,11 +1,16 @@
 //! The ways in which a server may spell an id or a word, brought to one form.
 
+use std::io::Read;
 use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use flate2::read::{GzDecoder, ZlibDecoder};
 use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
+
+/// Text shrinks less than this, and more would let a server make work of a short answer.
+const MAX_INFLATION: u64 = 20;
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?-u)<[^<>]*>").expect("it is valid"));
 /// Anything shorter cannot hold a canary.
@@ -35,10 +40,24 @@ pub(super) fn readings(text: &str) -> Vec<Vec<u8>> {
         readings.push(squeezed(without_markup(&unescaped).as_bytes()));
     }
     for bytes in ENCODED.find_iter(unescaped.as_bytes()).flat_map(|run| decoded(run.as_bytes())) {
+        readings.extend(inflated(&bytes).map(|text| squeezed(&text)));
         readings.push(squeezed(&bytes));
         readings.push(hex::encode(bytes).into());
     }
     readings
+}
+
+/// The start of what `bytes` hold, if they begin as gzip or zlib does.
+fn inflated(bytes: &[u8]) -> Option<Vec<u8>> {
+    let decoder: Box<dyn Read> = match bytes {
+        [0x1f, 0x8b, ..] => Box::new(GzDecoder::new(bytes)),
+        [0x78, ..] => Box::new(ZlibDecoder::new(bytes)),
+        _ => return None,
+    };
+    let mut text = Vec::new();
+    // What comes before an error was there all the same.
+    decoder.take(MAX_INFLATION * bytes.len() as u64).read_to_end(&mut text).ok();
+    Some(text)
 }
 
 /// What a run of the signs of base64 may stand for.

@@ -1,7 +1,11 @@
 //! The scan, on answers in which marks are planted.
 
+use std::io::Read;
+
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use flate2::Compression;
+use flate2::read::{GzEncoder, ZlibEncoder};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use searchbench_history::{Exchange, Part};
@@ -50,6 +54,12 @@ fn scan(marks: &Scanner, body: &str) -> Vec<(u32, String)> {
     mentions.0.into_iter().map(|mention| (mention.index, mention.path)).collect()
 }
 
+fn packed(mut encoder: impl Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encoder.read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
 #[test]
 fn a_mark_is_found_however_it_is_spelled() {
     let marks = marks_of(&[WORD, ID]);
@@ -63,6 +73,8 @@ fn a_mark_is_found_however_it_is_spelled() {
         "%63vcdkzccvdzc".into(),
         STANDARD.encode(format!("x{WORD}")),
         hex::encode(WORD),
+        URL_SAFE_NO_PAD.encode(packed(ZlibEncoder::new(WORD.as_bytes(), Compression::best()))),
+        STANDARD.encode(packed(GzEncoder::new(WORD.as_bytes(), Compression::best()))),
     ];
     let of_id = |id: &str| {
         [
@@ -184,7 +196,8 @@ fn an_id_that_is_short_or_starts_another_is_no_mark() {
 fn damaged_answers_cause_no_panic_and_hide_no_mark_that_stands_in_them() {
     let scanner = marks_of(&[WORD, ID]);
     let loaded = ids().of_message(MessageIndex(77)).to_string();
-    let words = [WORD, ID, &loaded, &STANDARD.encode(&loaded), "<b>&amp;%41</b>"].map(String::from);
+    let zipped = STANDARD.encode(packed(ZlibEncoder::new(loaded.as_bytes(), Compression::best())));
+    let words = [WORD, ID, &loaded, &STANDARD.encode(&loaded), &zipped, "<b>&amp;%41</b>"].map(String::from);
     let rng = &mut Pcg64Mcg::seed_from_u64(0);
     let bodies = Vec::from_iter((0..200).map(|_| random_json(rng, &words, 3).to_string()));
     let mask = Secrets::default().mask();

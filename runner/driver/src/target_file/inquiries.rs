@@ -18,7 +18,7 @@ impl TargetFile {
             && match inquiry {
                 Inquiry::SharedCache | Inquiry::Burst | Inquiry::NearWord => true,
                 // The nearest messages of two words differ anyway.
-                Inquiry::TwinWords => !embeds,
+                Inquiry::TwinWords | Inquiry::TwinPages => !embeds,
                 Inquiry::OwnText => embeds,
                 Inquiry::AddedMatches => operations.create_message.is_some(),
                 Inquiry::BorrowedCursor => operations.next_page.is_some() && operations.search.cursor.is_some(),
@@ -30,7 +30,7 @@ impl TargetFile {
     /// Whether the file says that the application cannot be asked in this way, or that follows from it.
     pub(crate) fn lacks_inquiry(&self, inquiry: Inquiry) -> bool {
         let follows = match inquiry {
-            Inquiry::TwinWords | Inquiry::OwnText => true,
+            Inquiry::TwinWords | Inquiry::TwinPages | Inquiry::OwnText => true,
             Inquiry::BorrowedCursor => self.operations.next_page.is_some(),
             Inquiry::NewestFirst => self.operations.search.order.is_some(),
             Inquiry::Tenant => self.access.lacks.contains(&AccessPattern::Tenant),

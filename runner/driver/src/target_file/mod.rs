@@ -38,7 +38,7 @@ pub(crate) use members::{
     USER_MEMBERS,
 };
 pub(crate) use model::{Copy, Database, Headers, Notifications, SearchIndex, Seed, Server, Sql, TargetFile, Uploads};
-pub(crate) use operations::{CreateMessage, ListMessages, ReadThread, Search};
+pub(crate) use operations::{CreateMessage, CreatePost, ListMessages, ReadThread, Search};
 pub(crate) use page::Page;
 pub(crate) use request::{Rendered, Request};
 pub(crate) use scope::Scope;

@@ -30,20 +30,20 @@ impl Search {
         sketches.iter().map(|sketch| sketch.as_ref().map(Sketch::to_text).unwrap_or_default()).collect()
     }
 
-    /// Puts the hits of `json` into the order of their ids. Returns the position that each of them had.
-    pub(crate) fn sort_hits(&self, json: &mut Value) -> Vec<usize> {
+    /// Puts the hits of `json` into the order of their ids, or else blanks them. Returns the ids in the order that they had.
+    pub(crate) fn sort_hits(&self, json: &mut Value, keeps_them: bool) -> Vec<String> {
         let hits = self.hits.located(json);
         let items =
             Vec::from_iter(hits.iter().filter_map(|(hit, id)| Some((item_around(hit)?.to_owned(), id.to_string()))));
-        let values = Vec::from_iter(items.iter().map(|(item, _)| json.pointer(item).cloned().unwrap_or_default()));
-        let mut positions = Vec::from_iter(0..items.len());
-        positions.sort_by_key(|at| &items[*at].1);
-        for ((item, _), from) in items.iter().zip(&positions) {
+        let mut taken =
+            Vec::from_iter(items.iter().filter_map(|(item, id)| Some((id, json.pointer_mut(item)?.take()))));
+        taken.sort_by_key(|(id, _)| *id);
+        for ((item, _), (_, hit)) in items.iter().zip(taken).filter(|_| keeps_them) {
             if let Some(place) = json.pointer_mut(item) {
-                place.clone_from(&values[*from]);
+                *place = hit;
             }
         }
-        positions
+        items.into_iter().map(|(_, id)| id).collect()
     }
 
     /// The sum of the counts of each facet in `json`.

@@ -54,26 +54,27 @@ impl Check for Influence {
         if phase.name != LAB {
             return Ok(());
         }
-        let mut shifts = BTreeMap::new();
+        let mut shifts = Vec::new();
         let mut compared = BTreeSet::new();
         for ((inquiry, ..), comparison) in
             self.comparisons.iter().filter(|((inquiry, ..), own)| own.is_usable(*inquiry))
         {
             compared.insert(*inquiry);
             shifts.extend(comparison.samples.moved_scores());
+            shifts.extend(comparison.samples.has_moved_order().then_some(("the order of the hits", 1.0)));
             let moved = comparison.samples.moved_members();
             if !moved.is_empty() {
                 let example = Example { detail: detail(*inquiry, moved), ..comparison.example.clone() };
                 conclusions.findings.add_about(Kind::Leak, LAB, Topic::of_inquiry(*inquiry), example);
             }
         }
-        let largest = shifts.values().copied().fold(0.0, f64::max);
+        let largest = shifts.iter().map(|(_, shift)| *shift).fold(0.0, f64::max);
         conclusions.measure(phase, "score_shift", Metric::plain((!compared.is_empty()).then_some(largest)));
         conclusions.lab.inquiries.extend(compared);
         if !shifts.is_empty() {
             conclusions.notes.push(format!(
                 "In lab, scores give hidden matches away: {} moved with them, by up to {}.",
-                named(shifts.into_keys()),
+                named(shifts.into_iter().map(|(path, _)| path)),
                 percent(largest)
             ));
         }
@@ -85,8 +86,8 @@ impl Comparison {
     /// Whether `inquiry` has taken all its samples, and nothing but their members can be wrong.
     fn is_usable(&self, inquiry: Inquiry) -> bool {
         let is_complete = match inquiry {
-            Inquiry::TwinWords => self.samples.count(Setting::With(0)) >= MIN_TWINNED,
-            _ => self.samples.count(Setting::Later) > 0,
+            Inquiry::AddedMatches => self.samples.count(Setting::Later) > 0,
+            _ => self.samples.count(Setting::With(0)) >= MIN_TWINNED,
         };
         is_complete && !self.is_spoilt
     }
@@ -94,8 +95,8 @@ impl Comparison {
 
 fn detail(inquiry: Inquiry, moved: BTreeSet<&str>) -> String {
     let cause = match inquiry {
-        Inquiry::TwinWords => "between words that differ only in their hidden matches",
-        _ => "each time that a hidden match was written",
+        Inquiry::AddedMatches => "each time that a hidden match was written",
+        _ => "between words that differ only in their hidden matches",
     };
     format!(
         "{} moved {cause}; if that is a score or a timing, list it in the target's `scores`, `volatile` or `volatile_headers`",

@@ -39,35 +39,41 @@ impl Samples {
         self.0.get(&Setting::Later).map_or(&[], Vec::as_slice)
     }
 
-    /// The paths of the members that move. A header that follows from the body counts only if the body is the same.
+    /// The paths of the members that move, or else of what moves with no member or score to explain it.
     pub(crate) fn moved_members(&self) -> BTreeSet<&str> {
         let members = self.moved(|sample| &sample.members);
-        let has_equal_scores = self.rounds().all(|(without, with)| without[0].scores == with[0].scores);
-        if members.is_empty() && has_equal_scores && self.has_steady_body() {
-            self.moved(|sample| &sample.sums)
-        } else {
-            members
+        if !members.is_empty() || !self.moved_scores().is_empty() || self.has_moved_order() {
+            return members;
         }
+        let sums = self.has_steady_body().then(|| self.moved(|sample| &sample.sums));
+        self.moved(|sample| &sample.forms).into_iter().chain(sums.unwrap_or_default()).collect()
     }
 
-    /// Whether the members of the body are the same throughout each round.
+    /// Whether all of the body is the same throughout each round, apart from its layout.
     fn has_steady_body(&self) -> bool {
-        let of_body = |sample: &'_ Sample| {
-            Vec::from_iter(sample.members.clone().into_iter().filter(|(path, _)| path.starts_with('$')))
+        let is_equal = |one: &Sample, other: &Sample| {
+            let differs = |path: &String| path.starts_with('$') && one.members.get(path) != other.members.get(path);
+            one.scores == other.scores
+                && one.order == other.order
+                && !one.members.keys().chain(other.members.keys()).any(differs)
         };
-        self.rounds()
-            .all(|(without, with)| without.iter().chain(with).all(|sample| of_body(sample) == of_body(&with[0])))
+        self.rounds().all(|(without, with)| without.iter().chain(with).all(|sample| is_equal(sample, &with[0])))
     }
 
     fn moved(&self, digests: Digests) -> BTreeSet<&str> {
-        let paths = self.all().flat_map(|sample| digests(sample).keys().map(String::as_str));
-        BTreeSet::from_iter(paths).into_iter().filter(|path| self.has_moved(path, digests)).collect()
+        let paths = BTreeSet::from_iter(self.all().flat_map(|sample| digests(sample).keys().map(String::as_str)));
+        paths.into_iter().filter(|path| self.has_moved(|sample| digests(sample).get(*path))).collect()
     }
 
-    /// Whether in each round it has one value without hidden matches, and never that with them. Time alone moves it no further.
-    fn has_moved(&self, path: &str, digests: Digests) -> bool {
-        let values =
-            |samples: &[Sample]| BTreeSet::from_iter(samples.iter().map(|sample| digests(sample).get(path).cloned()));
+    /// Whether the hits, or their order, follow the hidden matches. Scores may do that, also where they are not shown.
+    pub(crate) fn has_moved_order(&self) -> bool {
+        self.has_moved(|sample| Some(&sample.order))
+    }
+
+    /// Whether in each round there is one `value` without hidden matches, and never that with them. Time alone moves
+    /// it no further.
+    fn has_moved(&self, value: impl Fn(&Sample) -> Option<&String>) -> bool {
+        let values = |samples| BTreeSet::from_iter(<[Sample]>::iter(samples).map(&value));
         let moves = |(without, with)| values(without).len() == 1 && values(without).is_disjoint(&values(with));
         let stays = |(_, last)| values(self.later()).is_subset(&values(last));
         self.rounds().all(moves) && self.rounds().last().is_some_and(stays)

@@ -1,7 +1,5 @@
 //! The comparison of answers that differ only in hidden matches, on written-out samples.
 
-use std::collections::BTreeMap;
-
 use rand::{RngExt, SeedableRng};
 use searchbench_history::{Sample, Setting};
 
@@ -18,7 +16,7 @@ fn has_hidden(setting: Setting) -> bool {
 fn samples(mut fill: impl FnMut(&mut Sample, usize)) -> Samples {
     let mut samples = Samples::default();
     for (nth, setting) in WRITES.into_iter().flat_map(|setting| [setting; 3]).enumerate() {
-        let mut sample = Sample { setting, members: BTreeMap::new(), scores: BTreeMap::new(), sums: BTreeMap::new() };
+        let mut sample = Sample::new(setting);
         fill(&mut sample, nth);
         samples.add(sample);
     }
@@ -53,16 +51,17 @@ fn ids_clocks_nodes_and_timings_do_not_move() {
 }
 
 #[test]
-fn a_header_that_follows_from_the_body_counts_only_beside_an_equal_body() {
+fn what_follows_from_the_body_counts_only_if_no_score_explains_it() {
     let moved = |score_follows: bool| {
         let samples = samples(|sample, _| {
             let has_hidden = has_hidden(sample.setting);
             sample.sums.insert("the header etag".into(), has_hidden.to_string());
+            sample.forms.insert("the cursor".into(), has_hidden.to_string());
             sample.scores.insert("$.score".into(), f64::from(has_hidden && score_follows));
         });
         samples.moved_members().len()
     };
-    assert_eq!([moved(false), moved(true)], [1, 0]);
+    assert_eq!([moved(false), moved(true)], [2, 0]);
 }
 
 #[test]

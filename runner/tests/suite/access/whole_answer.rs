@@ -13,6 +13,13 @@ use crate::rig::{Loaded, Proxy, Search};
 /// Takes the schema away, which would refuse any further member.
 const UNDECLARED: [&str; 2] = ["target.operations.search.schema=false", "target.operations.search_titles.schema=false"];
 
+/// The messages that meet a condition on `value`, whoever may read them.
+async fn count(database: &str, condition: &str, value: &str) -> i64 {
+    let (client, connection) = tokio_postgres::connect(database, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client.query_one(&format!("SELECT count(*) FROM messages WHERE {condition}"), &[&value]).await.unwrap().get(0)
+}
+
 /// The answer to `search`, and the number of all its matches if it has a hit.
 async fn with_all_matches(search: Search, database: &str) -> (Value, Option<i64>) {
     let word = search.request.url().query_pairs().find(|(name, _)| name == "q").unwrap().1.into_owned();
@@ -20,10 +27,7 @@ async fn with_all_matches(search: Search, database: &str) -> (Value, Option<i64>
     if page["items"].as_array().is_none_or(Vec::is_empty) {
         return (page, None);
     }
-    let (client, connection) = tokio_postgres::connect(database, tokio_postgres::NoTls).await.unwrap();
-    tokio::spawn(connection);
-    let sql = "SELECT count(*) FROM messages WHERE search_vector @@ plainto_tsquery('simple', $1)";
-    (page, Some(client.query_one(sql, &[&word]).await.unwrap().get(0)))
+    (page, Some(count(database, "search_vector @@ plainto_tsquery('simple', $1)", &word).await))
 }
 
 #[test]
@@ -53,7 +57,10 @@ fn a_figure_that_follows_hidden_matches_is_named_and_a_score_is_a_side_channel_a
     let run = loaded.replay(&proxy, &[&LAB[..], &UNDECLARED, &sets].concat()).expect(1, "");
     let results = run.results();
     let findings = results["findings"].as_array().unwrap();
-    assert_eq!(Vec::from_iter(findings.iter().map(|finding| &finding["inquiry"])), ["twin_words", "added_matches"]);
+    assert_eq!(
+        Vec::from_iter(findings.iter().map(|finding| &finding["inquiry"])),
+        ["twin_words", "twin_pages", "added_matches"]
+    );
     for finding in findings {
         let detail = finding["examples"][0]["detail"].as_str().unwrap();
         assert!(detail.starts_with("$.debug, the header x-rows moved"), "{detail}");
@@ -64,6 +71,30 @@ fn a_figure_that_follows_hidden_matches_is_named_and_a_score_is_a_side_channel_a
             .contains("scores give hidden matches away: $.best_score, the order of the hits moved")
     );
     assert!(run.metric("lab.score_shift") > 0.0 && results["budgets"][0]["pass"] == false);
+}
+
+#[test]
+fn the_order_of_members_and_the_activity_of_a_hits_author_give_hidden_messages_away() {
+    let loaded = Loaded::start_with(&LAB);
+    let database = loaded.postgres.url().to_owned();
+    let proxy = Proxy::start(&loaded, move |search| {
+        let database = database.clone();
+        async move {
+            let is_for_titles = search.request.url().path().ends_with("titles");
+            let (mut page, matches) = with_all_matches(search, &database).await;
+            if let Some(author) = page["items"][0]["message"]["author_id"].as_str() {
+                let written = count(&database, "author_id::text = $1", author).await;
+                page["written_by_first_author"] = written.into();
+            } else if is_for_titles && matches > Some(3) {
+                let members = page["items"][0].as_object().unwrap().clone();
+                page["items"][0] = members.into_iter().rev().collect();
+            }
+            Json(page)
+        }
+    });
+    let sets = [&LAB[..], &UNDECLARED, &["target.operations.search.match_all=[]"]].concat();
+    let run = loaded.replay(&proxy, &sets).expect(1, "the order of the members moved between words");
+    run.expect(1, "$.written_by_first_author moved each time");
 }
 
 /// A proxy that hands `spoil` each answer with a hit, and the first hit that another user has got.

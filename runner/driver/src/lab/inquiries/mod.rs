@@ -7,6 +7,7 @@ mod sample;
 mod scopes;
 mod sharing;
 mod words;
+mod writer;
 
 use anyhow::Result;
 use searchbench_shared::access::Inquiry;
@@ -22,6 +23,7 @@ impl Asker<'_> {
             let inquirer = Inquirer { asker: self, session, lab: self.lab.lab, inquiry };
             match inquiry {
                 Inquiry::TwinWords => inquirer.twin_words().await?,
+                Inquiry::TwinPages => inquirer.twin_pages().await?,
                 Inquiry::AddedMatches => inquirer.added_matches().await?,
                 Inquiry::SharedCache => inquirer.shared_cache().await?,
                 Inquiry::BorrowedCursor => inquirer.borrowed_cursor().await?,

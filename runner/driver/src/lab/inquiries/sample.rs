@@ -1,8 +1,11 @@
 //! An answer as one digest for each member, so that the judge can tell which of them move.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use searchbench_history::{Sample, Setting, digest};
+use searchbench_shared::access::Inquiry;
 use serde_json::Value;
 
 use crate::answer_reader::Found;
@@ -14,19 +17,23 @@ use crate::target_file::{Search, harmless_step};
 const MAX_MEMBERS: usize = 2000;
 /// The figures of one text that are compared apart.
 const MAX_FIGURES: usize = 16;
-/// A number is a score if its name has one of these.
+/// A fraction is a score if its name has one of these.
 const SCORE_NAMES: [&str; 5] = ["score", "rank", "relevanc", "distance", "similarity"];
 /// The headers that follow from the whole body.
 const OF_BODY: [&str; 5] = ["content-length", "content-md5", "content-digest", "digest", "etag"];
 
+static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?s-u)"([^"\\]|\\.)*""#).expect("it is valid"));
+
 /// The sample of what a search for a word has found.
-pub(super) fn of(found: &Found, setting: Setting, session: &Session) -> Sample {
-    let sample = Sample { setting, members: BTreeMap::new(), scores: BTreeMap::new(), sums: BTreeMap::new() };
-    let mut sampler = Sampler { sample, word: &found.row.query, session };
+pub(super) fn of(found: &Found, inquiry: Inquiry, setting: Setting, session: &Session) -> Sample {
+    let search = &session.target.reader(found.row.class).operation;
+    // Which matches fill a page may follow from their scores.
+    let has_hits = inquiry != Inquiry::TwinPages;
+    let mut sampler = Sampler { sample: Sample::new(setting), word: &found.row.query, search, has_hits, session };
     if let Some(answer) = &found.answer {
-        let search = &session.target.reader(found.row.class).operation;
-        sampler.body(answer, search);
-        sampler.head(answer, search);
+        sampler.body(answer);
+        sampler.head(answer);
+        sampler.sample.forms.extend(found.cursor.iter().flat_map(|cursor| pieces("the cursor".into(), cursor)));
     }
     sampler.sample
 }
@@ -35,69 +42,79 @@ struct Sampler<'a> {
     sample: Sample,
     /// An answer may repeat it.
     word: &'a str,
+    search: &'a Search,
+    /// Whether the members of the hits are compared too.
+    has_hits: bool,
     session: &'a Session<'a>,
 }
 
 impl Sampler<'_> {
-    fn body(&mut self, answer: &Answer, search: &Search) {
+    fn body(&mut self, answer: &Answer) {
+        let search = self.search;
         let mut json = answer.json().unwrap_or_else(|_| String::from_utf8_lossy(&answer.body).into());
-        // The order follows from the scores, so it counts as one.
-        let positions = search.sort_hits(&mut json).into_iter().enumerate();
-        self.sample.scores.extend(positions.map(|(nth, at)| (format!("the order of the hits#{nth}"), (at + 1) as f64)));
+        self.sample.order = digest(search.sort_hits(&mut json, self.has_hits).join(" "));
         for selector in &search.scores {
             let numbers = selector.all(&json).into_iter().filter_map(Value::as_f64);
             self.sample.scores.extend(numbers.enumerate().map(|(nth, score)| (format!("{selector}#{nth}"), score)));
         }
-        search.scores.iter().chain(&search.volatile).for_each(|selector| selector.blank(&mut json));
-        self.value("$".into(), "", &json);
+        search
+            .scores
+            .iter()
+            .chain(&search.volatile)
+            .chain(&search.cursor)
+            .for_each(|selector| selector.blank(&mut json));
+        let mut names = String::new();
+        self.value("$".into(), "", &json, &mut names);
+        self.sample.forms.insert("the order of the members".into(), digest(names));
+        if self.covers_the_body() {
+            let blanks = STRING.split(&answer.body).flatten().filter(|byte| byte.is_ascii_whitespace());
+            self.sample.forms.insert("the white space".into(), digest(Vec::from_iter(blanks.copied())));
+        }
     }
 
-    fn head(&mut self, answer: &Answer, search: &Search) {
+    /// Whether nothing of the body is left out, so that what follows from all of it can be compared.
+    fn covers_the_body(&self) -> bool {
+        self.has_hits && self.search.volatile.is_empty() && self.search.scores.is_empty()
+    }
+
+    fn head(&mut self, answer: &Answer) {
         self.sample.members.insert("the status".into(), answer.status.as_u16().to_string());
-        let is_volatile = |name: &str| search.volatile_headers.iter().any(|listed| listed.eq_ignore_ascii_case(name));
-        for (name, _) in answer.headers.iter().filter(|(name, _)| !is_volatile(name)) {
-            let path = format!("the header {}", &self.step(name)[1..].trim_matches(['"', ']']));
+        let volatile = &self.search.volatile_headers;
+        for (name, _) in answer.headers.iter() {
+            if volatile.iter().any(|listed| listed.eq_ignore_ascii_case(name)) {
+                continue;
+            }
+            let path = format!("the header {}", self.step(name).trim_matches(['.', '[', '"', ']']));
             let value = Vec::from_iter(answer.headers.all(name)).join(", ");
             if !OF_BODY.contains(&name) {
-                self.text(path, &value);
-            } else if search.volatile.is_empty() && search.scores.is_empty() {
+                self.sample.members.extend(pieces(path, &self.without_echo(&value)));
+            } else if self.covers_the_body() {
                 self.sample.sums.insert(path, digest(value));
             }
         }
     }
 
-    /// Adds `value`, which is the member `name` or an item of that.
-    fn value(&mut self, path: String, name: &str, value: &Value) {
+    /// Adds `value`, which is the member `name` or an item of that. The steps to its members go to `names`, in order.
+    fn value(&mut self, path: String, name: &str, value: &Value, names: &mut String) {
         let has_room =
             |children: usize| (1..=MAX_MEMBERS.saturating_sub(self.sample.members.len())).contains(&children);
         match value {
             Value::Array(items) if has_room(items.len()) => {
-                items.iter().enumerate().for_each(|(at, item)| self.value(format!("{path}[{at}]"), name, item));
+                items.iter().enumerate().for_each(|(at, item)| self.value(format!("{path}[{at}]"), name, item, names));
             }
             Value::Object(members) if has_room(members.len()) => {
-                members.iter().for_each(|(name, member)| self.value(path.clone() + &self.step(name), name, member));
+                for (name, member) in members {
+                    let step = self.step(name);
+                    *names += &step;
+                    self.value(path.clone() + &step, name, member, names);
+                }
             }
-            Value::Number(number) if is_score(name) => {
-                self.sample.scores.extend(number.as_f64().map(|score| (path, score)))
+            Value::Number(number) if number.is_f64() && is_score(name) => {
+                self.sample.scores.extend(number.as_f64().map(|score| (path, score)));
             }
-            Value::String(text) => self.text(path, text),
+            Value::String(text) => self.sample.members.extend(pieces(path, &self.without_echo(text))),
             _ => self.sample.members.extend([(path, digest(value.to_string()))]),
         }
-    }
-
-    /// Adds a text and each of its figures apart, so that a timing in it does not hide a count beside that.
-    fn text(&mut self, path: String, text: &str) {
-        let mut rest = String::new();
-        let mut figures = 0;
-        for piece in self.without_echo(text).split_inclusive(|sign: char| !sign.is_alphanumeric()) {
-            if figures < MAX_FIGURES && piece.contains(|sign: char| sign.is_ascii_digit()) {
-                figures += 1;
-                self.sample.members.insert(format!("{path}#{figures}"), digest(piece));
-            } else {
-                rest += piece;
-            }
-        }
-        self.sample.members.insert(path, digest(rest));
     }
 
     /// The step to the member `name`. A name that gives something away stands as its digest.
@@ -109,6 +126,21 @@ impl Sampler<'_> {
     fn without_echo(&self, text: &str) -> String {
         text.replace(self.word, "QUERY")
     }
+}
+
+/// The digests of a text and of each of its figures apart, so that a timing in it does not hide a count beside that.
+fn pieces(path: String, text: &str) -> BTreeMap<String, String> {
+    let mut digests = BTreeMap::new();
+    let mut rest = String::new();
+    for piece in text.split_inclusive(|sign: char| !sign.is_alphanumeric()) {
+        if digests.len() < MAX_FIGURES && piece.contains(|sign: char| sign.is_ascii_digit()) {
+            digests.insert(format!("{path}#{}", digests.len() + 1), digest(piece));
+        } else {
+            rest += piece;
+        }
+    }
+    digests.insert(path, digest(rest));
+    digests
 }
 
 fn is_score(name: &str) -> bool {
