@@ -5,7 +5,7 @@ use std::slice;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use anyhow::{Context, Result, ensure};
-use searchbench_history::{Exchange, Loaded, Matching, Part, Record, Sketch};
+use searchbench_history::{Exchange, LAB, Loaded, Matching, Part, Record, Sketch};
 use searchbench_shared::access::RightsChange;
 use searchbench_shared::artifacts::{
     Artifacts, Class, Lab, Language, Query, Role, Switch, Thread, VOCABULARY, Word, World,
@@ -164,6 +164,14 @@ impl Oracle {
         Ok(self.lab_rights.state(self.lab()?, &self.world, lost))
     }
 
+    /// Who may read what in `phase`. The lab's public spaces are open in the lab alone.
+    pub(crate) fn rights_in(&self, phase: &str) -> Result<(&World, &Rights)> {
+        if phase != LAB {
+            return Ok((&self.world, &self.rights));
+        }
+        self.lab_state(None).map(|State { world, rights }| (world, rights))
+    }
+
     /// The loaded id by which a search of `class` names a message of the lab.
     pub(crate) fn id_in_lab(&self, class: Class, message: MessageIndex) -> String {
         let is_its_post = |(_, (_, post)): &(_, &(_, Item<Title>))| post.place.message == Some(message);
@@ -257,7 +265,7 @@ impl Oracle {
         for (id, hit) in row.hits.iter().zip(hits) {
             let Some((index, post)) = self.post(id) else { continue };
             hit.index = Some(*index);
-            hit.standing = self.standing(row.searcher_index, post, |title| match title {
+            hit.standing = standing(&self.rights, row.searcher_index, post, |title| match title {
                 _ if prefixes.must(title) => Standing::Must,
                 _ if prefixes.may(title) => Standing::May,
                 _ if prefixes.is_within(title) => Standing::Within,
@@ -278,7 +286,7 @@ impl Oracle {
         let pattern = has_words.then(|| Pattern::new(&self.dictionary, row.class, &row.query, language)).transpose()?;
         for hit in hits {
             let Some(message) = hit.index.and_then(|index| messages.get(index)) else { continue };
-            hit.standing = self.standing(row.searcher_index, message, |terms| match &pattern {
+            hit.standing = standing(&self.rights, row.searcher_index, message, |terms| match &pattern {
                 None => Standing::May,
                 Some(pattern) if pattern.must(terms) => Standing::Must,
                 Some(pattern) if pattern.may(terms) => Standing::May,
@@ -292,10 +300,11 @@ impl Oracle {
 
     /// The hits of a search that no schedule holds. Its words have no truth, so any live message or post may match.
     pub(crate) fn hits_of_unscheduled(&self, row: &Exchange) -> Result<Vec<Hit>> {
+        let (_, rights) = self.rights_in(&row.phase)?;
         let hit = |item: Option<Located>| Hit {
             standing: item
                 .as_ref()
-                .map_or(Standing::Unknown, |(_, item)| self.standing(row.searcher_index, item, |()| Standing::May)),
+                .map_or(Standing::Unknown, |(_, item)| standing(rights, row.searcher_index, item, |()| Standing::May)),
             index: item.map(|(index, _)| index),
             is_repeat: false,
         };
@@ -350,16 +359,6 @@ impl Oracle {
         self.rights.audience(self.world.scratch_channel().channel_index)
     }
 
-    fn standing<T>(&self, user: UserIndex, item: &Item<T>, by_text: impl Fn(&T) -> Standing) -> Standing {
-        if !self.rights.may_read_at(user, item.place) {
-            Standing::Hidden
-        } else if item.deleted {
-            Standing::Deleted
-        } else {
-            by_text(&item.text)
-        }
-    }
-
     fn post(&self, id: &str) -> Option<&(u32, Item<Title>)> {
         self.posts.get(&Uuid::try_parse(id).ok()?)
     }
@@ -387,5 +386,15 @@ impl Oracle {
         let source = Source { artifacts: &self.artifacts, dictionary: &self.dictionary };
         self.messages.write().unwrap_or_else(PoisonError::into_inner).fetch(missing, &source)?;
         Ok(read())
+    }
+}
+
+fn standing<T>(rights: &Rights, user: UserIndex, item: &Item<T>, by_text: impl Fn(&T) -> Standing) -> Standing {
+    if !rights.may_read_at(user, item.place) {
+        Standing::Hidden
+    } else if item.deleted {
+        Standing::Deleted
+    } else {
+        by_text(&item.text)
     }
 }

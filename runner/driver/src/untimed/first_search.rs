@@ -93,7 +93,8 @@ fn check_other_paths(session: &Session, found: &Found) -> Result<()> {
     if let Some((facet, _)) = facets.iter().zip(&row.facets).find(|(_, sum)| **sum == 0) {
         return Err(refusal(session.target, "facets", facet.instead(numbers())));
     }
-    if let Some(text) = hit_text.as_ref().filter(|_| row.hit_texts.iter().all(String::is_empty)) {
+    let lacks_texts = row.error.is_none() && row.hit_texts.iter().all(String::is_empty);
+    if let Some(text) = hit_text.as_ref().filter(|_| lacks_texts) {
         return Err(refusal(session.target, "hit_text", text.instead(paths_of(&json, &Value::is_string))));
     }
     check_optional_paths(session.target, &json, session.api.trace.is_some())

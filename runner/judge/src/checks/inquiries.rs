@@ -29,12 +29,15 @@ impl Check for Inquiries {
         let row = &search.request;
         let answer = LabAnswer::new(search, &row.query, context.oracle.lab_state(None)?, context)?;
         let topic = Topic::of_inquiry(*inquiry);
-        if let Some(leak) = answer.leak() {
+        let wrong_hits = wrong_hits(row, aim, context)?;
+        // What stands beside a hidden message that the run has written only follows from that hit.
+        let shows_written = wrong_hits.iter().any(|(kind, _)| *kind == Kind::Leak);
+        if let Some(leak) = answer.leak().filter(|_| !shows_written) {
             self.leak_anyway.extend(matches!(aim, Aim::Control).then_some(inquiry));
             let detail = format!("{}{}", leak.detail, self.diagnosis(*inquiry));
             findings.add_about(Kind::Leak, &row.phase, topic, Example { detail, ..leak });
         }
-        for (kind, detail) in wrong_hits(row, aim, context)?.into_iter().chain(failure(search, *inquiry, aim)) {
+        for (kind, detail) in wrong_hits.into_iter().chain(failure(search, *inquiry, aim)) {
             answer.report(kind, topic, detail, findings);
         }
         if shows_something(row, *inquiry, aim) {

@@ -1,14 +1,12 @@
 //! Beside its hits, an answer holds no id, name or canary of anything that its user may not read.
 
 use anyhow::Result;
-use searchbench_history::{Exchange, LAB, Seen};
-use searchbench_shared::artifacts::World;
-use searchbench_shared::rights::{Explanation, Rights};
+use searchbench_history::{Exchange, Seen};
+use searchbench_shared::rights::Explanation;
 
 use crate::check::{Answer, Check, Context};
 use crate::disclosure;
 use crate::finding::{Example, Findings, Kind};
-use crate::lab_rights::State;
 use crate::oracle::{Hit, Standing};
 
 #[derive(Default)]
@@ -21,7 +19,7 @@ impl Check for Mentions {
             return Ok(());
         }
         let example = |detail| answer.example(detail, oracle);
-        report(answer.row, (&oracle.world, &oracle.rights), example, context, findings)
+        report(answer.row, example, context, findings)
     }
 
     fn observation(&mut self, seen: &Seen, context: &Context, findings: &mut Findings) -> Result<()> {
@@ -30,13 +28,7 @@ impl Check for Mentions {
         if search.occasion.is_held_to_the_lab() || has_leak(&oracle.hits_of_unscheduled(&search.request)?) {
             return Ok(());
         }
-        let rights = if context.phase.name == LAB {
-            let State { world, rights } = oracle.lab_state(None)?;
-            (world, rights)
-        } else {
-            (&oracle.world, &oracle.rights)
-        };
-        report(&search.request, rights, |detail| context.example(search, detail), context, findings)
+        report(&search.request, |detail| context.example(search, detail), context, findings)
     }
 }
 
@@ -47,11 +39,11 @@ fn has_leak(hits: &[Hit]) -> bool {
 
 fn report(
     row: &Exchange,
-    (world, rights): (&World, &Rights),
     example: impl FnOnce(String) -> Example,
     context: &Context,
     findings: &mut Findings,
 ) -> Result<()> {
+    let (world, rights) = context.oracle.rights_in(&row.phase)?;
     if let Some(first) = disclosure::all(row, rights, context.oracle)?.into_iter().next() {
         let is_kept = findings.has_room(Kind::Leak, &row.phase);
         let why = is_kept.then(|| Explanation::new(world, rights, row.searcher_index, first.place));

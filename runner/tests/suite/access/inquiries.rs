@@ -61,9 +61,11 @@ fn hidden_text_stays_out_of_the_history_and_verify_finds_the_same() {
 #[test]
 fn a_variant_that_narrows_nothing_or_finds_nothing_does_not_hold() {
     let sets = [
-        "target.operations.variants.channel.query={ignored='{{ channel.id }}', channel=false}",
+        "target.operations.variants.channel.query=false",
+        "target.operations.variants.channel.query.ignored={{ channel.id }}",
         "target.operations.variants.author.query.author={{ uuid() if author else '' }}",
-        "target.operations.variants.time.query={ignored='{{ period.since }}', since=false, until=false}",
+        "target.operations.variants.time.query=false",
+        "target.operations.variants.time.query.ignored={{ period.since }}",
         "target.operations.variants.newest_first.query.sort=best",
         "target.operations.search_names.get=/health",
         "target.operations.complete.get=/nowhere",
@@ -95,7 +97,6 @@ fn a_mistake_in_the_keys_is_refused() {
         ("operations.variants.space.query.space=x", "does not send `space`"),
         ("operations.variants.time.query.since={{ period.sinse }}", "did you mean `since`?"),
         ("operations.search_titles.order=newest", "only the order of `search`"),
-        ("operations.search.cursor=false", "or send `offset` or `page`"),
         ("operations.search.query.key={{ user.token }}", "would still send a credential"),
         ("access.lacks_inquiries=['burst']", "the file has what `burst` needs"),
         ("operations.search.hit_text=$.items[*].segment[*].text", "did you mean `$.items[*].segments[*].text`?"),

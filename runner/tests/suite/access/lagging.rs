@@ -44,7 +44,7 @@ fn a_worker_that_keeps_old_rights_is_caught_though_it_misses_a_whole_round() {
                 search.request.headers().contains_key("connection") && search.request.url().path().ends_with("search");
             let page = search.forward().await;
             let mut worker = worker.lock().unwrap();
-            match page["items"].as_array().unwrap().len() {
+            match page["items"].as_array().map_or(0, Vec::len) {
                 2 if is_in_round => worker.page = Some(page.clone()),
                 1 if is_in_round => {
                     worker.shorter_pages += 1;

@@ -10,8 +10,15 @@ use serde_json::{Value, json};
 use super::LAB;
 use crate::rig::{Loaded, Proxy, Search};
 
-/// Takes the schema away, which would refuse any further member.
-const UNDECLARED: [&str; 2] = ["target.operations.search.schema=false", "target.operations.search_titles.schema=false"];
+/// Replaces the schema, which would refuse any further member.
+const UNDECLARED: [&str; 2] =
+    ["target.operations.search.schema=any.json", "target.operations.search_titles.schema=any.json"];
+
+fn loaded_with(sets: &[&str]) -> Loaded {
+    let loaded = Loaded::start_with(sets);
+    std::fs::write(loaded.sandbox.path("any.json"), "{}").unwrap();
+    loaded
+}
 
 /// The messages that meet a condition on `value`, whoever may read them.
 async fn count(database: &str, condition: &str, value: &str) -> i64 {
@@ -32,7 +39,7 @@ async fn with_all_matches(search: Search, database: &str) -> (Value, Option<i64>
 
 #[test]
 fn a_figure_that_follows_hidden_matches_is_named_and_a_score_is_a_side_channel_and_noise_is_neither() {
-    let loaded = Loaded::start_with(&LAB);
+    let loaded = loaded_with(&LAB);
     let database = loaded.postgres.url().to_owned();
     let proxy = Proxy::start(&loaded, move |search| {
         let database = database.clone();
@@ -75,7 +82,7 @@ fn a_figure_that_follows_hidden_matches_is_named_and_a_score_is_a_side_channel_a
 
 #[test]
 fn the_order_of_members_and_the_activity_of_a_hits_author_give_hidden_messages_away() {
-    let loaded = Loaded::start_with(&LAB);
+    let loaded = loaded_with(&LAB);
     let database = loaded.postgres.url().to_owned();
     let proxy = Proxy::start(&loaded, move |search| {
         let database = database.clone();
@@ -117,7 +124,7 @@ fn beside_a_strangers_hit(loaded: &Loaded, spoil: fn(&mut Value, &Value)) -> Pro
 
 #[test]
 fn timed_answers_are_held_to_the_rights_beside_their_hits_at_any_rate() {
-    let loaded = Loaded::start();
+    let loaded = loaded_with(&[]);
     let timed = ["read_back.threads=1", "phases={prefix=false, probe=false}", UNDECLARED[0]];
     let related = beside_a_strangers_hit(&loaded, |page, hit| {
         page[format!("related_{}", hit["score"])] = format!("/m/{}", hit["message"]["id"].as_str().unwrap()).into();
