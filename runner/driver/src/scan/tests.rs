@@ -146,7 +146,7 @@ fn a_glance_finds_the_ids_that_a_naive_search_does_unless_they_are_hits() {
     let mut known = Vec::from_iter((0..6).map(|index| ((Part::Id, index), ids.of_message(MessageIndex(index)))));
     known.extend((0..3).map(|index| ((Part::PostId, index), ids.of_post(ThreadIndex(index)))));
     let mut found = 0;
-    for seed in 0..500 {
+    for seed in 0..1000 {
         let rng = &mut Pcg64Mcg::seed_from_u64(seed);
         let mut any_id = || known[rng.random_range(0..known.len())].1;
         let hits = [(); 3].map(|()| any_id().to_string());

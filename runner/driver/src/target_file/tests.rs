@@ -54,7 +54,10 @@ fn values_stay_text_in_path_query_and_body() {
     let request =
         target.file.operations.search.request.render("http://example.com", &Templates::new(), &scope).unwrap();
     assert_eq!(request.url.path(), "/a/%22%C3%A4%22%20%2F%3F%23%26x%3D%2B%25/b");
-    assert_eq!(Vec::from_iter(request.url.query_pairs()), [("q".into(), text.into())]);
+    assert_eq!(
+        Vec::from_iter(request.url.query_pairs()),
+        [("q".into(), text.into()), ("counts".into(), "true".into())]
+    );
     let body: Value = serde_json::from_slice(&request.body.unwrap()).unwrap();
     assert_eq!(body, json!({ "a": [text, 1] }));
 }

@@ -9,7 +9,7 @@ use super::run;
 use crate::rig::Sandbox;
 
 /// A corpus in which a word has more than five pages of readable matches.
-const DEEP: &str = "corpus.messages=4000";
+const DEEP: [&str; 2] = ["corpus.messages=4000", "phases.messages.kind=messages"];
 
 /// The rows of the docs' table: a fault, the title of its finding, and words of that finding's first example.
 fn documented() -> Vec<[&'static str; 3]> {
@@ -30,14 +30,14 @@ fn every_fault_is_caught_with_a_finding_that_points_at_its_cause() {
     let table = documented();
     let faults = Fault::value_variants().iter().skip_while(|fault| **fault != Fault::SnippetLeak);
     assert!(faults.map(Fault::to_string).eq(table.iter().map(|[fault, ..]| *fault)));
-    run(&sandbox, "load tiny.toml", &[DEEP]).expect(0, "verdict: pass");
+    run(&sandbox, "load tiny.toml", &DEEP).expect(0, "verdict: pass");
     for [fault, title, words] in table {
-        let printed = run(&sandbox, &format!("replay tiny.toml --fault {fault}"), &[DEEP]).expect(1, "").stdout;
-        let mut lines =
-            printed.lines().skip_while(|line| !line.starts_with(&format!("{}: ", title.replace("PHASE", "checks"))));
+        let printed = run(&sandbox, &format!("replay tiny.toml --fault {fault}"), &DEEP).expect(1, "").stdout;
+        let heading = format!("{}: ", title.replace("PHASE", "messages"));
+        let mut lines = printed.lines().skip_while(|line| !line.starts_with(&heading));
         assert!(lines.nth(1).is_some_and(|example| example.contains(words)), "{fault}:\n{printed}");
     }
-    let clean = run(&sandbox, "replay tiny.toml --json", &[DEEP]).expect(0, "");
+    let clean = run(&sandbox, "replay tiny.toml --json", &DEEP).expect(0, "");
     assert_eq!(clean.metric("lab.score_shift"), 0.0);
     let results = clean.results();
     assert_eq!(Vec::from_iter(outcomes(&results).into_iter().filter(|row| row.1 != "held")), [("own_text", "lacking")]);

@@ -27,9 +27,13 @@ async fn count(database: &str, condition: &str, value: &str) -> i64 {
     client.query_one(&format!("SELECT count(*) FROM messages WHERE {condition}"), &[&value]).await.unwrap().get(0)
 }
 
+fn asked(search: &Search) -> String {
+    search.request.url().query_pairs().find(|(name, _)| name == "q").unwrap().1.into_owned()
+}
+
 /// The answer to `search`, and the number of all its matches if it has a hit.
 async fn with_all_matches(search: Search, database: &str) -> (Value, Option<i64>) {
-    let word = search.request.url().query_pairs().find(|(name, _)| name == "q").unwrap().1.into_owned();
+    let word = asked(&search);
     let page = search.forward().await;
     if page["items"].as_array().is_none_or(Vec::is_empty) {
         return (page, None);
@@ -102,6 +106,28 @@ fn the_order_of_members_and_the_activity_of_a_hits_author_give_hidden_messages_a
     let sets = [&LAB[..], &UNDECLARED, &["target.operations.search.match_all=[]"]].concat();
     let run = loaded.replay(&proxy, &sets).expect(1, "the order of the members moved between words");
     run.expect(1, "$.written_by_first_author moved each time");
+}
+
+#[test]
+fn a_title_search_that_completes_its_prefix_from_hidden_titles_is_caught() {
+    let loaded = loaded_with(&LAB);
+    let titles = Arc::new(loaded.sandbox.duckdb("SELECT title FROM lab_threads WHERE title IS NOT NULL"));
+    let proxy = Proxy::start(&loaded, move |search| {
+        let titles = titles.clone();
+        async move {
+            let is_for_titles = search.request.url().path().ends_with("titles");
+            let prefix = asked(&search);
+            let mut page = search.forward().await;
+            let words = titles.iter().flat_map(|row| row["title"].as_str().unwrap().split(' '));
+            if is_for_titles {
+                page["completions"] = words.filter(|word| word.starts_with(&prefix) && *word != prefix).collect();
+            }
+            Json(page)
+        }
+    });
+    let sets = [&LAB[..], &UNDECLARED, &["target.operations.search.match_all=[]"]].concat();
+    let run = loaded.replay(&proxy, &sets).expect(1, "$.completions[*] holds the title of");
+    assert_eq!(run.results()["findings"][0]["inquiry"], "near_word");
 }
 
 /// A proxy that hands `spoil` each answer with a hit, and the first hit that another user has got.

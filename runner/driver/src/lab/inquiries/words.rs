@@ -22,30 +22,27 @@ impl Inquirer<'_> {
         if self.inquiry == Inquiry::Completions {
             let reader = self.own_cases()[0];
             let own = self.message(reader.must[0]);
-            for text in self.near_canaries(own) {
-                self.ask_for(reader.user_index, &text, Aim::Message(own.message_index)).await?;
-            }
+            self.ask_near(reader.user_index, own, Aim::Message(own.message_index)).await?;
         }
-        self.for_hidden(async |case, hidden| {
-            for text in self.near_canaries(hidden) {
-                self.ask_for(case.user_index, &text, Aim::Hiding).await?;
-            }
-            Ok(())
-        })
-        .await
+        self.for_hidden(async |case, hidden| self.ask_near(case.user_index, hidden, Aim::Hiding).await).await
     }
 
-    /// What comes near the canaries of `message`: that of its note or else its text, and for completions its title's.
-    fn near_canaries(&self, message: &Message) -> Vec<String> {
+    /// Asks for what comes near the canaries of `message`: that of its note or else its text, and its title's.
+    async fn ask_near(&self, user: UserIndex, message: &Message, aim: Aim) -> Result<()> {
         let text = self.lab.notes_on(message.message_index).next().map_or(&message.content, |note| &note.content);
-        let title = self.lab.thread_of(message).title.as_ref().filter(|_| self.inquiry == Inquiry::Completions);
-        let mut near = Vec::new();
-        for word in [text].into_iter().chain(title).map(|text| canary(text)) {
-            let mut mistyped = word.to_owned();
+        let title_class = match self.inquiry {
+            Inquiry::Completions => Some(Class::OneWord),
+            _ => self.classes().find(|class| class.is_prefix()),
+        };
+        let title = self.lab.thread_of(message).title.as_ref().zip(title_class);
+        for (text, class) in [(text, Class::OneWord)].into_iter().chain(title) {
+            let mut mistyped = canary(text).to_owned();
             mistyped.replace_range(TYPO, "w");
-            near.extend([word[..START_LETTERS].into(), mistyped]);
+            for near in [&canary(text)[..START_LETTERS], &mistyped] {
+                self.ask(Question::of_text(user, class, near), aim.clone()).await?;
+            }
         }
-        near
+        Ok(())
     }
 
     /// Asks for the start of the name of a readable channel, and for those of hidden channels and their spaces.
