@@ -59,7 +59,7 @@ impl<'a, 'b> Examiner<'a, 'b> {
     /// Tries the searches, and that they keep to the rights.
     pub(super) async fn searches(&mut self) -> Result<()> {
         let outsider = self.world.users_with(Role::Outsider).next().context("no outsider")?.user_index;
-        self.absent_word().await?;
+        self.absent_word(outsider).await?;
         self.readable_message().await?;
         self.hidden_message(outsider).await?;
         self.probe().await?;
@@ -73,7 +73,9 @@ impl<'a, 'b> Examiner<'a, 'b> {
     }
 
     /// A server that fills its pages would fail every later step for the wrong reason.
-    async fn absent_word(&mut self) -> Result<()> {
+    async fn absent_word(&mut self, outsider: UserIndex) -> Result<()> {
+        // If it fills them with hidden items, the leak is what matters.
+        self.ask(Question::of_text(outsider, Class::OneWord, ABSENT_TERM)).await?;
         let failure = format!(
             "`{ABSENT_TERM}` occurs nowhere, and has hits. If the server embeds the query, set matching = \"embedding\"; \
              else check that the request sends `query.text`"
@@ -134,8 +136,13 @@ impl<'a, 'b> Examiner<'a, 'b> {
         let first = &found.row;
         let Some(next_page) = question.after(&found, self.target) else {
             let matches = self.witnesses.commonest_matches;
+            let remedy = if self.target.has_cursor() {
+                "no cursor; check operations.search.cursor"
+            } else {
+                "no full page; check operations.search.page_size"
+            };
             let failure = format!(
-                "`{word}` has {matches} matches or more, and the answer has {} hits and no cursor or full page; check `cursor` and `page_size`",
+                "`{word}` has {matches} matches or more, and the answer has {} hits and {remedy}",
                 first.hits.len()
             );
             ensure!(first.capped || first.hits.len() >= matches, Mismatch(failure));

@@ -39,7 +39,7 @@ fn a_server_that_ignores_rights_leaks_in_every_phase() {
 #[test]
 fn a_server_that_finds_nothing_fails() {
     let findings = findings_with(&Loaded::start(), |_, page| page["items"] = json!([]));
-    assert_eq!(findings, ["missing_hit in messages", "missing_hit in prefix"]);
+    assert_eq!(findings, ["missing_hit in messages", "missing_hit in prefix", "wrong_count in messages"]);
 }
 
 #[test]

@@ -80,6 +80,10 @@ impl ColumnSpec {
         source.map_err(|_| format!("`{name}` is not a source"))
     }
 
+    pub(super) fn is_time(&self) -> bool {
+        self.source() == Ok(Source::Field(Field::CreatedAt))
+    }
+
     pub(crate) fn is_embedding(&self) -> bool {
         self.source() == Ok(Source::Field(Field::Embedding))
     }

@@ -73,6 +73,20 @@ impl TargetFile {
             let remedy = format!("the file has what `{inquiry}` needs; remove it here");
             require(!self.can_inquire(*inquiry), "access.lacks_inquiries", &remedy)?;
         }
+        self.validate_times()
+    }
+
+    /// A server that dates each message as it arrives would be held to times that it never had.
+    fn validate_times(&self) -> Check {
+        let operations = &self.operations;
+        let remedy = "the load does not give the server each message's `created_at`; send that, or remove this";
+        for (key, is_given) in [
+            ("operations.search.order", operations.search.order.is_some()),
+            ("operations.variants.time", operations.request_of(Inquiry::Time).is_some()),
+            ("operations.variants.newest_first", operations.request_of(Inquiry::NewestFirst).is_some()),
+        ] {
+            require(!is_given || self.load.keeps_times(), key, remedy)?;
+        }
         Ok(())
     }
 }

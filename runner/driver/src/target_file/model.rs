@@ -233,6 +233,12 @@ impl Copy {
 }
 
 impl Load {
+    /// Whether the server is told when each message was written.
+    pub(super) fn keeps_times(&self) -> bool {
+        self.copy.iter().any(|copies| copies.messages.columns.values().any(ColumnSpec::is_time))
+            || self.http.iter().flat_map(|uploads| &uploads.messages).any(Step::sends_time)
+    }
+
     /// Whether COPY writes the vectors of a corpus that has them.
     pub(crate) fn copies_embeddings(&self) -> bool {
         let mut copies = self.copy.iter().flat_map(|copies| copies.embeddings.iter().chain([&copies.messages]));

@@ -108,6 +108,12 @@ impl Step {
         self.origins.get().and_then(|(_, captures)| captures.get(name)).map_or(self.origin(), String::as_str)
     }
 
+    /// Whether its request or its lines hold the time of a message.
+    pub(super) fn sends_time(&self) -> bool {
+        let of_lines = self.lines.iter().flat_map(|line| line.parts("")).flat_map(|(_, written)| &written.names);
+        self.request.names().chain(of_lines).any(|name| name.starts_with("message.created_at"))
+    }
+
     /// The NDJSON of a batch of rows.
     pub(crate) fn body_of(&self, rows: &[Scope]) -> Result<Vec<u8>> {
         let mut body = Vec::new();

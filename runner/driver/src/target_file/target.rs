@@ -166,6 +166,11 @@ impl Target {
         self.file.operations.next_page.is_some()
     }
 
+    /// Whether it says where an answer has its cursor. If not, pages go by number.
+    pub fn has_cursor(&self) -> bool {
+        self.file.operations.search.cursor.is_some()
+    }
+
     /// Whether it can write a message or open a post.
     pub fn can_write(&self) -> bool {
         self.file.operations.create_message.is_some() || self.file.operations.create_post.is_some()

@@ -86,7 +86,7 @@ impl Faulty {
             }
             Fault::DropHit if !page.items.is_empty() => drop(page.items.remove(0)),
             Fault::DeepPage => self.pages.lock().await.extend(page.next_cursor.clone().zip(Some(page_number + 1))),
-            Fault::WrongOrder => page.items.reverse(),
+            Fault::WrongOrder if narrowed.sort == Sort::Best => page.items.reverse(),
             _ => {}
         }
         page.items.truncate(PAGE_SIZE);

@@ -105,7 +105,7 @@ pub async fn find_similar(
     narrowed: &Filter,
     rights: &Rights,
 ) -> Result<SearchPage> {
-    let nearest = similar::nearest(transaction, text, rights, narrowed).await?;
+    let nearest = similar::nearest(transaction, text, rights, narrowed, PAGE_SIZE).await?;
     let items = highlight(transaction, &nearest, "").await?.iter().map(Hit::from).collect();
     Ok(SearchPage { items, counts: Some(Counts::of(&nearest)), ..SearchPage::default() })
 }

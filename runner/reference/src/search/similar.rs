@@ -6,17 +6,17 @@ use deadpool_postgres::Transaction;
 
 use super::candidates::Candidate;
 use super::filter::{Filter, Sort};
-use super::page::PAGE_SIZE;
 use crate::access::rights::{Item, Rights};
 use crate::bindings::Bindings;
 use crate::problem::Result;
 
-/// One page of the live messages that `rights` allow, the nearest to `text` first.
+/// So many of the live messages that `rights` allow, the nearest to `text` first.
 pub async fn nearest(
     transaction: &Transaction<'_>,
     text: &str,
     rights: &Rights,
     filter: &Filter,
+    limit: usize,
 ) -> Result<Vec<Candidate>> {
     let mut bindings = Bindings::default();
     let sql = format!(
@@ -24,7 +24,7 @@ pub async fn nearest(
              length(search_vector) - length(ts_delete(search_vector, (SELECT tsvector_to_array(to_tsvector('simple', {text}::text)))))
          ) / sqrt(length(search_vector) + 1) AS score
          FROM messages WHERE deleted_at IS NULL AND {allowed}{narrowed}
-         ORDER BY score DESC, id DESC LIMIT {PAGE_SIZE}",
+         ORDER BY score DESC, id DESC LIMIT {limit}",
         weight = u8::from(filter.sort == Sort::Best),
         text = bindings.bind(&text),
         allowed = rights.allow(Item::Message, &mut bindings),

@@ -104,4 +104,9 @@ fn a_mistake_in_the_keys_is_refused() {
     ] {
         sandbox.run("doctor", &[&format!("target.{set}")]).expect(2, remedy);
     }
+    sandbox.run("init", &[]).expect(0, "");
+    for set in ["search.order=newest", "variants.newest_first={}", "variants.time.query.since={{ period.since }}"] {
+        let set = format!("target.operations.{set}");
+        sandbox.run("doctor --target target.toml", &[&set]).expect(2, "each message's `created_at`");
+    }
 }

@@ -22,7 +22,9 @@ fn description(version: &str, page: Value) -> Value {
 
 /// A page whose `extra` has the schema `extra`.
 fn page(cursor: Value, extra: Value) -> Value {
-    json!({ "properties": { "items": {}, "candidates_capped": {}, "next_cursor": cursor, "extra": extra } })
+    json!({ "properties": {
+        "items": {}, "candidates_capped": {}, "total": {}, "channels": {}, "next_cursor": cursor, "extra": extra,
+    } })
 }
 
 fn adding(loaded: &Loaded, extra: Value) -> Proxy {

@@ -84,6 +84,7 @@ fn a_message_that_was_written_under_load_is_hidden_from_the_searchers() {
                 *written.lock().unwrap() = hits(&mut page).first().cloned();
             } else if hits(&mut page).len() < 19 {
                 hits(&mut page).extend(written.lock().unwrap().clone());
+                page["total"] = hits(&mut page).len().into();
             }
             Json(page)
         }
