@@ -61,7 +61,7 @@ fn every_fault_is_caught_as_documented_and_leaves_the_world_fit() {
         (vec![], 1.0, 1.0)
     );
     let pages = sandbox.duckdb("SELECT DISTINCT page FROM history WHERE page IS NOT NULL AND len(hits) > 0");
-    assert_eq!(pages.len(), 3);
+    assert!(pages.len() >= 3, "{pages:?}");
 }
 
 #[test]

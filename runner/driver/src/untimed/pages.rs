@@ -8,6 +8,7 @@ use searchbench_history::Exchange;
 use searchbench_history::parts::PartWriter;
 use searchbench_shared::artifacts::{Class, Purpose, Query};
 use searchbench_shared::scenario::{PhaseKind, Plan};
+use searchbench_shared::truth::PROBE_TERM;
 
 use crate::mismatch::require;
 use crate::paced_users::PacedUsers;
@@ -31,10 +32,12 @@ impl Session<'_> {
 
     /// The scheduled word with the fewest matches that go deep enough, or else the one with the most.
     fn deep_query<'p>(&self, plans: &'p [Plan]) -> Result<Option<(&'p Plan, Query)>> {
+        // Whoever finds the probe's term may read all of its matches, so no page of them could leak.
+        let is_fit = |query: &Query| query.class == Class::OneWord && query.query != PROBE_TERM;
         let mut words = Vec::new();
         for plan in plans.iter().filter(|plan| matches!(plan.kind, PhaseKind::Messages | PhaseKind::Checks)) {
             for query in self.artifacts.schedule(&plan.name)?.take(CANDIDATES) {
-                words.extend(Some(query?).filter(|query| query.class == Class::OneWord).map(|query| (plan, query)));
+                words.extend(Some(query?).filter(is_fit).map(|query| (plan, query)));
             }
         }
         words.sort_by_key(|(_, query)| query.must_count);
