@@ -61,6 +61,10 @@ impl TryFrom<String> for Selector {
 
     fn try_from(source: String) -> Result<Self, String> {
         path_size::check(&source)?;
+        // The library panics on a path that ends at these points of an escape.
+        if [r"\u", r"\uD", r"\ud"].iter().any(|start| source.ends_with(start)) {
+            return Err("this JSON path ends within an escape".into());
+        }
         match JsonPath::parse(&source) {
             Ok(path) => Ok(Self { path, steps: steps(&source), source }),
             Err(error) => {
@@ -258,6 +262,13 @@ mod tests {
             }
         });
         assert!(matches > 20, "{matches}");
+    }
+
+    #[test]
+    fn a_path_that_is_cut_off_within_an_escape_is_refused() {
+        let path = r"$['\u00e4\uD83D\uDE00\ud7ff']";
+        assert!(Selector::try_from(path.to_owned()).is_ok());
+        assert!((2..path.len()).all(|end| Selector::try_from(path[..end].to_owned()).is_err()));
     }
 
     #[test]
