@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::run;
 use crate::rig::Sandbox;
 
-/// A corpus in which a word has more than five pages of readable matches.
-const DEEP: [&str; 2] = ["corpus.messages=4000", "phases.messages.kind=messages"];
+/// A corpus and queries in which some words have many pages of readable matches.
+const DEEP: [&str; 3] = ["corpus.messages=4000", "phases.messages.kind=messages", "queries.per_purpose=4"];
 
 /// The rows of the docs' table: a fault, the title of its finding, and words of that finding's first example.
 fn documented() -> Vec<[&'static str; 3]> {
@@ -33,8 +33,8 @@ fn every_fault_is_caught_with_a_finding_that_points_at_its_cause() {
     run(&sandbox, "load tiny.toml", &DEEP).expect(0, "verdict: pass");
     for [fault, title, words] in table {
         let printed = run(&sandbox, &format!("replay tiny.toml --fault {fault}"), &DEEP).expect(1, "").stdout;
-        let heading = format!("{}: ", title.replace("PHASE", "messages"));
-        let mut lines = printed.lines().skip_while(|line| !line.starts_with(&heading));
+        let heading = title.trim_end_matches("PHASE");
+        let mut lines = printed.lines().skip_while(|line| !line.starts_with(heading));
         assert!(lines.nth(1).is_some_and(|example| example.contains(words)), "{fault}:\n{printed}");
     }
     let clean = run(&sandbox, "replay tiny.toml --json", &DEEP).expect(0, "");
