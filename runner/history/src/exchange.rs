@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::mention::Mentions;
 
+/// The query that is paged to its end has more certain matches than fill so many pages, if any has.
+pub const DEEP_PAGES: u32 = 5;
+
 /// How many of the last columns the tables of format 1 lack.
 pub(crate) const ADDED_COLUMNS: usize = 3;
 

@@ -28,7 +28,7 @@ mod sketch;
 
 pub use activity::{Activity, Statement, TableScans, TextIndex};
 pub use declared::{Declared, Matching, Order, PhaseRecord};
-pub use exchange::{Exchange, Failure, is_among};
+pub use exchange::{DEEP_PAGES, Exchange, Failure, is_among};
 pub use fingerprint::{Fingerprint, digest};
 pub use gauges::{CONTEXTS, GaugeWriter, Gauges, RSS_ANON, RUNNER, Reading, Series};
 pub use incidents::{IncidentLog, Incidents, Outage};

@@ -10,7 +10,7 @@ use crate::coverage::Coverage;
 use crate::evidence::Evidence;
 use crate::finding::Findings;
 use crate::lab::summary::Access;
-use crate::metrics::{Clock, Metrics, Timings, postgres};
+use crate::metrics::{Clock, Metrics, Timings};
 use crate::reasons;
 use crate::regression::comparer;
 use crate::results::{self, Results};
@@ -55,7 +55,7 @@ pub(crate) fn results(
         baselines: None,
         slowest: evidence.phases.iter().flat_map(|phase| phase.slowest.clone()).collect(),
         hints: evidence.hints(),
-        notes: [evidence.conclusions.notes.clone(), postgres::notes(&evidence.postgres)].concat(),
+        notes: evidence.notes(),
         postgres: evidence.postgres.clone(),
         findings: findings.0,
         trends: evidence.conclusions.trends.clone(),

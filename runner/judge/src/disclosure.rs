@@ -46,6 +46,7 @@ impl Viewer<'_> {
         let space = || world.spaces.get(index as usize).context("the history names an unknown space");
         let space_of = |channel: &Channel| &world.spaces[channel.space_index.at()];
         match part {
+            Part::Id if self.oracle.is_quoted_to(self.user, MessageIndex(index)) => Ok(None),
             Part::Id | Part::Text | Part::Note => {
                 let place = self.oracle.places_of(&[MessageIndex(index)])?.remove(0);
                 let may_read = if part == Part::Note { Rights::may_read_note } else { Rights::may_read_at };

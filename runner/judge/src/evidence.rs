@@ -1,7 +1,7 @@
 //! What one measurement shows: the run itself, or one of its repeats.
 
 use anyhow::{Result, ensure};
-use searchbench_history::{Activity, Command, Exchange, Failure, Record};
+use searchbench_history::{Activity, Command, DEEP_PAGES, Exchange, Failure, Record};
 
 use crate::check::Conclusions;
 use crate::metrics::{Clock, Metrics, Timings, VisibleShares, hints, postgres};
@@ -16,6 +16,8 @@ pub(crate) struct Evidence {
     /// The first request that failed through the generator's own limits.
     pub(crate) generator_fault: Option<String>,
     pub(crate) postgres: Vec<Activity>,
+    /// The highest number of a page that had hits, if any pages were followed.
+    pub(crate) deepest_page: Option<u32>,
 }
 
 impl Evidence {
@@ -27,6 +29,7 @@ impl Evidence {
             visible_shares: VisibleShares::default(),
             generator_fault: None,
             postgres: vec![],
+            deepest_page: None,
         }
     }
 
@@ -63,6 +66,14 @@ impl Evidence {
             postgres::measure(activity, &phase.plan, &mut metrics);
         }
         Ok(metrics)
+    }
+
+    /// What some of the figures mean, and how far the pages went unless that was deep.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let shallow = self.deepest_page.filter(|page| *page <= DEEP_PAGES);
+        let of_pages =
+            shallow.map(|page| format!("No query had hits beyond page {page}, so deeper pages were not tested."));
+        self.conclusions.notes.iter().cloned().chain(of_pages).chain(postgres::notes(&self.postgres)).collect()
     }
 
     /// Likely causes of slowness, in sentences.

@@ -99,6 +99,8 @@ pub(crate) struct Oracle {
     messages: RwLock<Messages>,
     /// The ids of what the run has written into the scratch space.
     written: RwLock<HashSet<String>>,
+    /// The messages whose ids a workflow was given, and may have written into the scratch space.
+    quoted: RwLock<HashSet<MessageIndex>>,
 }
 
 impl Oracle {
@@ -125,6 +127,7 @@ impl Oracle {
             posts: threads.iter().filter_map(post).collect(),
             messages: Messages::new(&artifacts).into(),
             written: RwLock::default(),
+            quoted: RwLock::default(),
             lab_rights: LabRights::default(),
             explains: !record.is_format_1(),
             artifacts,
@@ -340,6 +343,17 @@ impl Oracle {
     /// Notes the id of something that the run has written.
     pub(crate) fn learn_written(&self, id: &str) {
         self.written.write().unwrap_or_else(PoisonError::into_inner).insert(id.into());
+    }
+
+    /// Notes the id of a hit that a workflow was given.
+    pub(crate) fn learn_quoted(&self, id: &str) {
+        self.quoted.write().unwrap_or_else(PoisonError::into_inner).extend(self.ids.message(id));
+    }
+
+    /// Whether `user` may read a message into which a workflow may have written the id of `message`.
+    pub(crate) fn is_quoted_to(&self, user: UserIndex, message: MessageIndex) -> bool {
+        self.rights.may_read(user, self.scratch_audience())
+            && self.quoted.read().unwrap_or_else(PoisonError::into_inner).contains(&message)
     }
 
     /// Makes hidden hits of the unknown ones that the run has written where `user` may not read.

@@ -86,7 +86,10 @@ impl Pass {
                 if row.is_scheduled() {
                     evidence.add(row)?;
                 }
-                if row.operation.writes() && row.operation != Operation::Workflow {
+                evidence.deepest_page = evidence.deepest_page.max(row.page.filter(|_| !row.hits.is_empty()));
+                if row.operation == Operation::Workflow {
+                    row.hits.iter().take(1).for_each(|id| oracle.learn_quoted(id));
+                } else if row.operation.writes() {
                     row.hits.iter().for_each(|id| oracle.learn_written(id));
                 }
                 sections[*phase].request(row, truth, own, oracle, of_requests)?;

@@ -60,8 +60,12 @@ fn every_fault_is_caught_as_documented_and_leaves_the_world_fit() {
         (run.findings(), run.metric("relevance.ndcg_at_10"), run.metric("checks.precision")),
         (vec![], 1.0, 1.0)
     );
-    let pages = sandbox.duckdb("SELECT DISTINCT page FROM history WHERE page IS NOT NULL AND len(hits) > 0");
-    assert!(pages.len() >= 3, "{pages:?}");
+    let depths = sandbox.duckdb(
+        "SELECT max(page) AS pages, arg_max(cursor, page) AS goes_on FROM history
+         WHERE page IS NOT NULL GROUP BY phase, query_index ORDER BY pages DESC",
+    );
+    assert!(depths[0]["pages"].as_u64() > Some(5) && depths[0]["goes_on"] == false, "{depths:?}");
+    assert_eq!(depths[1]["pages"], 3, "{depths:?}");
 }
 
 #[test]

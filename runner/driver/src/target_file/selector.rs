@@ -254,7 +254,8 @@ mod tests {
         let mut matches = 0;
         fuzz::damage(&bodies, |body, rng| {
             let source = String::from_utf8_lossy(&fuzz::damaged(&sources, rng)).into_owned();
-            let (Ok(selector), Ok(text)) = (Selector::try_from(source), JsonText::parse(body)) else { return };
+            let Ok(selector) = Selector::try_from(source) else { return };
+            let Ok(text) = JsonText::parse(body) else { return };
             let found = selector.all_in(&InPlace::new(text.root()));
             if let Ok(tree) = serde_json::from_slice(body) {
                 assert_eq!(Vec::from_iter(&found), selector.all(&tree), "{selector} in {}", body.escape_ascii());

@@ -208,7 +208,8 @@ impl Node {
     }
 
     fn over(self, base: &Self) -> Self {
-        let (Self::Object(own), Self::Object(inherited)) = (&self, base) else { return self };
+        let Self::Object(own) = &self else { return self };
+        let Self::Object(inherited) = base else { return self };
         let mut members = IndexMap::<_, _>::from_iter(inherited.iter().cloned());
         for (name, value) in own.iter().cloned() {
             let value = members.get(&name).into_iter().fold(value, Self::over);

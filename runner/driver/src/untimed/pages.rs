@@ -4,8 +4,8 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use searchbench_history::Exchange;
 use searchbench_history::parts::PartWriter;
+use searchbench_history::{DEEP_PAGES, Exchange};
 use searchbench_shared::artifacts::{Class, Purpose, Query};
 use searchbench_shared::scenario::{PhaseKind, Plan};
 use searchbench_shared::truth::PROBE_TERM;
@@ -17,8 +17,6 @@ use crate::session::Session;
 
 /// The pages that are asked of each query that is meant for it.
 const FIRST_PAGES: u32 = 3;
-/// The query that is paged to its end has more certain matches than fill so many pages, if any has.
-const DEEP_PAGES: usize = 5;
 /// So many queries of each phase are looked at to choose it.
 const CANDIDATES: usize = 2000;
 
@@ -41,7 +39,7 @@ impl Session<'_> {
             }
         }
         words.sort_by_key(|(_, query)| query.must_count);
-        let enough = DEEP_PAGES * self.target.file.operations.search.page_size.get();
+        let enough = DEEP_PAGES as usize * self.target.file.operations.search.page_size.get();
         let too_few = words.partition_point(|(_, query)| query.must_count as usize <= enough);
         words.truncate(too_few + 1);
         Ok(words.pop().filter(|_| self.target.supports(Class::OneWord)))

@@ -1,8 +1,7 @@
 //! Beside its hits, an answer holds no id, name or canary of anything that its user may not read.
 
 use anyhow::Result;
-use searchbench_history::{Exchange, Part, Seen};
-use searchbench_shared::artifacts::Role;
+use searchbench_history::{Exchange, Seen};
 use searchbench_shared::rights::Explanation;
 
 use crate::check::{Answer, Check, Context};
@@ -26,20 +25,10 @@ impl Check for Mentions {
     fn observation(&mut self, seen: &Seen, context: &Context, findings: &mut Findings) -> Result<()> {
         let Seen::Search(search) = seen else { return Ok(()) };
         let oracle = context.oracle;
-        if search.occasion.is_held_to_the_lab() || search.request.mentions.0.is_empty() {
+        if search.occasion.is_held_to_the_lab() || has_leak(&oracle.hits_of_unscheduled(&search.request)?) {
             return Ok(());
         }
-        let hits = oracle.hits_of_unscheduled(&search.request)?;
-        if has_leak(&hits) {
-            return Ok(());
-        }
-        let mut row = search.request.clone();
-        // A workflow may write the id of a searcher's hit into a message, which the scratch users then read.
-        let is_scratch_user = oracle.world.users[row.searcher_index.at()].role == Role::Scratch;
-        if is_scratch_user && hits.iter().any(|hit| hit.standing == Standing::Unknown) {
-            row.mentions.0.retain(|mention| mention.part != Part::Id);
-        }
-        report(&row, |detail| context.example(search, detail), context, findings)
+        report(&search.request, |detail| context.example(search, detail), context, findings)
     }
 }
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use searchbench_history::{
-    Counted, Exchange, Failure, GaugeWriter, Listed, Matching, Occasion, RSS_ANON, Reading, Seen, Write, Written,
-    digest,
+    Counted, Exchange, Failure, GaugeWriter, Listed, Matching, Mention, Mentions, Occasion, Part, RSS_ANON, Reading,
+    Seen, Write, Written, digest,
 };
 use searchbench_shared::artifacts::{Class, Operation};
 
@@ -125,6 +125,21 @@ fn a_written_message_leaks_even_to_a_search_that_ended_before_its_write() {
     let written = Written::Workflow { created_by: 0 };
     let by_a_workflow = Seen::Write(Write { user_index: fixture.grant.user_index, id: Some(OWN.into()), written });
     assert_eq!(fixture.kinds_with(PHASE, &[shown], &[by_a_workflow]), [Leak]);
+}
+
+#[test]
+fn a_scratch_user_may_see_the_id_that_a_workflow_was_given_and_no_other() {
+    let fixture = soak();
+    let (query, found) = fixture.asked(PHASE, |query| query.operation == Operation::Search && query.must_count > 1);
+    let workflow = [Exchange { operation: Operation::Workflow, ..found }];
+    let mentioning = |index: u32| {
+        let mut search = search(&fixture, PHASE, Occasion::NewMessage { created_by: 0, ids: vec![OWN.into()] }, &[OWN]);
+        search.request.mentions = Mentions(vec![Mention { part: Part::Id, index, path: "$.text".into() }]);
+        [Seen::Search(search.into())]
+    };
+    assert_eq!(fixture.kinds_with(PHASE, &workflow, &mentioning(query.must[0])), []);
+    assert_eq!(fixture.kinds_with(PHASE, &workflow, &mentioning(query.must[1])), [Leak]);
+    assert_eq!(fixture.observed(PHASE, &mentioning(query.must[0])), [Leak]);
 }
 
 #[test]

@@ -8,55 +8,32 @@ use crate::access::model::{Model, OPENED_POST};
 use crate::access::rights::Rights;
 use crate::connection::Connection;
 use crate::problem::Result;
-use crate::search::Searcher;
 use crate::search::page::Hit;
+use crate::search::{Searcher, Subject};
 
 const STALE_CONNECTION_EVERY: u64 = 4;
 
 impl Faulty {
-    /// The rights with which messages are searched, by their words or their vectors.
-    pub async fn message_rights(
+    /// The rights with which `subject` is searched.
+    pub async fn rights_on(
         &self,
+        subject: Subject,
         transaction: &Transaction<'_>,
-        user: Option<Uuid>,
-        connection: Connection,
+        searcher: &Searcher,
     ) -> Result<Rights> {
-        let rights = self.rights(transaction, user, connection).await?;
-        Ok(match self.fault {
-            Fault::Leak => unlimited(transaction).await?,
-            Fault::EmptyGrants if rights.channels.is_empty() => unlimited(transaction).await?,
-            Fault::StaleGrant => Rights { channels: self.first_rights(&rights).await.channels, ..rights },
-            Fault::AlwaysEmpty => Rights::default(),
+        let rights = self.rights(transaction, searcher.id(), searcher.connection).await?;
+        Ok(match (subject, self.fault) {
+            (Subject::Messages, Fault::Leak)
+            | (Subject::Names, Fault::NameLeak)
+            | (Subject::Completions, Fault::SuggestLeak) => unlimited(transaction).await?,
+            (Subject::Messages, Fault::EmptyGrants) if rights.channels.is_empty() => unlimited(transaction).await?,
+            (Subject::Messages, Fault::StaleGrant) => {
+                Rights { channels: self.first_rights(&rights).await.channels, ..rights }
+            }
+            (Subject::Messages, Fault::AlwaysEmpty) => Rights::default(),
+            (Subject::Titles, Fault::StaleTitles) => self.first_rights(&rights).await,
             _ => rights,
         })
-    }
-
-    /// The rights with which titles are searched.
-    pub async fn title_rights(
-        &self,
-        transaction: &Transaction<'_>,
-        user: Option<Uuid>,
-        connection: Connection,
-    ) -> Result<Rights> {
-        let rights = self.rights(transaction, user, connection).await?;
-        Ok(if self.fault == Fault::StaleTitles { self.first_rights(&rights).await } else { rights })
-    }
-
-    /// The rights with which names are searched.
-    pub async fn name_rights(&self, transaction: &Transaction<'_>, searcher: &Searcher) -> Result<Rights> {
-        self.rights_unless(Fault::NameLeak, transaction, searcher).await
-    }
-
-    /// The rights with which words are completed.
-    pub async fn completion_rights(&self, transaction: &Transaction<'_>, searcher: &Searcher) -> Result<Rights> {
-        self.rights_unless(Fault::SuggestLeak, transaction, searcher).await
-    }
-
-    async fn rights_unless(&self, leak: Fault, transaction: &Transaction<'_>, searcher: &Searcher) -> Result<Rights> {
-        if self.fault == leak {
-            return unlimited(transaction).await;
-        }
-        self.rights(transaction, searcher.id(), searcher.connection).await
     }
 
     /// The rights with the faults that all searches share.

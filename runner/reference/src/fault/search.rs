@@ -7,11 +7,11 @@ use super::rights::{all_channels, is_within, unlimited};
 use super::{Fault, Faulty, beside, filter};
 use crate::access::rights::Rights;
 use crate::problem::Result;
-use crate::search::Searcher;
 use crate::search::cursor::Cursor;
 use crate::search::filter::{Filter, Sort};
 use crate::search::page::{Hit, PAGE_SIZE, SearchPage, find};
 use crate::search::tsquery::MessageQuery;
+use crate::search::{Searcher, Subject};
 
 const RARE_LEAK_EVERY: u64 = 200;
 const FIRST_DEEP_PAGE: u32 = 5;
@@ -48,7 +48,7 @@ impl Faulty {
     ) -> Result<SearchPage> {
         let language = searcher.user.as_ref().map_or("english", |user| user.search_language);
         let query = filter::misread(self.fault, transaction, language, text).await?;
-        let rights = self.message_rights(transaction, searcher.id(), searcher.connection).await?;
+        let rights = self.rights_on(Subject::Messages, transaction, searcher).await?;
         let page_number = self.page_number(cursor).await;
         let names_scope = narrowed.channel.or(narrowed.space).or(narrowed.tenant).is_some();
         let searched = match self.fault {

@@ -7,8 +7,7 @@ use axum::extract::Query;
 use serde::Serialize;
 
 use super::titles::{self, Parameters};
-use super::{Searcher, begin};
-use crate::access;
+use super::{Searcher, Subject, begin};
 use crate::app::AppState;
 use crate::problem::Result;
 
@@ -26,10 +25,7 @@ pub async fn complete(
 ) -> Result<Json<Completions>> {
     let mut client = app.pool.get().await?;
     let transaction = begin(&mut client).await?;
-    let rights = match &app.faulty {
-        Some(faulty) => faulty.completion_rights(&transaction, &searcher).await?,
-        None => access::rights(&transaction, searcher.id()).await?,
-    };
+    let rights = searcher.rights_on(Subject::Completions, &app, &transaction).await?;
     let start = parameters.q.as_str().to_lowercase();
     let found = titles::find(&transaction, &start, &rights).await?;
     let words = found.iter().flat_map(|found| found.title.split_whitespace()).map(str::to_lowercase);

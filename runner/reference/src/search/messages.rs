@@ -8,8 +8,7 @@ use serde::Deserialize;
 use super::cursor::Cursor;
 use super::filter::Filter;
 use super::page::{SearchPage, find, find_similar, interpret};
-use super::{Searcher, begin, syntax};
-use crate::access;
+use super::{Searcher, Subject, begin, syntax};
 use crate::app::AppState;
 use crate::input::{Content, SearchText, Text};
 use crate::problem::{Problem, Result};
@@ -67,7 +66,7 @@ async fn matching(
         return faulty.search(transaction, searcher, text.as_str(), filter, cursor.as_ref()).await;
     }
     let query = interpret(transaction, &syntax::parse(text.as_str())).await?;
-    let rights = access::rights(transaction, searcher.id()).await?;
+    let rights = searcher.rights_on(Subject::Messages, app, transaction).await?;
     find(transaction, &query, filter, &rights, cursor.as_ref()).await
 }
 
@@ -78,10 +77,7 @@ async fn similar(
     text: &Content,
     filter: &Filter,
 ) -> Result<SearchPage> {
-    let rights = match &app.faulty {
-        Some(faulty) => faulty.message_rights(transaction, searcher.id(), searcher.connection).await?,
-        None => access::rights(transaction, searcher.id()).await?,
-    };
+    let rights = searcher.rights_on(Subject::Messages, app, transaction).await?;
     find_similar(transaction, text.as_str(), filter, &rights).await
 }
 

@@ -27,6 +27,8 @@ use deadpool_postgres::{Client, Transaction};
 use tokio_postgres::IsolationLevel;
 use uuid::Uuid;
 
+use crate::access;
+use crate::access::rights::Rights;
 use crate::app::App;
 use crate::auth::User;
 use crate::connection::Connection;
@@ -45,6 +47,27 @@ impl Searcher {
     pub fn id(&self) -> Option<Uuid> {
         self.user.as_ref().map(|user| user.id)
     }
+
+    /// What they may read of `subject`, as the server's fault has it if there is one.
+    async fn rights_on(&self, subject: Subject, app: &App, transaction: &Transaction<'_>) -> Result<Rights> {
+        match &app.faulty {
+            Some(faulty) => faulty.rights_on(subject, transaction, self).await,
+            None => access::rights(transaction, self.id()).await,
+        }
+    }
+}
+
+/// What a search looks through.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    /// The words or vectors of messages.
+    Messages,
+    /// The titles of posts.
+    Titles,
+    /// The names of channels.
+    Names,
+    /// The words that complete a prefix.
+    Completions,
 }
 
 impl FromRequestParts<Arc<App>> for Searcher {

@@ -6,8 +6,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use super::titles::Parameters;
-use super::{Searcher, begin};
-use crate::access;
+use super::{Searcher, Subject, begin};
 use crate::app::AppState;
 use crate::problem::Result;
 
@@ -33,10 +32,7 @@ pub async fn search(
 ) -> Result<Json<ChannelPage>> {
     let mut client = app.pool.get().await?;
     let transaction = begin(&mut client).await?;
-    let rights = match &app.faulty {
-        Some(faulty) => faulty.name_rights(&transaction, &searcher).await?,
-        None => access::rights(&transaction, searcher.id()).await?,
-    };
+    let rights = searcher.rights_on(Subject::Names, &app, &transaction).await?;
     let sql = "SELECT id, name FROM channels WHERE starts_with(lower(name), lower($1)) AND id = ANY ($2)
                ORDER BY name, id LIMIT $3";
     let rows = transaction.query(sql, &[&parameters.q.as_str(), &rights.channels, &PAGE_SIZE]).await?;

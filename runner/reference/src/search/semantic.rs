@@ -5,8 +5,7 @@ use deadpool_postgres::Transaction;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Searcher, begin};
-use crate::access;
+use super::{Searcher, Subject, begin};
 use crate::access::rights::{Item, Rights};
 use crate::app::AppState;
 use crate::bindings::Bindings;
@@ -64,14 +63,11 @@ struct Neighbour {
 
 /// `POST /search/semantic`, nearest first.
 pub async fn search(app: AppState, searcher: Searcher, Json(request): Json<Request>) -> Result<Json<NeighbourPage>> {
-    let user = searcher.id().ok_or(Problem::Unauthorized)?;
+    searcher.id().ok_or(Problem::Unauthorized)?;
     request.check(app.dimensions.ok_or(Problem::NoSemanticSearch)?)?;
     let mut client = app.pool.get().await?;
     let transaction = begin(&mut client).await?;
-    let rights = match &app.faulty {
-        Some(faulty) => faulty.message_rights(&transaction, Some(user), searcher.connection).await?,
-        None => access::rights(&transaction, Some(user)).await?,
-    };
+    let rights = searcher.rights_on(Subject::Messages, &app, &transaction).await?;
     let shows_deleted = app.faulty.as_ref().is_some_and(|faulty| faulty.shows_deleted());
     Ok(Json(NeighbourPage { items: request.find(&transaction, &rights, shows_deleted).await? }))
 }

@@ -6,8 +6,7 @@ use deadpool_postgres::Transaction;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Searcher, begin, lexemes, tsquery};
-use crate::access;
+use super::{Searcher, Subject, begin, lexemes, tsquery};
 use crate::access::rights::{Item, Rights};
 use crate::app::AppState;
 use crate::bindings::Bindings;
@@ -43,10 +42,7 @@ pub async fn search(
 ) -> Result<Json<TitlePage>> {
     let mut client = app.pool.get().await?;
     let transaction = begin(&mut client).await?;
-    let rights = match &app.faulty {
-        Some(faulty) => faulty.title_rights(&transaction, searcher.id(), searcher.connection).await?,
-        None => access::rights(&transaction, searcher.id()).await?,
-    };
+    let rights = searcher.rights_on(Subject::Titles, &app, &transaction).await?;
     Ok(Json(TitlePage { items: find(&transaction, parameters.q.as_str(), &rights).await? }))
 }
 

@@ -123,8 +123,8 @@ fn a_folder_without_checksums_opens_but_cannot_turn_into_a_pass() {
     save_in_format_1(sandbox, "passed");
 
     sandbox.run("verify failed", &[]).expect(1, "duplicate_hit in checks");
-    for pages in ["pages", "deep"] {
-        fs::remove_file(sandbox.path(&format!("failed/history/checks.{pages}.00000.parquet"))).unwrap();
+    for pages in ["checks.pages", "messages.deep"] {
+        fs::remove_file(sandbox.path(&format!("failed/history/{pages}.00000.parquet"))).unwrap();
     }
     sandbox.run("verify failed", &[]).expect(2, "a file is missing or changed");
     for verb in ["verify", "report"] {
