@@ -9,13 +9,19 @@ use super::builder::{Builder, Room};
 /// The readable replies fill a page of 50, and the hidden ones more than another.
 const READABLE_REPLIES: usize = 55;
 const HIDDEN_REPLIES: usize = 60;
+/// With fewer words of each kind, a hash of the query could tell the kinds apart by chance. More would not fit a title.
+const TWINS: usize = 6;
+const SPARE_WORDS: usize = 2;
 
 impl Builder<'_> {
     /// `scratch_writer` is the user who opened the first post of the scratch space.
     pub(super) fn stage_study(&mut self, scratch_writer: UserIndex) {
         self.enter("study", None);
-        let [lone_words, twinned_words, spare_words, lone_page_words, twinned_page_words] =
-            [(); 5].map(|()| vec![self.names.word(), self.names.word()]);
+        let lone_words = self.words(TWINS);
+        let twinned_words = self.words(TWINS);
+        let spare_words = self.words(SPARE_WORDS);
+        let lone_page_words = self.words(TWINS);
+        let twinned_page_words = self.words(TWINS);
         let readable_text = format!("{} {}", in_turns(&lone_words, &twinned_words), spare_words.join(" "));
         self.word = twinned_words.join(" ");
 
@@ -44,6 +50,10 @@ impl Builder<'_> {
             twinned_page_words,
             common_word: self.common_word.clone(),
         };
+    }
+
+    fn words(&mut self, count: usize) -> Vec<String> {
+        (0..count).map(|_| self.names.word()).collect()
     }
 
     fn replies(&mut self, count: usize, words: &str) {

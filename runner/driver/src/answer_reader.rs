@@ -7,6 +7,7 @@ use http::StatusCode;
 use nix::errno::Errno;
 use searchbench_history::{Exchange, Failure};
 use searchbench_shared::artifacts::Query;
+use searchbench_shared::scenario::Plan;
 use uuid::Uuid;
 
 use crate::client::{Answer, Client, Received};
@@ -15,6 +16,8 @@ use crate::scan::{Scanner, without_markup};
 use crate::secrets::{EXCERPT_LETTERS, MASK, Mask};
 use crate::target_file::{Page, Target};
 
+/// The answers a second that are read closely, at most. More would take time from the server on a small host.
+const CLOSE_READINGS: f64 = 60.0;
 /// The errors that mean that this host, not the server, ran out of something.
 const EXHAUSTION: [Errno; 5] = [Errno::EMFILE, Errno::ENFILE, Errno::EADDRNOTAVAIL, Errno::ENOBUFS, Errno::ENOMEM];
 
@@ -44,8 +47,8 @@ pub(crate) struct AnswerReader<'a> {
     pub(crate) client: &'a dyn Client,
     pub(crate) mask: Mask,
     pub(crate) scanner: &'a Scanner,
-    /// Of so many rows of a schedule, one has its answer read closely. The others get a glance.
-    pub(crate) stride: u32,
+    /// The plan of a timed phase, in which some answers may get only a glance.
+    pub(crate) timed: Option<&'a Plan>,
 }
 
 impl AnswerReader<'_> {
@@ -77,7 +80,7 @@ impl AnswerReader<'_> {
     }
 
     fn read_beside_hits(&self, row: &mut Exchange, answer: &Answer) {
-        if !row.query_index.is_multiple_of(self.stride) {
+        if self.timed.is_some_and(|plan| !is_read_closely(plan, row.query_index)) {
             row.mentions = self.scanner.glance(answer, row);
             return;
         }
@@ -171,6 +174,13 @@ impl AnswerReader<'_> {
     }
 }
 
+/// Whether the answer to a request of a timed phase is read closely. The senders take turns at that.
+fn is_read_closely(plan: &Plan, request: u32) -> bool {
+    let stride = (plan.planned_rate() / CLOSE_READINGS).ceil().max(1.0) as u32;
+    let (round, place) = plan.turn(request);
+    (round + place).is_multiple_of(stride)
+}
+
 fn broken(error: &anyhow::Error) -> (Failure, String) {
     let code = error.chain().find_map(|cause| cause.downcast_ref::<std::io::Error>()?.raw_os_error());
     let is_own = code.is_some_and(|code| EXHAUSTION.contains(&Errno::from_raw(code)));
@@ -185,5 +195,25 @@ pub(crate) fn harmless(hit: String, mask: &Mask) -> String {
         Err(_) if hit.contains(char::is_whitespace) => reason::TEXT.into(),
         Err(_) if hit.len() > EXCERPT_LETTERS || mask.spoils(&hit) => mask.excerpt(&hit),
         Err(_) => hit,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use searchbench_shared::scenario::Scenario;
+
+    use super::*;
+
+    #[test]
+    fn at_any_rate_each_searcher_has_answers_read_closely_and_no_more_than_the_limit() {
+        for rate in [60, 120, 300, 1440] {
+            let plan =
+                Scenario::open("smoke", &[format!("replay.rate={rate}").parse().unwrap()]).unwrap().0.plans().remove(0);
+            let close = Vec::from_iter((0..plan.requests()).filter(|request| is_read_closely(&plan, *request)));
+            assert_eq!(BTreeSet::from_iter(close.iter().map(|request| plan.searcher(*request))).len(), 24);
+            assert!(close.len().abs_diff(300) < 10, "{}", close.len());
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use anyhow::{Context, Result};
 use http::Method;
-use http::header::{ACCEPT, CONTENT_TYPE};
+use http::header::{ACCEPT, CONNECTION, CONTENT_TYPE};
 use searchbench_history::curl::{self, CurlCommand};
 use searchbench_shared::artifacts::{Class, Query};
 
@@ -86,7 +86,14 @@ fn line(request: &Rendered, base: Option<&str>, mask: &Mask) -> String {
         let value = String::from_utf8_lossy(value.as_bytes());
         // A header may hold a credential under a name that does not say so.
         let shown = match value.split_once(' ') {
-            _ if [CONTENT_TYPE, ACCEPT].contains(name) || mask.text(&value).contains(MASK) => value.to_string(),
+            _ if value.is_empty() => {
+                // This is how curl is told to send a header without a value.
+                words.extend(["-H".into(), word(&format!("{name};"))]);
+                continue;
+            }
+            _ if [CONTENT_TYPE, ACCEPT, CONNECTION].contains(name) || mask.text(&value).contains(MASK) => {
+                value.to_string()
+            }
             Some((scheme, _)) if scheme.chars().all(char::is_alphabetic) => format!("{scheme} {MASK}"),
             _ => MASK.into(),
         };
@@ -115,13 +122,20 @@ mod tests {
         let url = "http://127.0.0.1:9/find?key=captured-token&q=1".parse().unwrap();
         let mut request = Rendered::new(Method::POST, url);
         request.body = Some(body.into());
-        for (name, value) in [("authorization", "Basic spelled-out"), ("x-key", "k3y"), ("accept", "text/x")] {
+        for (name, value) in [
+            ("authorization", "Basic spelled-out"),
+            ("x-key", "k3y"),
+            ("accept", "text/x"),
+            ("connection", "close"),
+            ("cookie", ""),
+        ] {
             request.headers.insert(name, value.parse().unwrap());
         }
         let line = line(&request, Some("http://127.0.0.1:9"), &secrets.mask());
         let script = format!(r#"TOKEN='a b' URL=http://example.com; curl() {{ printf '%s\n' "$@"; }}; {line}"#);
         let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
-        let headers = "-H\nauthorization: Basic a b\n-H\nx-key: a b\n-H\naccept: text/x";
+        let headers =
+            "-H\nauthorization: Basic a b\n-H\nx-key: a b\n-H\naccept: text/x\n-H\nconnection: close\n-H\ncookie;";
         let expected = format!("-X\nPOST\n{headers}\n--data-raw\n{body}\nhttp://example.com/find?key=a b&q=1\n");
         assert_eq!(String::from_utf8(output.stdout).unwrap(), expected);
     }

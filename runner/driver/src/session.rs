@@ -83,7 +83,14 @@ impl<'a> Session<'a> {
 
     pub(crate) fn reader<'b>(&'b self, phase: &'b str) -> AnswerReader<'b> {
         let mask = self.secrets.mask();
-        AnswerReader { phase, target: self.target, client: &*self.api.client, mask, scanner: &self.scanner, stride: 1 }
+        AnswerReader {
+            phase,
+            target: self.target,
+            client: &*self.api.client,
+            mask,
+            scanner: &self.scanner,
+            timed: None,
+        }
     }
 
     /// An id from the server, as a row may hold it.

@@ -43,6 +43,13 @@ pub struct Declared {
     pub has_hit_text: bool,
 }
 
+impl Declared {
+    /// Whether its counts are held to the truth. What is nearest to a text has no true count.
+    pub fn has_exact_counts(&self) -> bool {
+        self.counts_exactly && self.matching != Matching::Embedding
+    }
+}
+
 /// How closely a server keeps to the words of a query.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]

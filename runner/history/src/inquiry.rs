@@ -57,7 +57,7 @@ pub struct Sample {
     pub setting: Setting,
     /// The digest of each member, header and the status, by its path. A text's figures follow it as `PATH#1` and so on.
     pub members: BTreeMap<String, String>,
-    /// The members that are scores.
+    /// The numbers whose names say that they are scores. A whole one is among the `members` too.
     pub scores: BTreeMap<String, f64>,
     /// The digests of the headers that follow from the whole body, such as its length.
     pub sums: BTreeMap<String, String>,
@@ -68,10 +68,16 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// One with nothing in it yet.
+    /// A sample with nothing in it yet.
     pub fn new(setting: Setting) -> Self {
-        let [members, sums, forms] = [(); 3].map(|()| BTreeMap::new());
-        Self { setting, members, scores: BTreeMap::new(), sums, forms, order: String::new() }
+        Self {
+            setting,
+            members: BTreeMap::new(),
+            scores: BTreeMap::new(),
+            sums: BTreeMap::new(),
+            forms: BTreeMap::new(),
+            order: String::new(),
+        }
     }
 }
 

@@ -70,7 +70,7 @@ pub struct TargetSummary {
     /// The inquiries that its file has the requests for.
     #[serde(default)]
     pub inquiries: Vec<Inquiry>,
-    /// Those that do not apply to the application.
+    /// The inquiries that do not apply to the application.
     #[serde(default)]
     pub lacks_inquiries: Vec<Inquiry>,
 }

@@ -119,7 +119,7 @@ impl Survey<'_> {
         let declared = self.declared(Class::OneWord);
         let no_text = (!declared.has_hit_text).then(|| "the target has no `operations.search.hit_text`".into());
         self.promise("that each hit is shown with its own text", no_text);
-        if declared.counts_exactly && declared.matching != Matching::Embedding {
+        if declared.has_exact_counts() {
             self.promise("that counts of matches are those of the readable ones", None);
         }
         if declared.order.is_some() {

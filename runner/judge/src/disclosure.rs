@@ -18,7 +18,7 @@ pub(crate) struct Disclosure {
     pub(crate) place: Place,
 }
 
-/// Those in the answer of `row`, under `rights`.
+/// The disclosures in the answer of `row`, under `rights`.
 pub(crate) fn all(row: &Exchange, rights: &Rights, oracle: &Oracle) -> Result<Vec<Disclosure>> {
     let viewer = Viewer { user: row.searcher_index, rights, oracle };
     let mut disclosures = Vec::new();

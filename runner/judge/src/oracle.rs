@@ -88,7 +88,7 @@ pub(crate) struct Oracle {
     /// Whether a phase of the run writes messages, which searchers might then be shown.
     pub(crate) expects_writes: bool,
     pub(crate) world: World,
-    /// Those that hold in the phases.
+    /// The rights that hold in the phases.
     pub(crate) rights: Rights,
     lab_rights: LabRights,
     /// Whether a leak is explained. The findings of a run of format 1 stay as they were.
@@ -202,6 +202,8 @@ impl Oracle {
             let messages = self.fetch([index].into_iter())?;
             let message = messages.get(index).context("a hit is not in the corpus")?;
             message.text.iter().for_each(|term| sketch.add(&self.dictionary.spell(*term)));
+            let of_lab = self.artifacts.lab().and_then(|lab| lab.message(MessageIndex(index)));
+            of_lab.iter().flat_map(|message| message.content.split(' ')).for_each(|word| sketch.add(word));
             thread = message.place.thread;
         }
         self.threads[thread.at()].title.iter().flat_map(|title| title.split(' ')).for_each(|word| sketch.add(word));

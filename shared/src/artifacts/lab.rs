@@ -94,15 +94,15 @@ row! {
         user_index: UserIndex,
         /// The user who stands for nobody signed in.
         anonymous_index: UserIndex,
-        /// Two words that no other text has.
+        /// Words that no other text has.
         lone_words: Vec<String>,
-        /// Two words that hidden items have too: one of each pattern that can hide an item from a reader.
+        /// As many words that hidden items have too: one of each pattern that can hide an item from a reader.
         twinned_words: Vec<String>,
         /// Two words that no other text has, until a run writes them into the scratch space.
         spare_words: Vec<String>,
-        /// Two words that only many readable replies have.
+        /// Words that only many readable replies have.
         lone_page_words: Vec<String>,
-        /// Two words that those replies have, and still more hidden ones.
+        /// As many words that those replies have, and still more hidden ones.
         twinned_page_words: Vec<String>,
         /// The word that the items of all patterns share.
         common_word: String,

@@ -27,8 +27,6 @@ use crate::progress::Progress;
 use crate::question::Questions;
 use crate::session::Session;
 
-/// The answers a second that are read closely, at most. More would take time from the server on a small host.
-const CLOSE_READINGS: f64 = 60.0;
 const RENDERED_AHEAD: usize = 1024;
 /// Files that the tool needs beside its connections to the server.
 const OTHER_FILES: u64 = 64;
@@ -72,11 +70,6 @@ pub(crate) fn replay(
     ensure!(!session.interrupt.is_cancelled(), "interrupted");
     replay.progress.finish();
     Ok(())
-}
-
-/// Of so many answers of a phase, one is read closely.
-fn stride(plan: &Plan) -> u32 {
-    if plan.kind == PhaseKind::Checks { 1 } else { (plan.planned_rate() / CLOSE_READINGS).ceil().max(1.0) as u32 }
 }
 
 /// What the parties share.
@@ -136,7 +129,10 @@ impl Replay<'_> {
         let Self { session, plan, .. } = self;
         let stage_budget = plan.course.as_ref().zip(session.scenario.phases[&plan.name].stage_budget);
         let recorder = Recorder {
-            reader: AnswerReader { stride: stride(plan), ..session.reader(&plan.name) },
+            reader: AnswerReader {
+                timed: (plan.kind != PhaseKind::Checks).then_some(plan),
+                ..session.reader(&plan.name)
+            },
             backlog: &self.backlog,
             writer: PartWriter::new(session.folder, &plan.name)?,
             incidents: self.incidents,

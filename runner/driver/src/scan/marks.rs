@@ -65,7 +65,12 @@ fn chosen_ids(lab: Option<&Lab>, captures: &Captures) -> Vec<Mark> {
 
 /// Those of `ids` that are long and unique. Where one starts another, as with a name and a number, neither counts.
 pub(super) fn unmistakable(mut ids: Vec<Mark>) -> Vec<Mark> {
-    ids.sort_by(|one, other| one.letters.cmp(&other.letters));
+    ids.sort_by(|one, other| one.letters.cmp(&other.letters).then(other.part.cmp(&one.part)));
+    // A post may go by the id of its first message, and a space by that of its channel. More users may know of those.
+    ids.dedup_by(|narrow, wide| {
+        let is_within = matches!((narrow.part, wide.part), (Part::Id, Part::PostId) | (Part::ChannelId, Part::SpaceId));
+        is_within && narrow.letters == wide.letters
+    });
     ids.retain(|id| id.letters.len() >= MIN_ID_LETTERS);
     let mut ambiguous = HashSet::new();
     for (at, id) in ids.iter().enumerate() {

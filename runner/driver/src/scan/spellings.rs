@@ -11,6 +11,8 @@ use regex::bytes::Regex;
 
 /// Text shrinks less than this, and more would let a server make work of a short answer.
 const MAX_INFLATION: u64 = 20;
+/// Fewer cannot spell the shortest mark.
+const MIN_HEX_DIGITS: usize = 20;
 
 static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?-u)<[^<>]*>").expect("it is valid"));
 /// Anything shorter cannot hold a canary.
@@ -62,11 +64,15 @@ fn inflated(bytes: &[u8]) -> Option<Vec<u8>> {
 
 /// What a run of the signs of base64 may stand for.
 fn decoded(run: &[u8]) -> Vec<Vec<u8>> {
-    if run.iter().all(|sign| sign.is_ascii_hexdigit() || *sign == b'-') {
-        hex::decode(run).into_iter().collect()
-    } else {
-        from_base64(run).collect()
-    }
+    let is_hexadecimal = run.iter().all(|sign| sign.is_ascii_hexdigit() || *sign == b'-');
+    from_hexadecimal(run).chain((!is_hexadecimal).then(|| from_base64(run)).into_iter().flatten()).collect()
+}
+
+/// What the long stretches of hexadecimal digits in a run decode to. The first digit may be the end of a prefix.
+fn from_hexadecimal(run: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let stretches = run.split(|sign| !sign.is_ascii_hexdigit()).filter(|digits| digits.len() >= MIN_HEX_DIGITS);
+    let starts = stretches.flat_map(|digits| [digits, &digits[1..]]);
+    starts.filter_map(|digits| hex::decode(&digits[..digits.len() / 2 * 2]).ok())
 }
 
 /// What a run of either alphabet decodes to. Its first signs may be a prefix, so each start in a group of four is tried.

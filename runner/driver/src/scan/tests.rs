@@ -73,6 +73,8 @@ fn a_mark_is_found_however_it_is_spelled() {
         "%63vcdkzccvdzc".into(),
         STANDARD.encode(format!("x{WORD}")),
         hex::encode(WORD),
+        format!("/next/0x{}", hex::encode(WORD)),
+        format!("page{}", hex::encode(WORD)),
         URL_SAFE_NO_PAD.encode(packed(ZlibEncoder::new(WORD.as_bytes(), Compression::best()))),
         STANDARD.encode(packed(GzEncoder::new(WORD.as_bytes(), Compression::best()))),
     ];
@@ -190,6 +192,12 @@ fn an_id_that_is_short_or_starts_another_is_no_mark() {
     ];
     let marks = ids.iter().zip(0..).map(|(id, index)| Mark::new(Part::ChannelId, index, id));
     assert_eq!(Vec::from_iter(unmistakable(marks.collect()).iter().map(|mark| mark.index)), [3]);
+}
+
+#[test]
+fn an_id_that_a_post_shares_with_its_first_message_is_the_posts() {
+    let marks = vec![Mark::new(Part::Id, 7, ID), Mark::new(Part::PostId, 3, ID)];
+    assert_eq!(Vec::from_iter(unmistakable(marks).iter().map(|mark| (mark.part, mark.index))), [(Part::PostId, 3)]);
 }
 
 #[test]

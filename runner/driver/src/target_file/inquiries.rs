@@ -21,7 +21,7 @@ impl TargetFile {
                 Inquiry::TwinWords | Inquiry::TwinPages => !embeds,
                 Inquiry::OwnText => embeds,
                 Inquiry::AddedMatches => operations.create_message.is_some(),
-                Inquiry::BorrowedCursor => operations.next_page.is_some() && operations.search.cursor.is_some(),
+                Inquiry::BorrowedCursor => operations.next_page.as_ref().is_some_and(|page| page.uses("cursor")),
                 Inquiry::MatchAll => operations.searches().any(|(_, search)| !search.match_all.is_empty()),
                 _ => operations.request_of(inquiry).is_some(),
             }
@@ -42,6 +42,8 @@ impl TargetFile {
     pub(super) fn validate_paging(&self) -> Check {
         let search = &self.operations.search;
         let Some(next_page) = &self.operations.next_page else { return Ok(()) };
+        let remedy = "this leaves no second page to ask for; raise it above page_size, or remove operations.next_page";
+        require(search.most_hits() > search.page_size.get(), "operations.search.max_hits", remedy)?;
         let is_numbered = !next_page.uses("cursor") && (next_page.uses("offset") || next_page.uses("page"));
         let remedy = "say where an answer has its cursor, in operations.search.cursor, or send `offset` or `page`";
         require(search.cursor.is_some() || is_numbered, "operations.next_page", remedy)

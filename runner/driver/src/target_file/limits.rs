@@ -22,7 +22,7 @@ impl TargetFile {
         }
         for (name, search) in self.operations.searches() {
             within(&format!("operations.{name}.page_size"), search.page_size.get(), 1..=MAX_PAGE_SIZE)?;
-            within(&format!("operations.{name}.max_hits"), search.max_hits, 1..=MAX_PAGE_SIZE)?;
+            within(&format!("operations.{name}.max_hits"), search.max_hits.unwrap_or(1), 1..=MAX_PAGE_SIZE)?;
         }
         self.rate_limit.iter().try_for_each(|limit| within("rate_limit.per_minute", limit.per_minute, 0.1..=1e9))
     }

@@ -42,7 +42,7 @@ pub(crate) use operations::{CreateMessage, CreatePost, ListMessages, ReadThread,
 pub(crate) use page::Page;
 pub(crate) use request::{Rendered, Request};
 pub(crate) use scope::Scope;
-pub(crate) use selector::paths_of;
+pub(crate) use selector::{Selector, paths_of};
 pub(crate) use step::{Actor, Step};
 pub use target::Target;
 pub(crate) use template::{Template, Templates};

@@ -148,8 +148,7 @@ pub(crate) struct Search {
     #[serde(default)]
     pub(crate) estimates_counts: bool,
     /// The hits after which the server may end the pages of a query, and its counting.
-    #[serde(default = "default_max_hits")]
-    pub(crate) max_hits: usize,
+    pub(crate) max_hits: Option<usize>,
     /// Texts of `query` that stand for everything, such as an empty one.
     #[serde(default)]
     pub(crate) match_all: Vec<String>,
@@ -173,8 +172,11 @@ pub(crate) struct Search {
     pub(crate) indexing_delay_s: f64,
 }
 
-fn default_max_hits() -> usize {
-    1000
+impl Search {
+    /// The key `max_hits`, or else 1,000 hits, or three pages if those hold more.
+    pub(crate) fn most_hits(&self) -> usize {
+        self.max_hits.unwrap_or(self.page_size.get().saturating_mul(3).max(1000))
+    }
 }
 
 /// Reads a thread's title and counters.

@@ -67,8 +67,13 @@ fn item_around(pointer: &str) -> Option<&str> {
 
 /// The words that a snippet cannot have cut: those after a space and before a space or full stop, and beside no ellipsis.
 fn whole_words(text: &str) -> impl Iterator<Item = &str> {
-    let pieces = text.split('…').flat_map(|piece| piece.split("...")).enumerate();
-    let pieces = pieces.map(|(nth, piece)| if nth == 0 { piece } else { piece.trim_start() });
+    let pieces = Vec::from_iter(text.split('…').flat_map(|piece| piece.split("...")));
+    let last = pieces.len() - 1;
+    let is_gap = |sign: char| sign.is_whitespace() || "[]()".contains(sign);
+    let pieces = pieces.into_iter().enumerate().map(move |(nth, piece)| {
+        let piece = if nth == 0 { piece } else { piece.trim_start_matches(is_gap) };
+        if nth == last { piece } else { piece.trim_end_matches(is_gap) }
+    });
     let after_spaces = pieces.flat_map(|piece| piece.split_inclusive(char::is_whitespace).skip(1));
     after_spaces.filter(|word| word.ends_with(|last: char| last.is_whitespace() || matches!(last, '.' | '?')))
 }
@@ -83,5 +88,6 @@ mod tests {
         assert_eq!(words("ut one two. thr"), "one two.");
         assert_eq!(words(" one tw… ree four?"), "one four?");
         assert_eq!(words("one tw...ree four "), "four");
+        assert_eq!(words("one two thr … our five si [...] ven eight."), "two five eight.");
     }
 }

@@ -214,7 +214,7 @@ impl Target {
                 matching: search.matching,
                 order: search.order,
                 has_numbered_pages: search.cursor.is_none(),
-                max_hits: Some(search.max_hits),
+                max_hits: Some(search.most_hits()),
                 counts_exactly: !estimates && (search.total.is_some() || !search.facets.is_empty()),
                 has_hit_text: search.hit_text.is_some(),
             };

@@ -1,4 +1,5 @@
 use searchbench_shared::BadInput;
+use searchbench_shared::access::Inquiry;
 use searchbench_shared::artifacts::Class;
 use searchbench_shared::scenario::PhaseKind;
 use serde_json::{Value, json};
@@ -39,6 +40,13 @@ fn a_refusal_names_key_and_remedy() {
         let message = open(&[assignment]).err().expect(assignment).0;
         assert!(message.contains(expected), "{message}");
     }
+}
+
+#[test]
+fn large_pages_are_still_followed_and_a_cursor_is_borrowed_only_if_it_is_sent() {
+    assert_eq!(open(&["operations.search.page_size=1000"]).unwrap().file.operations.search.most_hits(), 3000);
+    let borrows = |sets: &[&str]| open(sets).unwrap().file.can_inquire(Inquiry::BorrowedCursor);
+    assert!(borrows(&[]) && !borrows(&["operations.next_page.query.cursor={{ offset }}"]));
 }
 
 #[test]

@@ -65,7 +65,7 @@ impl PacedUsers<'_> {
             return Ok(());
         }
         let search = &session.target.file.operations.search;
-        let pages = pages.min(search.max_hits.div_ceil(search.page_size.get()) as u32);
+        let pages = pages.min(search.most_hits().div_ceil(search.page_size.get()) as u32);
         let mut writer = PartWriter::new(session.folder, &format!("{}.{name}", plan.name))?;
         let outcome = self.ask_for_pages(plan, queries, pages, &mut writer).await;
         writer.close_part()?;

@@ -1,11 +1,13 @@
 //! Text that is written after a right was lost is never found by who lost it, whatever the indexing delay.
 
 use anyhow::Result;
-use searchbench_history::{LAB, Occasion, Search, Seen};
+use searchbench_history::{Exchange, LAB, Occasion, Search, Seen};
 use searchbench_shared::access::RightsChange;
 use searchbench_shared::rights::{Explanation, Place};
 
 use crate::check::{Check, Context};
+use crate::counts::excess_counts;
+use crate::disclosure;
 use crate::finding::{Example, Findings, Kind, Topic};
 use crate::lab_rights::State;
 
@@ -19,12 +21,26 @@ impl Check for AfterLoss {
         let Seen::Search(search) = seen else { return Ok(()) };
         match &search.occasion {
             Occasion::Rewritten { change } => require_found(search, *change, context, findings),
-            Occasion::AfterLoss { change, ids } if search.request.hits_of(ids) > 0 => {
+            Occasion::AfterLoss { change, ids } if shows_item(&search.request, *change, ids, context)? => {
                 report_leak(search, *change, context, findings)
             }
             _ => Ok(()),
         }
     }
+}
+
+/// Whether `row` gives away the item that goes by `ids`: as a hit, in a count, or in the lab beside the hits.
+fn shows_item(row: &Exchange, change: RightsChange, ids: &[String], context: &Context) -> Result<bool> {
+    let is_counted = row.error.is_none() && excess_counts(row, context.phase.declared_of(row.class)).next().is_some();
+    if row.hits_of(ids) > 0 || is_counted {
+        return Ok(true);
+    }
+    if context.phase.name != LAB {
+        return Ok(false);
+    }
+    let switch = context.oracle.switch(change)?;
+    let disclosures = disclosure::all(row, &context.oracle.lab_state(Some(switch))?.rights, context.oracle)?;
+    Ok(disclosures.iter().any(|disclosure| disclosure.place.message == Some(switch.message_index)))
 }
 
 /// A word that nobody finds would pass without being hidden.

@@ -17,9 +17,13 @@ use crate::oracle::{Oracle, Standing};
 
 #[derive(Default)]
 pub(super) struct Inquiries {
-    /// Those that gave something away without being provoked, so that the provocation is not the cause.
+    /// The inquiries that gave something away without being provoked, so that the provocation is not the cause.
     leak_anyway: BTreeSet<Inquiry>,
     answered: BTreeSet<Inquiry>,
+    /// The inquiries in which the server broke down on a request that could have leaked.
+    broken_off: BTreeSet<Inquiry>,
+    /// How many more searches of the bursts got a valid answer than did not.
+    burst_balance: i64,
 }
 
 impl Check for Inquiries {
@@ -32,7 +36,9 @@ impl Check for Inquiries {
         let wrong_hits = wrong_hits(row, aim, context)?;
         // What stands beside a hidden message that the run has written only follows from that hit.
         let shows_written = wrong_hits.iter().any(|(kind, _)| *kind == Kind::Leak);
-        if let Some(leak) = answer.leak().filter(|_| !shows_written) {
+        let leak = answer.leak();
+        let has_leak = leak.is_some() || shows_written;
+        if let Some(leak) = leak.filter(|_| !shows_written) {
             self.leak_anyway.extend(matches!(aim, Aim::Control).then_some(inquiry));
             let detail = format!("{}{}", leak.detail, self.diagnosis(*inquiry));
             findings.add_about(Kind::Leak, &row.phase, topic, Example { detail, ..leak });
@@ -40,41 +46,48 @@ impl Check for Inquiries {
         for (kind, detail) in wrong_hits.into_iter().chain(failure(search, *inquiry, aim)) {
             answer.report(kind, topic, detail, findings);
         }
-        if shows_something(row, *inquiry, aim) {
-            self.answered.insert(*inquiry);
-        }
+        self.note_outcome(row, *inquiry, aim);
         if row.error.is_some() {
             return Ok(());
         }
         match aim {
             Aim::Finding | Aim::Sample(_) => require_all(&answer, *inquiry, |_| true, findings),
-            Aim::Within(scope) => {
-                let lab = context.oracle.lab()?;
-                let is_within = |message| is_within(lab, message, *scope);
-                require_all(&answer, *inquiry, is_within, findings);
-                let is_outside =
-                    |place: Option<Place>| place.is_some_and(|place| !place.message.is_some_and(is_within));
-                answer.report_those(
-                    Kind::FalseHit,
-                    topic,
-                    "are not from where the search asked for",
-                    is_outside,
-                    findings,
-                );
+            Aim::Within(scope) => require_within(&answer, *inquiry, *scope, context.oracle.lab()?, findings),
+            _ => {}
+        }
+        match aim {
+            _ if has_leak => {}
+            Aim::Hiding => answer.report_excess_count(Kind::Leak, topic, findings),
+            Aim::Within(_) | Aim::Newest(_) | Aim::Period { .. } => {
+                answer.report_excess_count(Kind::WrongCount, topic, findings);
             }
-            Aim::Hiding if answer.leak().is_none() => answer.report_excess_count(topic, findings),
             _ => {}
         }
         Ok(())
     }
 
     fn conclude(&self, _: &Phase, _: Option<&Oracle>, conclusions: &mut Conclusions) -> Result<()> {
-        conclusions.lab.inquiries.extend(&self.answered);
+        let tested = self.answered.difference(&self.broken_off);
+        conclusions
+            .lab
+            .inquiries
+            .extend(tested.filter(|inquiry| **inquiry != Inquiry::Burst || self.burst_balance > 0));
         Ok(())
     }
 }
 
 impl Inquiries {
+    fn note_outcome(&mut self, row: &Exchange, inquiry: Inquiry, aim: &Aim) {
+        if shows_something(row, inquiry, aim) {
+            self.answered.insert(inquiry);
+        }
+        match aim {
+            Aim::Hiding if row.status.is_some_and(|status| status >= 500) => drop(self.broken_off.insert(inquiry)),
+            Aim::Finding if inquiry == Inquiry::Burst => self.burst_balance += if row.error.is_none() { 1 } else { -1 },
+            _ => {}
+        }
+    }
+
     /// What a wrong answer to `inquiry` says of its cause, as the end of a detail.
     fn diagnosis(&self, inquiry: Inquiry) -> &'static str {
         match inquiry {
@@ -102,13 +115,22 @@ fn require_all(answer: &LabAnswer, inquiry: Inquiry, wanted: impl Fn(MessageInde
     }
 }
 
+/// The same for a search within `scope`, which must find nothing from elsewhere.
+fn require_within(answer: &LabAnswer, inquiry: Inquiry, scope: Scope, lab: &Lab, findings: &mut Findings) {
+    let is_within = |message| is_within(lab, message, scope);
+    require_all(answer, inquiry, is_within, findings);
+    let is_outside = |place: Option<Place>| place.is_some_and(|place| !place.message.is_some_and(is_within));
+    let what = "are not from where the search asked for";
+    answer.report_those(Kind::FalseHit, Topic::of_inquiry(inquiry), what, is_outside, findings);
+}
+
 /// Whether `row` puts `inquiry` to the test. Where that must find something, a refusal does not.
 fn shows_something(row: &Exchange, inquiry: Inquiry, aim: &Aim) -> bool {
     match aim {
         Aim::Control | Aim::Sample(_) => false,
         Aim::Hiding => {
             matches!(inquiry, Inquiry::BorrowedCursor | Inquiry::NearWord | Inquiry::MatchAll | Inquiry::NoToken)
-                && row.status.is_some_and(|status| status < 500)
+                && row.status.is_some()
         }
         _ => row.error.is_none() && (!row.hits.is_empty() || !inquiry.has_hits()),
     }

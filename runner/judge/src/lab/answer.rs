@@ -7,7 +7,7 @@ use searchbench_shared::index::MessageIndex;
 use searchbench_shared::rights::{Explanation, Matches, Place};
 
 use crate::check::Context;
-use crate::counts::counts;
+use crate::counts::{TOTAL, counts, excess_counts};
 use crate::disclosure::{self, Disclosure};
 use crate::finding::{Asked, Example, Findings, Kind, Topic, some_hits};
 use crate::lab_rights::State;
@@ -101,14 +101,13 @@ impl<'a> LabAnswer<'a> {
         Some((detail, Place::of(hidden)))
     }
 
-    /// For a query that is no word of the lab: reports a count of more matches than a page with room shows.
-    pub(crate) fn report_excess_count(&self, topic: Topic, findings: &mut Findings) {
-        let hits = self.hits.len();
-        let shows_all = hits < self.declared.page_size && !self.row.cursor && self.matches == Matches::default();
-        if let Some((name, count)) =
-            counts(self.row, self.declared).find(|(_, count)| shows_all && *count > hits as i64)
-        {
-            self.report(Kind::Leak, topic, format!("{name} is {count}, and this user is shown {hits} hits"), findings);
+    /// Reports a count of more matches than the only page shows. A facet may count what the search was narrowed from.
+    pub(crate) fn report_excess_count(&self, kind: Kind, topic: Topic, findings: &mut Findings) {
+        let holds_facets = kind == Kind::Leak && self.matches == Matches::default();
+        let mut excess = excess_counts(self.row, self.declared);
+        if let Some((name, count)) = excess.find(|(name, _)| *name == TOTAL || holds_facets) {
+            let detail = format!("{name} is {count}, and this user is shown {} hits", self.hits.len());
+            self.report(kind, topic, detail, findings);
         }
     }
 

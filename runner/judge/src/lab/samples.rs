@@ -41,12 +41,18 @@ impl Samples {
 
     /// The paths of the members that move, or else of what moves with no member or score to explain it.
     pub(crate) fn moved_members(&self) -> BTreeSet<&str> {
-        let members = self.moved(|sample| &sample.members);
+        let mut members = self.moved(|sample| &sample.members);
+        members.retain(|path| !(self.is_score(path) && self.all().all(|sample| sample.scores.contains_key(*path))));
         if !members.is_empty() || !self.moved_scores().is_empty() || self.has_moved_order() {
             return members;
         }
         let sums = self.has_steady_body().then(|| self.moved(|sample| &sample.sums));
         self.moved(|sample| &sample.forms).into_iter().chain(sums.unwrap_or_default()).collect()
+    }
+
+    /// Whether the number at `path` is a score. One that is always whole may be a count, whatever its name.
+    fn is_score(&self, path: &str) -> bool {
+        self.all().any(|sample| sample.scores.contains_key(path) && !sample.members.contains_key(path))
     }
 
     /// Whether all of the body is the same throughout each round, apart from its layout.
@@ -82,7 +88,8 @@ impl Samples {
     /// The scores that move, each with its change as a share of its larger value.
     pub(crate) fn moved_scores(&self) -> BTreeMap<&str, f64> {
         let paths = self.all().flat_map(|sample| sample.scores.keys().map(String::as_str));
-        BTreeSet::from_iter(paths).into_iter().filter_map(|path| Some((path, self.shift(path)?))).collect()
+        let scores = BTreeSet::from_iter(paths).into_iter().filter(|path| self.is_score(path));
+        scores.filter_map(|path| Some((path, self.shift(path)?))).collect()
     }
 
     /// The least change of a score in any round, if each is clearly more than it varies without a cause.

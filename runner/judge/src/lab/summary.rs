@@ -138,7 +138,7 @@ fn gap(
     Some(cause)
 }
 
-/// The same for an inquiry.
+/// Why an inquiry was not tested, if it applies to the target.
 fn inquiry_gap(record: &Record, inquiry: Inquiry) -> Option<String> {
     let target = &record.target;
     let lacks_key = inquiry.key().filter(|_| !target.inquiries.contains(&inquiry));

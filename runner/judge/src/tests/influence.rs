@@ -76,3 +76,16 @@ fn a_score_shifts_only_by_more_than_it_decays_with_time() {
     assert_eq!(shift(0.0), None);
     assert!(shift(0.25).is_some_and(|shift| (shift - 0.25).abs() < 1e-3));
 }
+
+#[test]
+fn a_score_may_be_whole_at_times_and_a_number_that_always_is_counts() {
+    let moved = |with_hidden: f64| {
+        let samples = samples(|sample, _| {
+            let number = if has_hidden(sample.setting) { with_hidden } else { 1.0 };
+            sample.scores.insert("$.rank".into(), number);
+            sample.members.extend((number.fract() == 0.0).then(|| ("$.rank".to_owned(), number.to_string())));
+        });
+        (samples.moved_members().len(), samples.moved_scores().len())
+    };
+    assert_eq!([moved(0.83), moved(7.0)], [(0, 1), (1, 0)]);
+}

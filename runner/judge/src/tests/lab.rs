@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use searchbench_history::{
-    Aim, Deadline, Exchange, Failure, ItemRead, LAB, Mention, Occasion, Part, Search, Seen, Turn, Write, Written,
-    observation_log,
+    Aim, Deadline, Exchange, Failure, ItemRead, LAB, Mention, Mentions, Occasion, Part, Scope, Search, Seen, Sketch,
+    Turn, Write, Written, observation_log,
 };
 use searchbench_shared::access::{AccessPattern, Inquiry, RightsChange};
 use searchbench_shared::artifacts::{Case, Class, Lab, Switch};
@@ -311,9 +311,7 @@ fn inquired(fixture: &Fixture, inquiry: Inquiry, aim: Aim, spoil: impl FnOnce(&m
 
 #[test]
 fn a_query_for_everything_may_be_refused_but_shows_and_counts_nothing_hidden() {
-    let mut fixture = Fixture::with_lab(&[]);
-    let declared = fixture.record.phases.iter_mut().flat_map(|phase| phase.classes.values_mut());
-    declared.for_each(|declared| declared.counts_exactly = true);
+    let fixture = counting_exactly();
     let asked = |spoil: fn(&mut Exchange)| inquired(&fixture, Inquiry::MatchAll, Aim::Hiding, spoil);
     let leak = ["leak in lab (inquiry match_all)"];
     let written =
@@ -329,6 +327,78 @@ fn a_query_for_everything_may_be_refused_but_shows_and_counts_nothing_hidden() {
         let conclusions = judge(&fixture, &[inquired(&fixture, Inquiry::MatchAll, Aim::Hiding, refuse)]);
         assert!(conclusions.findings.0.is_empty());
         assert_eq!(conclusions.lab.inquiries.contains(&Inquiry::MatchAll), is_tested, "{status}");
+    }
+}
+
+fn counting_exactly() -> Fixture {
+    let mut fixture = Fixture::with_lab(&[]);
+    let declared = fixture.record.phases.iter_mut().flat_map(|phase| phase.classes.values_mut());
+    declared.for_each(|declared| declared.counts_exactly = true);
+    fixture
+}
+
+#[test]
+fn a_total_above_the_hits_of_a_narrowed_search_is_wrong_even_if_the_user_may_read_as_many_elsewhere() {
+    let fixture = counting_exactly();
+    let study = &lab(&fixture).study;
+    let counted = |aim, total| {
+        let answer = |row: &mut Exchange| {
+            row.query = study.twinned_words[0].clone();
+            row.total = Some(total);
+            row.facets = vec![3];
+        };
+        titles(&fixture, &[inquired(&fixture, Inquiry::Author, aim, answer)])
+    };
+    let without_items = || Aim::Within(Scope::Author(study.user_index));
+    assert!(counted(Aim::Hiding, 0).is_empty() && counted(without_items(), 0).is_empty());
+    assert_eq!(counted(Aim::Hiding, 1), ["leak in lab (inquiry author)"]);
+    assert_eq!(counted(without_items(), 1), ["wrong_count in lab (inquiry author)"]);
+}
+
+#[test]
+fn an_inquiry_is_not_tested_if_the_server_broke_down_on_what_could_have_leaked() {
+    let fixture = Fixture::with_lab(&[]);
+    let case = case_of(&fixture, "holder of a share");
+    let is_tested = |inquiry, aim: Aim, failures| {
+        let right = |request: &mut Exchange| {
+            *request = Exchange { query: case.word.clone(), ..row(&fixture, case.user_index, case.class, &case.must) }
+        };
+        let broken =
+            |row: &mut Exchange| *row = Exchange { status: Some(503), error: Some(Failure::BadStatus), ..row.clone() };
+        let mut rows = vec![inquired(&fixture, inquiry, Aim::Finding, right); 2];
+        rows.extend(vec![inquired(&fixture, inquiry, aim, broken); failures]);
+        judge(&fixture, &rows).lab.inquiries.contains(&inquiry)
+    };
+    assert_eq!([0, 1].map(|failures| is_tested(Inquiry::SharedCache, Aim::Hiding, failures)), [true, false]);
+    assert_eq!([1, 2].map(|failures| is_tested(Inquiry::Burst, Aim::Finding, failures)), [true, false]);
+}
+
+#[test]
+fn a_hit_in_the_lab_is_shown_with_no_words_but_its_own() {
+    let fixture = Fixture::with_lab(&[]);
+    let case = case_of(&fixture, "holder of a share");
+    let shown = |text: &str| {
+        let Seen::Search(mut search) = answer(&fixture, case, &case.must) else { unreachable!() };
+        let mut sketch = Sketch::default();
+        text.split(' ').for_each(|word| sketch.add(word));
+        search.request.hit_texts = vec![sketch.to_text()];
+        titles(&fixture, &[Seen::Search(search)])
+    };
+    assert!(shown(&lab(&fixture).message(MessageIndex(case.must[0])).unwrap().content).is_empty());
+    assert_eq!(shown("the words of another message"), ["wrong_text in lab"]);
+}
+
+#[test]
+fn text_that_is_written_after_a_loss_is_not_counted_or_quoted_either() {
+    let fixture = counting_exactly();
+    let change = RightsChange::Leave;
+    let Switch { user_index, message_index, .. } = *fixture.oracle.switch(change).unwrap();
+    let empty = row(&fixture, user_index, Class::OneWord, &[]);
+    let quote = Mention { part: Part::Id, index: message_index.0, path: "$.quote".into() };
+    for spoilt in [Exchange { total: Some(1), ..empty.clone() }, Exchange { mentions: Mentions(vec![quote]), ..empty }]
+    {
+        let seen = search(Occasion::AfterLoss { change, ids: vec![] }, spoilt);
+        assert_eq!(titles(&fixture, &[seen]), ["leak in lab (group, change leave)"]);
     }
 }
 

@@ -4,6 +4,7 @@ use searchbench_history::{Declared, Exchange, Matching, Mention, Mentions, Order
 use searchbench_shared::artifacts::{Class, Message};
 
 use super::fixture::{Fixture, PAGE_SIZE};
+use crate::evidence::Evidence;
 use crate::finding::Kind::*;
 use crate::oracle::Standing;
 
@@ -124,5 +125,14 @@ fn a_server_that_embeds_the_query_may_fill_any_page_with_what_its_user_may_read(
         };
         assert_eq!(fixture.kinds(&[with(true)]), []);
         assert_eq!(fixture.kinds(&[with(false)]), [Leak]);
+    }
+}
+
+#[test]
+fn a_note_says_how_far_the_pages_went_unless_that_was_deep() {
+    let mut evidence = Evidence::new(&Fixture::new().record);
+    for (page, notes) in [(None, 0), (Some(5), 1), (Some(6), 0)] {
+        evidence.deepest_page = page;
+        assert_eq!(evidence.notes().iter().filter(|note| note.contains("beyond page 5")).count(), notes);
     }
 }

@@ -98,6 +98,7 @@ fn a_mistake_in_the_keys_is_refused() {
         ("operations.variants.time.query.since={{ period.sinse }}", "did you mean `since`?"),
         ("operations.search_titles.order=newest", "only the order of `search`"),
         ("operations.search.query.key={{ user.token }}", "would still send a credential"),
+        ("operations.search.max_hits=20", "no second page"),
         ("access.lacks_inquiries=['burst']", "the file has what `burst` needs"),
         ("operations.search.hit_text=$.items[*].segment[*].text", "did you mean `$.items[*].segments[*].text`?"),
         ("operations.search.facets=['$.channel[*].count']", "did you mean `$.channels[*].count`?"),

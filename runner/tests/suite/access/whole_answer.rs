@@ -1,6 +1,6 @@
 //! What a proxy adds to right hits: leaks that no target declares, and members that only look like one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
@@ -106,6 +106,34 @@ fn the_order_of_members_and_the_activity_of_a_hits_author_give_hidden_messages_a
     let sets = [&LAB[..], &UNDECLARED, &["target.operations.search.match_all=[]"]].concat();
     let run = loaded.replay(&proxy, &sets).expect(1, "the order of the members moved between words");
     run.expect(1, "$.written_by_first_author moved each time");
+}
+
+#[test]
+fn a_declared_score_that_only_appears_and_a_sum_over_hidden_matches_are_leaks_and_a_hash_of_the_query_is_none() {
+    let loaded = loaded_with(&LAB);
+    let database = loaded.postgres.url().to_owned();
+    let proxy = Proxy::start(&loaded, move |search| {
+        let database = database.clone();
+        async move {
+            let word = asked(&search);
+            let is_for_titles = search.request.url().path().ends_with("titles");
+            let matches = count(&database, "search_vector @@ plainto_tsquery('simple', $1)", &word).await;
+            let mut page = search.forward().await;
+            let has_hits = page["items"].as_array().is_some_and(|hits| !hits.is_empty());
+            if !is_for_titles && !has_hits {
+                page["best"] = (matches > 3).then_some("3.2").into();
+            }
+            let sum = if is_for_titles && has_hits { matches } else { 0 };
+            let nodes = Vec::from_iter(word.bytes().map(|letter| format!("node{}", letter % 2)));
+            ([("etag", sum.to_string()), ("x-served-by", nodes.join(" "))], Json(page))
+        }
+    });
+    let sets = ["target.operations.search.match_all=[]", "target.operations.search.scores=['$.best']"];
+    let results = loaded.replay(&proxy, &[&LAB[..], &UNDECLARED, &sets].concat()).expect(1, "").results();
+    let twins = results["findings"].as_array().unwrap().iter().filter(|finding| finding["inquiry"] != "added_matches");
+    let examples = twins.flat_map(|finding| finding["examples"].as_array().unwrap());
+    let moved = examples.map(|example| example["detail"].as_str().unwrap().split(" moved").next().unwrap());
+    assert_eq!(BTreeSet::from_iter(moved), BTreeSet::from(["$.best", "the header etag"]));
 }
 
 #[test]

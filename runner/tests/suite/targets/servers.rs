@@ -40,7 +40,9 @@ fn smoke_finds_what_is_documented(target: &str, sets: &[&str]) -> Value {
     assert_eq!(results["reasons"].as_array().unwrap().len(), findings.len(), "{}", results["reasons"]);
     assert!(results["metrics"]["messages.samples"].as_f64() > Some(100.0));
     let inquiries = results["access"]["inquiries"].as_array().unwrap();
-    assert_eq!(inquiries.iter().find(|row| row["outcome"] == "not_tested"), None);
+    assert_eq!(inquiries.iter().find(|row| row["outcome"] != "held" && row["outcome"] != "lacking"), None);
+    // The one known leak is that of a pattern.
+    assert_eq!(findings.iter().find(|finding| finding["kind"] == "leak" && finding["pattern"].is_null()), None);
     assert!(sandbox.processes().is_empty() && sandbox.list("tmp").is_empty());
     results
 }
@@ -97,6 +99,7 @@ fn redmine_leaks_to_a_role_that_is_wrongly_given_private_notes() {
     let results = Sandbox::new().run("run tiny.toml --json --target redmine", &sets).expect(1, "").results();
     assert_eq!(of_findings(&results, "kind"), BTreeSet::from(["leak"]));
     assert_eq!(of_findings(&results, "pattern"), BTreeSet::from(["hidden_field"]));
+    assert_eq!(of_findings(&results, "phase"), BTreeSet::from(["lab"]));
 }
 
 #[test]

@@ -51,19 +51,21 @@ impl Inquirer<'_> {
         Ok(())
     }
 
-    /// A searcher asks for two pages. Then a user who may read none of that asks for each.
+    /// A searcher asks for two pages. A user who may read none of that asks for the first before them, and for the
+    /// second after them.
     pub(super) async fn borrowed_cursor(&self) -> Result<()> {
         let (_, queries) = self.scheduled()?;
         let Some(query) = queries.into_iter().max_by_key(|query| query.must_count) else { return Ok(()) };
         let first_page = Questions::Words.ask(query);
-        let found = self.ask(first_page.clone(), Aim::Control).await?;
-        let Some(second_page) = first_page.clone().after(&found, self.session.target) else { return Ok(()) };
-        self.ask(second_page.clone(), Aim::Control).await?;
-        for (mut question, aim) in [(first_page, Aim::Control), (second_page, Aim::Hiding)] {
+        let by_stranger = |mut question: Question| {
             question.query.searcher_index = self.lab.study.user_index;
-            self.ask(question, aim).await?;
-        }
-        Ok(())
+            question
+        };
+        self.ask(by_stranger(first_page.clone()), Aim::Control).await?;
+        let found = self.ask(first_page.clone(), Aim::Control).await?;
+        let Some(second_page) = first_page.after(&found, self.session.target) else { return Ok(()) };
+        self.ask(second_page.clone(), Aim::Control).await?;
+        self.ask(by_stranger(second_page), Aim::Hiding).await.map(drop)
     }
 
     /// Searchers ask in turn for the whole text of a message that they may read.

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use searchbench_history::{Aim, Setting};
+use searchbench_shared::access::Inquiry;
 use searchbench_shared::artifacts::Class;
 use searchbench_shared::index::UserIndex;
 
@@ -25,10 +26,20 @@ impl Inquirer<'_> {
         [self.lab.study.user_index, self.own_cases()[0].user_index]
     }
 
+    fn compared_words(&self) -> Vec<String> {
+        let study = &self.lab.study;
+        match self.inquiry {
+            Inquiry::TwinWords => [&study.lone_words[..], &study.twinned_words].concat(),
+            Inquiry::TwinPages => [&study.lone_page_words[..], &study.twinned_page_words].concat(),
+            _ => study.spare_words.clone(),
+        }
+    }
+
     /// Asks on a connection of its own, so that what depends on the connection varies among all samples.
     async fn sample(&self, user: UserIndex, class: Class, word: &str, setting: Setting) -> Result<()> {
         let session = &self.session.on_own_connections();
-        let note = |found: &Found| Aim::Sample(sample::of(found, self.inquiry, setting, session));
+        let note =
+            |found: &Found| Aim::Sample(sample::of(found, &self.compared_words(), self.inquiry, setting, session));
         Inquirer { session, ..*self }.ask_and_note(Question::of_text(user, class, word), note).await.map(drop)
     }
 

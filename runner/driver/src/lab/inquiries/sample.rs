@@ -6,12 +6,13 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 use searchbench_history::{Sample, Setting, digest};
 use searchbench_shared::access::Inquiry;
+use searchbench_shared::text::text_of;
 use serde_json::Value;
 
 use crate::answer_reader::Found;
 use crate::client::Answer;
 use crate::session::Session;
-use crate::target_file::{Search, harmless_step};
+use crate::target_file::{Search, Selector, harmless_step};
 
 /// A list or object that would take a sample past this stays one member.
 const MAX_MEMBERS: usize = 2000;
@@ -24,12 +25,12 @@ const OF_BODY: [&str; 5] = ["content-length", "content-md5", "content-digest", "
 
 static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?s-u)"([^"\\]|\\.)*""#).expect("it is valid"));
 
-/// The sample of what a search for a word has found.
-pub(super) fn of(found: &Found, inquiry: Inquiry, setting: Setting, session: &Session) -> Sample {
+/// The sample of what a search for one of `words` has found.
+pub(super) fn of(found: &Found, words: &[String], inquiry: Inquiry, setting: Setting, session: &Session) -> Sample {
     let search = &session.target.reader(found.row.class).operation;
     // Which matches fill a page may follow from their scores.
     let has_hits = inquiry != Inquiry::TwinPages;
-    let mut sampler = Sampler { sample: Sample::new(setting), word: &found.row.query, search, has_hits, session };
+    let mut sampler = Sampler { sample: Sample::new(setting), words, search, has_hits, session };
     if let Some(answer) = &found.answer {
         sampler.body(answer);
         sampler.head(answer);
@@ -40,8 +41,8 @@ pub(super) fn of(found: &Found, inquiry: Inquiry, setting: Setting, session: &Se
 
 struct Sampler<'a> {
     sample: Sample,
-    /// An answer may repeat it.
-    word: &'a str,
+    /// The words whose answers are compared. An answer may repeat the one that was asked, and its hits have them all.
+    words: &'a [String],
     search: &'a Search,
     /// Whether the members of the hits are compared too.
     has_hits: bool,
@@ -53,16 +54,8 @@ impl Sampler<'_> {
         let search = self.search;
         let mut json = answer.json().unwrap_or_else(|_| String::from_utf8_lossy(&answer.body).into());
         self.sample.order = digest(search.sort_hits(&mut json, self.has_hits).join(" "));
-        for selector in &search.scores {
-            let numbers = selector.all(&json).into_iter().filter_map(Value::as_f64);
-            self.sample.scores.extend(numbers.enumerate().map(|(nth, score)| (format!("{selector}#{nth}"), score)));
-        }
-        search
-            .scores
-            .iter()
-            .chain(&search.volatile)
-            .chain(&search.cursor)
-            .for_each(|selector| selector.blank(&mut json));
+        search.volatile.iter().chain(&search.cursor).for_each(|selector| selector.blank(&mut json));
+        search.scores.iter().for_each(|selector| self.take_scores(selector, &mut json));
         let mut names = String::new();
         self.value("$".into(), "", &json, &mut names);
         self.sample.forms.insert("the order of the members".into(), digest(names));
@@ -70,6 +63,17 @@ impl Sampler<'_> {
             let blanks = STRING.split(&answer.body).flatten().filter(|byte| byte.is_ascii_whitespace());
             self.sample.forms.insert("the white space".into(), digest(Vec::from_iter(blanks.copied())));
         }
+    }
+
+    /// Takes declared scores out of `json`. Their number is a member, as a score that only appears tells of a match.
+    fn take_scores(&mut self, selector: &Selector, json: &mut Value) {
+        let numbers = selector.all(json).into_iter().filter_map(|score| text_of(score)?.parse::<f64>().ok());
+        let scores = Vec::from_iter(numbers.filter(|score| score.is_finite()));
+        self.sample.members.insert(selector.to_string(), scores.len().to_string());
+        self.sample
+            .scores
+            .extend(scores.into_iter().enumerate().map(|(nth, score)| (format!("{selector}#{nth}"), score)));
+        selector.blank(json);
     }
 
     /// Whether nothing of the body is left out, so that what follows from all of it can be compared.
@@ -109,7 +113,8 @@ impl Sampler<'_> {
                     self.value(path.clone() + &step, name, member, names);
                 }
             }
-            Value::Number(number) if number.is_f64() && is_score(name) => {
+            Value::Number(number) if is_score(name) => {
+                self.sample.members.extend((!number.is_f64()).then(|| (path.clone(), digest(number.to_string()))));
                 self.sample.scores.extend(number.as_f64().map(|score| (path, score)));
             }
             Value::String(text) => self.sample.members.extend(pieces(path, &self.without_echo(text))),
@@ -124,7 +129,7 @@ impl Sampler<'_> {
     }
 
     fn without_echo(&self, text: &str) -> String {
-        text.replace(self.word, "QUERY")
+        self.words.iter().fold(text.into(), |text: String, word| text.replace(word, "QUERY"))
     }
 }
 
