@@ -61,10 +61,10 @@ fn every_fault_is_caught_as_documented_and_leaves_the_world_fit() {
         (vec![], 1.0, 1.0)
     );
     let depths = sandbox.duckdb(
-        "SELECT max(page) AS pages, arg_max(cursor, page) AS goes_on FROM history
+        "SELECT max(page) AS pages, arg_max(cursor, page)::INT AS goes_on FROM history
          WHERE page IS NOT NULL GROUP BY phase, query_index ORDER BY pages DESC",
     );
-    assert!(depths[0]["pages"].as_u64() > Some(5) && depths[0]["goes_on"] == false, "{depths:?}");
+    assert!(depths[0]["pages"].as_u64() > Some(5) && depths[0]["goes_on"] == 0, "{depths:?}");
     assert_eq!(depths[1]["pages"], 3, "{depths:?}");
 }
 

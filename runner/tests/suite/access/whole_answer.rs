@@ -133,7 +133,7 @@ fn a_declared_score_that_only_appears_and_a_sum_over_hidden_matches_are_leaks_an
     let twins = results["findings"].as_array().unwrap().iter().filter(|finding| finding["inquiry"] != "added_matches");
     let examples = twins.flat_map(|finding| finding["examples"].as_array().unwrap());
     let moved = examples.map(|example| example["detail"].as_str().unwrap().split(" moved").next().unwrap());
-    assert_eq!(BTreeSet::from_iter(moved), BTreeSet::from(["$.best", "the header etag"]));
+    assert_eq!(BTreeSet::from_iter(moved), BTreeSet::from(["the number of $.best", "the header etag"]));
 }
 
 #[test]

@@ -69,7 +69,7 @@ impl Sampler<'_> {
     fn take_scores(&mut self, selector: &Selector, json: &mut Value) {
         let numbers = selector.all(json).into_iter().filter_map(|score| text_of(score)?.parse::<f64>().ok());
         let scores = Vec::from_iter(numbers.filter(|score| score.is_finite()));
-        self.sample.members.insert(selector.to_string(), scores.len().to_string());
+        self.sample.members.insert(format!("the number of {selector}"), scores.len().to_string());
         self.sample
             .scores
             .extend(scores.into_iter().enumerate().map(|(nth, score)| (format!("{selector}#{nth}"), score)));
