@@ -1,5 +1,6 @@
 //! A whole corpus as pure functions of an index.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,8 +10,11 @@ use searchbench_shared::index::{ChannelIndex, MessageIndex, ThreadIndex, UserInd
 use searchbench_shared::rights::Rights;
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::timeline::Timeline;
+use searchbench_shared::truth::Dictionary;
 
 use crate::embedding::Vectors;
+use crate::output::Output;
+use crate::own::documents::Documents;
 use crate::placement::{Placement, Placer};
 use crate::random::Stream;
 use crate::text::{Lexicon, Sentence, Token, Vocabulary};
@@ -31,19 +35,31 @@ pub struct Corpus<'a> {
 }
 
 impl<'a> Corpus<'a> {
-    /// Builds the world and the vocabulary.
+    /// Builds the world and the vocabulary, and reads no file.
     pub fn new(scenario: &'a Scenario) -> Result<Self> {
+        Self::of(scenario, Vocabulary::new(scenario.seed, &scenario.corpus)?, None)
+    }
+
+    /// The same with the scenario's own documents, if it has any. They wait in the folder of `output`.
+    pub(crate) fn with_documents(scenario: &'a Scenario, output: &Output) -> Result<Self> {
+        let Some(path) = &scenario.corpus.file else { return Self::new(scenario) };
+        let vocabulary = Vocabulary::new(scenario.seed, &scenario.corpus)?;
+        let documents = Documents::import(Path::new(path), scenario, &Dictionary::new(vocabulary.rows()), output)?;
+        Self::of(scenario, vocabulary, Some(documents))
+    }
+
+    fn of(scenario: &'a Scenario, vocabulary: Vocabulary, documents: Option<Documents>) -> Result<Self> {
         let mut world = world::build(&scenario.world);
         let mut rights = Arc::new(Rights::new(&world));
         // Only gold messages are placed by rights, and a world with rules has none.
-        let placer = Placer::new(scenario, &world, rights.clone())?;
+        let placer = Placer::new(scenario, &world, rights.clone(), documents)?;
         if let Some(shape) = &scenario.world.rights {
             rules::add(&mut world, scenario, shape, &placer);
             rights = Arc::new(Rights::new(&world));
         }
         Ok(Self {
             scenario,
-            vocabulary: Vocabulary::new(scenario.seed, &scenario.corpus)?,
+            vocabulary,
             placer,
             world,
             rights,
@@ -69,7 +85,7 @@ impl<'a> Corpus<'a> {
         self.rights.may_read_at(user, placement.place_of(message))
     }
 
-    /// The text of one message.
+    /// The made-up text of one message.
     pub fn content(&self, message: MessageIndex) -> String {
         let (placement, mut sentence) = (self.placer.place(message), Sentence::default());
         self.compose(message, &placement, &mut sentence);
@@ -93,6 +109,28 @@ impl<'a> Corpus<'a> {
         if placement.space.0 == self.scenario.world.probe_space() && rng.random_bool(shape.probe_share) {
             sentence.tokens[rng.random_range(0..words) as usize] = Token::PROBE;
         }
+    }
+
+    /// Appends the document of a message to its made-up words in `text`, if it takes one.
+    pub(crate) fn add_document(
+        &self,
+        message: MessageIndex,
+        placement: &Placement,
+        buffer: &mut Vec<u8>,
+        text: &mut Vec<u8>,
+    ) -> Result<()> {
+        let Some(documents) = &self.placer.documents else { return Ok(()) };
+        // A document would change the rank that a gold message is planted for.
+        if placement.deleted || message.0 >= self.scenario.corpus.messages || self.placer.gold.at(message).is_some() {
+            return Ok(());
+        }
+        documents.write(message, u64::from(message.0) < self.scenario.posts(), buffer, text)
+    }
+
+    /// The titles that the documents give the posts.
+    pub(crate) fn own_titles(&self) -> Result<Vec<String>> {
+        let Some(documents) = &self.placer.documents else { return Ok(vec![]) };
+        (0..self.scenario.posts().try_into()?).map(|post| documents.title(ThreadIndex(post))).collect()
     }
 
     /// A text like those of the messages.

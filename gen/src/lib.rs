@@ -8,6 +8,7 @@ mod gold;
 mod lab;
 mod matcher;
 mod output;
+mod own;
 mod parts;
 mod placement;
 mod random;
@@ -21,7 +22,7 @@ mod world;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use searchbench_shared::artifacts::{self as layout, Artifacts, Identity, Manifest};
 use searchbench_shared::locked_folder::{self, LockedFolder};
 use searchbench_shared::scenario::Scenario;
@@ -30,6 +31,7 @@ pub use corpus::Corpus;
 pub use embedding::{Source, nearest};
 pub use lab::add_lab;
 pub use output::Observer;
+pub use own::survey::open_scenario;
 pub use random::Stream;
 
 use crate::matcher::{Matcher, Members};
@@ -39,6 +41,9 @@ use crate::threads::Tally;
 /// Renders what `root` does not yet hold of the scenario's artifacts, on the current rayon pool,
 /// and tests the checksums of the rest. A folder appears whole or not at all.
 pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Result<Artifacts> {
+    let is_surveyed = scenario.corpus.file.is_some() == scenario.corpus.sha256.is_some()
+        && scenario.queries.file.is_some() == scenario.queries.survey.is_some();
+    ensure!(is_surveyed, "a scenario that names files must come from `open_scenario`");
     sweep(root);
     let corpus_folder = layout::corpus_folder(root, scenario);
     let schedule_folder = layout::schedule_folder(&corpus_folder, scenario);
@@ -50,10 +55,16 @@ pub fn generate(scenario: &Scenario, root: &Path, observer: &dyn Observer) -> Re
     let requests: u64 = scenario.plans().iter().map(|plan| u64::from(plan.requests())).sum();
     let rows = u64::from(scenario.corpus.messages) * (1 + u64::from(scenario.corpus.embeddings.is_some()));
     observer.start(requests + if has_corpus { 0 } else { rows });
-    let corpus = Corpus::new(scenario)?;
     let schedules = LockedFolder::create(root, PARTIAL)?;
     let partial = (!has_corpus).then(|| LockedFolder::create(root, PARTIAL)).transpose()?;
+    if scenario.queries.file.is_some() {
+        schedules.make_private()?;
+    }
+    if let Some(partial) = partial.as_ref().filter(|_| scenario.corpus.file.is_some()) {
+        partial.make_private()?;
+    }
     let output = Output { folder: schedules.path(), observer };
+    let corpus = Corpus::with_documents(scenario, &output)?;
     let mut unwritten = partial.as_ref();
     // The first pass that counts matches also writes the corpus, so its words are drawn once.
     let files = schedule::write(&corpus, &output, |matcher: &Matcher| match unwritten.take() {
@@ -82,7 +93,8 @@ fn write_corpus(corpus: &Corpus, matcher: &Matcher, output: &Output) -> Result<V
     let mut tally = Tally::new(corpus);
     let (mut files, found) = parts::write(corpus, &mut tally, matcher, output)?;
     let (corpus_threads, scratch_threads) = corpus.placer.thread_ranges();
-    let thread = |index| threads::row(corpus, &tally, index);
+    let titles = corpus.own_titles()?;
+    let thread = |index| threads::row(corpus, &tally, index, titles.get(index as usize));
     let (threads, vocabulary) = rayon::join(
         || output.table(layout::THREADS, corpus_threads.map(thread)),
         || output.table(layout::VOCABULARY, corpus.vocabulary.rows()),

@@ -26,6 +26,8 @@ pub trait Observer: Sync {
     fn start(&self, rows: u64);
     /// Counts rows as written. Returns whether to go on.
     fn advance(&self, rows: u64) -> bool;
+    /// Tells what became of a user's file.
+    fn note(&self, _text: &str) {}
 }
 
 /// A folder that is being written.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use arrow_array::{
-    ArrayRef, BooleanArray, FixedSizeBinaryArray, RecordBatch, StringArray, TimestampMicrosecondArray, UInt32Array,
+    Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, RecordBatch, StringArray, TimestampMicrosecondArray,
+    UInt32Array,
 };
 use arrow_buffer::OffsetBufferBuilder;
 use rayon::prelude::*;
@@ -22,6 +23,8 @@ use crate::threads::Tally;
 
 /// Room for the text of a default message, so that a batch's buffer rarely grows.
 const TYPICAL_TEXT_BYTES: usize = 160;
+/// A batch of long documents ends once it has this much text.
+const BATCH_BYTES: usize = 4 << 20;
 
 type Files = Vec<(String, FileEntry)>;
 
@@ -58,9 +61,15 @@ pub(crate) fn write(
         (name, Vec::from_iter(range.map(MessageIndex).map(place)))
     });
     let spell = |(mut files, mut count): (Files, _), (name, messages): (String, Vec<Placed>)| {
-        let batches = messages.chunks(BATCH_ROWS).map(|messages| {
-            output.advance(messages.len())?;
-            batch(corpus, messages, &mut count)
+        let mut rest = messages.as_slice();
+        let batches = std::iter::from_fn(|| {
+            (!rest.is_empty()).then(|| {
+                let contents = contents(corpus, &rest[..rest.len().min(BATCH_ROWS)], &mut count)?;
+                let messages;
+                (messages, rest) = rest.split_at(contents.len());
+                output.advance(messages.len())?;
+                batch(corpus, messages, contents)
+            })
         });
         files.push(FileEntry::write::<Message>(output.folder, &name, batches)?);
         Ok((files, count))
@@ -70,7 +79,7 @@ pub(crate) fn write(
     Ok((files.into_iter().flatten().collect(), found.into_iter().fold(matcher.nothing(), Members::join)))
 }
 
-fn batch(corpus: &Corpus, messages: &[Placed], count: &mut Count) -> Result<RecordBatch> {
+fn batch(corpus: &Corpus, messages: &[Placed], contents: StringArray) -> Result<RecordBatch> {
     let each = || messages.iter();
     let numbers =
         |number: fn(&Placed) -> u32| -> ArrayRef { Arc::new(UInt32Array::from_iter_values(each().map(number))) };
@@ -86,20 +95,26 @@ fn batch(corpus: &Corpus, messages: &[Placed], count: &mut Count) -> Result<Reco
         Arc::new(StringArray::from_iter_values(each().map(|message| message.placement.language.label()))),
         Arc::new(TimestampMicrosecondArray::from_iter_values(times).with_timezone("UTC")),
         Arc::new(BooleanArray::new(each().map(|message| message.placement.deleted).collect(), None)),
-        Arc::new(contents(corpus, messages, count)?),
+        Arc::new(contents),
     ];
     Ok(RecordBatch::try_new(Message::schema(), columns)?)
 }
 
+/// The texts of the first `messages`, until they fill a batch.
 fn contents(corpus: &Corpus, messages: &[Placed], count: &mut Count) -> Result<StringArray> {
     let mut text = Vec::with_capacity(messages.len() * TYPICAL_TEXT_BYTES);
     let mut offsets = OffsetBufferBuilder::new(messages.len());
     let mut sentence = Sentence::default();
+    let mut document = Vec::new();
     for Placed { index, placement, .. } in messages {
         let start = text.len();
+        if start >= BATCH_BYTES {
+            break;
+        }
         corpus.compose(*index, placement, &mut sentence);
         count.add(corpus, *index, placement, &sentence);
         corpus.vocabulary.of(placement.language).write_sentence(&sentence, &mut text);
+        corpus.add_document(*index, placement, &mut document, &mut text)?;
         offsets.push_length(text.len() - start);
     }
     Ok(StringArray::try_new(offsets.finish(), text.into(), None)?)

@@ -11,6 +11,7 @@ use searchbench_shared::rights::{Place, Rights};
 use searchbench_shared::scenario::Scenario;
 
 use crate::gold::GoldSet;
+use crate::own::documents::Documents;
 use crate::random::{Stream, pick};
 
 /// Everything about a message but its text and its place in the thread.
@@ -56,10 +57,18 @@ pub(crate) struct Placer {
     deleted: Bernoulli,
     stream: Stream,
     pub(crate) gold: GoldSet,
+    /// The user's own, whose groups each stay in one thread.
+    pub(crate) documents: Option<Documents>,
+    piles: Stream,
 }
 
 impl Placer {
-    pub(crate) fn new(scenario: &Scenario, world: &World, rights: Arc<Rights>) -> anyhow::Result<Self> {
+    pub(crate) fn new(
+        scenario: &Scenario,
+        world: &World,
+        rights: Arc<Rights>,
+        documents: Option<Documents>,
+    ) -> anyhow::Result<Self> {
         let posts = u32::try_from(scenario.posts())?;
         let scratch_channel = world.scratch_channel();
         let channels_of = |kind| {
@@ -105,6 +114,8 @@ impl Placer {
             deleted: Bernoulli::new(scenario.corpus.deleted_share)?,
             stream: Stream::new(scenario.seed, "placement"),
             gold: GoldSet::new(scenario, posts, rights),
+            documents,
+            piles: Stream::new(scenario.seed, "pile"),
         })
     }
 
@@ -141,26 +152,34 @@ impl Placer {
             return self.scratch[nth as usize];
         }
         let rng = &mut self.stream.at(message.0);
-        let Some(planted) = self.gold.at(message) else { return self.draw(rng, message) };
+        let Some(planted) = self.gold.at(message) else {
+            return self.draw(rng, message, self.documents.as_ref().and_then(|documents| documents.pile_of(message)));
+        };
         loop {
-            let placement = self.draw(rng, message);
+            let placement = self.draw(rng, message, None);
             if !placement.deleted && planted.fits(placement.channel, placement.language) {
                 return placement;
             }
         }
     }
 
-    fn draw(&self, rng: &mut impl rand::Rng, message: MessageIndex) -> Placement {
+    fn draw(&self, rng: &mut impl rand::Rng, message: MessageIndex, pile: Option<u32>) -> Placement {
         let opens_post = message.0 < self.posts;
         let (venue, thread) = if opens_post {
             (&self.venues[(message.0 % self.forums) as usize], ThreadIndex(message.0))
+        } else if let Some(pile) = pile {
+            self.any_thread(&mut self.piles.at(pile))
         } else {
-            let venue = pick(rng, &self.venues);
-            (venue, venue.any_thread(rng))
+            self.any_thread(rng)
         };
         let &(author, language) = pick(rng, &self.authors);
         let deleted = !opens_post && rng.sample(self.deleted);
         Placement { space: venue.space, channel: venue.channel, thread, author, language, deleted }
+    }
+
+    fn any_thread(&self, rng: &mut impl rand::Rng) -> (&Venue, ThreadIndex) {
+        let venue = pick(rng, &self.venues);
+        (venue, venue.any_thread(rng))
     }
 }
 

@@ -33,8 +33,8 @@ impl Tally {
     }
 }
 
-/// The row of a thread, once `tally` has seen all messages.
-pub(crate) fn row(corpus: &Corpus, tally: &Tally, index: u32) -> Thread {
+/// The row of a thread, once `tally` has seen all messages. A document's `own_title` follows the made-up one.
+pub(crate) fn row(corpus: &Corpus, tally: &Tally, index: u32, own_title: Option<&String>) -> Thread {
     let (thread_index, timeline) = (ThreadIndex(index), &corpus.timeline);
     let counters = tally.0[thread_index.at()];
     let main_thread = |channel_index| Thread {
@@ -53,12 +53,14 @@ pub(crate) fn row(corpus: &Corpus, tally: &Tally, index: u32) -> Thread {
         Origin::Channel(channel) => main_thread(channel),
         Origin::Message(first) => {
             let Placement { channel, author, language, .. } = corpus.placer.place(first);
+            let mut title = corpus.title_text(thread_index, language);
+            title.extend(own_title.filter(|own| !own.is_empty()).map(|own| format!(" {own}")));
             Thread {
                 id: Some(timeline.post_id(thread_index, first)),
                 author_index: Some(author),
                 language: Some(language),
                 created_at: Some(timeline.created_at(first)),
-                title: Some(corpus.title_text(thread_index, language)),
+                title: Some(title),
                 ..main_thread(channel)
             }
         }

@@ -42,12 +42,21 @@ pub(crate) struct ScenarioArgs {
 const TARGET_PREFIX: &str = "target";
 
 impl ScenarioArgs {
-    pub(crate) fn open(&self) -> Result<(Scenario, Document), BadInput> {
-        let assignments: Vec<_> = for_scenario(&self.assignments)
+    /// The scenario, with its files surveyed.
+    pub(crate) fn open(&self) -> Result<(Scenario, Document)> {
+        searchbench_gen::open_scenario(&self.scenario, &self.all_assignments())
+    }
+
+    /// The scenario's keys, without reading any file that they name.
+    pub(crate) fn keys(&self) -> Result<Scenario> {
+        Ok(Scenario::open(&self.scenario, &self.all_assignments())?.0)
+    }
+
+    fn all_assignments(&self) -> Vec<Assignment> {
+        for_scenario(&self.assignments)
             .chain(self.seed.map(|seed| Assignment::from_flag("--seed", "seed", seed)))
             .chain(self.messages.map(|messages| Assignment::from_flag("--messages", "corpus.messages", messages)))
-            .collect();
-        Scenario::open(&self.scenario, &assignments)
+            .collect()
     }
 }
 

@@ -65,6 +65,9 @@ impl Stages<'_, '_> {
         for plan in &self.job.plans() {
             self.driver.enter(&format!("replaying {}", plan.name))?;
             self.driver.phase(session, plan).await?;
+            if plan.kind == PhaseKind::Log {
+                users.ask_as_authors(plan).await?;
+            }
             if plan.kind == PhaseKind::Checks {
                 users.follow_pages(plan).await?;
                 self.driver.scratch_steps(users, &plan.name).await?;

@@ -1,6 +1,7 @@
 //! Working folders that go away with their process, even one that was killed.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -31,6 +32,11 @@ impl LockedFolder {
             Ok(Self { folder, _lock: lock })
         };
         attempt().with_context(|| format!("cannot create a folder in {}", parent.display()))
+    }
+
+    /// Closes the folder to all but its owner.
+    pub fn make_private(&self) -> Result<()> {
+        fs::set_permissions(self.path(), Permissions::from_mode(0o700)).context("cannot make a folder private")
     }
 
     /// Where the folder is.

@@ -9,11 +9,12 @@ mod question;
 mod quotes;
 mod truth;
 
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
-use searchbench_shared::artifacts::{Class, FileEntry, Purpose, Query, schedule_file};
+use searchbench_shared::artifacts::{Class, FileEntry, LOGGED_QUERIES, Purpose, Query, schedule_file};
 use searchbench_shared::scenario::{PhaseKind, Plan};
 use searchbench_shared::table::{BATCH_ROWS, Row};
 use searchbench_shared::truth::{ABSENT_TERM, PROBE_TERM};
@@ -23,6 +24,7 @@ use crate::corpus::Corpus;
 use crate::gold;
 use crate::matcher::Pass;
 use crate::output::Output;
+use crate::own::log::Log;
 use crate::random::Stream;
 
 /// The queries that are in memory at a time, and share one pass over the corpus.
@@ -33,7 +35,11 @@ pub(crate) fn write(corpus: &Corpus, output: &Output, mut pass: impl Pass) -> Re
     let (mix, titles) = (messages::Mix::new(corpus), prefix::Titles::new(corpus));
     let (counter, directed) =
         rayon::join(|| truth::Counter::new(corpus, output), || directed::Directed::new(corpus, &titles));
+    let keys = &corpus.scenario.queries;
+    let log = keys.file.as_ref().map(|path| Log::read(Path::new(path), keys)).transpose()?;
+    let speed_of = |plan: &Plan| corpus.scenario.phases[&plan.name].speed;
     let query = |(plan, stream, index, due_us): (&Plan, Stream, u32, Duration)| {
+        let in_rhythm = || Some(log.as_ref()?.since_start(index)?.div_f64(speed_of(plan)?));
         let (mut searcher, rng) = (plan.searcher(index), &mut stream.at(index));
         let Question { operation, thread, class, band, language, text, purpose } = match plan.kind {
             PhaseKind::Messages => mix.ask(rng, searcher)?,
@@ -51,6 +57,11 @@ pub(crate) fn write(corpus: &Corpus, output: &Output, mut pass: impl Pass) -> Re
                 let purpose = (searcher == corpus.scenario.world.searchers).then_some(Purpose::Outsider);
                 Question { purpose, ..Question::new(Class::Semantic, None, format!("vector {vector}")) }
             }
+            PhaseKind::Log => {
+                let log = log.as_ref().context("there is no log")?;
+                let drawn = log.draw(rng).filter(|_| speed_of(plan).is_none());
+                Question::new(Class::Logged, None, drawn.unwrap_or_else(|| log.at(index)))
+            }
             PhaseKind::Relevance => {
                 let lexicon = corpus.vocabulary.of(corpus.placer.gold.language(index));
                 Question::spelled(Class::TwoWords, lexicon, &gold::words(lexicon, index))
@@ -58,7 +69,7 @@ pub(crate) fn write(corpus: &Corpus, output: &Output, mut pass: impl Pass) -> Re
         };
         Ok(Query {
             query_index: index,
-            due_us,
+            due_us: in_rhythm().unwrap_or(due_us),
             warmup: index < plan.warmup,
             searcher_index: corpus.searcher(searcher),
             operation,
@@ -100,7 +111,8 @@ pub(crate) fn write(corpus: &Corpus, output: &Output, mut pass: impl Pass) -> Re
         });
         FileEntry::write::<Query>(output.folder, &schedule_file(&plan.name), batches)
     };
-    plans.iter().map(write_phase).collect()
+    let of_log = log.iter().map(|log| output.table(LOGGED_QUERIES, log.rows()));
+    plans.iter().map(write_phase).chain(of_log).collect()
 }
 
 /// The terms alternate both in time and for each searcher, so that neither drift nor the searcher

@@ -32,7 +32,7 @@ impl<'a> Counter<'a> {
     pub(super) fn fill(&self, queries: Vec<&mut Query>, pass: &mut impl Pass) -> Result<()> {
         let (of_titles, of_messages) = queries
             .into_iter()
-            .filter(|query| query.class != Class::NoQuery)
+            .filter(|query| !matches!(query.class, Class::NoQuery | Class::Logged))
             .partition(|query| query.class.is_prefix());
         let pattern = |query: &Query| Pattern::new(&self.dictionary, query.class, &query.query, query.language);
         self.fill_with(of_messages, pattern, |asked| pass(&Matcher::new(asked.iter().collect(), &self.corpus.rights)))?;

@@ -7,12 +7,14 @@
 //! 2. No two vowels are adjacent, ß is never first, and j, q, x and y are not used.
 //! 3. With ä, ö, ü and ß folded, a stem is unique across both languages, and differs from every
 //!    function word cut after its last f, k or p.
+//! 4. Among a user's own documents, it follows three letters that start no real word.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 use rand::{Rng, RngExt};
 use searchbench_shared::artifacts::Language;
+use searchbench_shared::truth::PLANTED_START;
 use searchbench_shared::{refuse, scenario};
 
 use super::languages::function_words;
@@ -35,6 +37,7 @@ const PATIENCE: u32 = 200;
 /// logarithm of the rank.
 pub(super) fn invent(seed: u64, shape: &scenario::Corpus) -> Result<[Vec<String>; 2]> {
     let scenario::Span { min, max } = shape.stem_letters;
+    let start = if shape.file.is_some() { PLANTED_START } else { "" };
     let mut taken = HashSet::with_capacity(2 * shape.stems as usize);
     for word in Language::ALL.iter().flat_map(|&language| function_words(language)) {
         taken.extend(word.rfind(FINALS).map(|last| fold(&word[..=last])));
@@ -46,7 +49,8 @@ pub(super) fn invent(seed: u64, shape: &scenario::Corpus) -> Result<[Vec<String>
         letters = letters.max(min + (rarity * f64::from(max - min + 1)) as u32);
         for &language in Language::ALL {
             let stem = loop {
-                let mut candidates = (0..PATIENCE).filter_map(|_| candidate(rng, language, letters));
+                let mut candidates =
+                    (0..PATIENCE).filter_map(|_| candidate(rng, language, letters - start.len() as u32));
                 match candidates.find(|stem| taken.insert(fold(stem))) {
                     Some(stem) => break stem,
                     None if letters < max => letters += 1,
@@ -57,7 +61,7 @@ pub(super) fn invent(seed: u64, shape: &scenario::Corpus) -> Result<[Vec<String>
                     ),
                 }
             };
-            stems[language as usize].push(stem);
+            stems[language as usize].push(format!("{start}{stem}"));
         }
     }
     Ok(stems)

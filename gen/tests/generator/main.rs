@@ -6,6 +6,7 @@ mod gold;
 mod lab;
 mod mixed;
 mod opening;
+mod own;
 mod rules;
 mod truth;
 

@@ -8,6 +8,7 @@ use nix::errno::Errno;
 use searchbench_history::{Exchange, Failure};
 use searchbench_shared::artifacts::Query;
 use searchbench_shared::scenario::Plan;
+use searchbench_shared::truth::looks_planted;
 use uuid::Uuid;
 
 use crate::client::{Answer, Client, Received};
@@ -47,6 +48,8 @@ pub(crate) struct AnswerReader<'a> {
     pub(crate) client: &'a dyn Client,
     pub(crate) mask: Mask,
     pub(crate) scanner: &'a Scanner,
+    /// Whether hits hold a user's documents, of which only the planted words are known.
+    pub(crate) has_documents: bool,
     /// The plan of a timed phase, in which some answers may get only a glance.
     pub(crate) timed: Option<&'a Plan>,
 }
@@ -88,7 +91,7 @@ impl AnswerReader<'_> {
         row.mentions = self.scanner.read(answer, &json, row, &self.mask);
         if row.error.is_none() {
             let search = &self.target.reader(row.class).operation;
-            row.hit_texts = search.hit_texts(&json, without_markup);
+            row.hit_texts = search.hit_texts(&json, without_markup, |word| !self.has_documents || looks_planted(word));
             row.facets = search.facet_sums(&json);
         }
     }

@@ -10,7 +10,7 @@ use searchbench_shared::artifacts::Artifacts;
 use searchbench_shared::scenario::Scenario;
 use tokio_util::sync::CancellationToken;
 
-use crate::progress::Progress;
+use crate::progress::{Progress, note};
 
 struct Watcher<'a> {
     /// Stays empty when everything is there already.
@@ -26,6 +26,10 @@ impl Observer for Watcher<'_> {
     fn advance(&self, rows: u64) -> bool {
         self.progress.get().inspect(|progress| progress.advance(rows));
         !self.interrupt.is_cancelled()
+    }
+
+    fn note(&self, text: &str) {
+        note(text);
     }
 }
 

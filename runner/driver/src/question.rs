@@ -1,5 +1,7 @@
 //! A search before it is sent. Every search, timed or not, is put together here.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use indexmap::IndexMap;
 use minijinja::value::Serde;
@@ -102,7 +104,10 @@ impl Question {
 
 /// A query of words, as templates know it.
 pub(crate) fn query_value(class: Class, text: &str) -> Value {
-    let Wording { words, excluded } = Wording::of(text);
+    let Wording { words, excluded } = match class {
+        Class::Logged => Wording { words: text.split_whitespace().collect(), excluded: None },
+        _ => Wording::of(text),
+    };
     let words = Vec::from_iter(words.into_iter().map(str::to_owned));
     context! { text, class => class.label(), words, excluded => excluded.unwrap_or_default() }
 }
@@ -114,11 +119,20 @@ fn vector_value(vector: &[f32], settings: Value) -> Value {
 /// Makes questions of the rows of one schedule.
 pub(crate) enum Questions {
     Words,
-    Vectors { shape: Embeddings, vectors: Vec<Embedding>, settings: Value },
+    /// The texts of a log, by the names that its rows have.
+    Logged(HashMap<String, String>),
+    Vectors {
+        shape: Embeddings,
+        vectors: Vec<Embedding>,
+        settings: Value,
+    },
 }
 
 impl Questions {
     pub(crate) fn of(phase: &Phase, scenario: &Scenario, artifacts: &Artifacts) -> Result<Self> {
+        if phase.kind == PhaseKind::Log {
+            return artifacts.logged_queries().map(Self::Logged);
+        }
         let Some(shape) = scenario.corpus.embeddings.filter(|_| phase.kind == PhaseKind::Semantic) else {
             return Ok(Self::Words);
         };
@@ -130,12 +144,13 @@ impl Questions {
     }
 
     pub(crate) fn ask(&self, query: Query) -> Question {
-        let vector = match self {
+        let value = match self {
             Self::Words => None,
+            Self::Logged(texts) => Some(query_value(Class::Logged, &texts[&query.query])),
             Self::Vectors { shape, vectors, settings } => {
                 Some(vector_value(&vectors[shape.query_of(query.query_index) as usize].embedding, settings.clone()))
             }
         };
-        Question::new(query, vector)
+        Question::new(query, value)
     }
 }

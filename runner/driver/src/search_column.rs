@@ -5,6 +5,7 @@ use searchbench_history::{IndexState, RewriteTimes, Seen, Sizes, digest};
 use searchbench_shared::artifacts::{Artifacts, Message};
 use searchbench_shared::document::Problem;
 use searchbench_shared::table::Row;
+use searchbench_shared::truth::made_up_part;
 use tokio_postgres::GenericClient;
 
 use crate::load::MAINTENANCE_GAUGE;
@@ -165,7 +166,7 @@ impl SearchColumn {
 fn phrase(artifacts: &Artifacts) -> Result<String> {
     let batch = artifacts.messages(&artifacts.parts[0], None)?.next().context("the corpus is empty")??;
     let message = Message::from_batch(&batch)?.into_iter().find(|message| !message.deleted);
-    let content = message.context("the corpus starts with no live message")?.content.to_lowercase();
+    let content = made_up_part(&message.context("the corpus starts with no live message")?.content).to_lowercase();
     let words: Vec<_> = content.trim_end_matches(['.', '?']).split(' ').collect();
     Ok(words.windows(2).map(|pair| pair.join(" ")).max_by_key(String::len).unwrap_or_default())
 }

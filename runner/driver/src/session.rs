@@ -89,6 +89,7 @@ impl<'a> Session<'a> {
             client: &*self.api.client,
             mask,
             scanner: &self.scanner,
+            has_documents: self.artifacts.has_documents(),
             timed: None,
         }
     }

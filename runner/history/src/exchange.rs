@@ -101,6 +101,13 @@ row! {
 }
 
 impl Exchange {
+    /// Whether the server says that it cannot read this query of the user's log. A real log has such queries.
+    pub fn is_declined(&self) -> bool {
+        self.class == Class::Logged
+            && self.error == Some(Failure::BadStatus)
+            && matches!(self.status, Some(400 | 414 | 422))
+    }
+
     /// The row of a request before it has gone out.
     pub fn of(phase: &str, query: Query) -> Self {
         let Query { query_index, due_us, warmup, searcher_index, operation, class, band, query, .. } = query;

@@ -1,7 +1,8 @@
 //! A run folder as a whole: its name, its repeats and its views for DuckDB.
 
-use std::fs;
+use std::fs::{self, DirBuilder};
 use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -16,10 +17,12 @@ pub fn create(record: &Record) -> Result<PathBuf> {
     let runs = record.artifacts.join("runs");
     let name = &record.scenario.name;
     let suffix = if record.command == Command::Load { "-load" } else { "" };
+    // A server's log may quote the user's own text.
+    let mode = if record.scenario.has_own_text() { 0o700 } else { 0o777 };
     fs::create_dir_all(&runs).with_context(|| format!("cannot create {}", runs.display()))?;
     loop {
         let folder = runs.join(format!("{}-{name}{suffix}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")));
-        match fs::create_dir(&folder) {
+        match DirBuilder::new().mode(mode).create(&folder) {
             Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
             created => return created.with_context(|| format!("cannot create {}", folder.display())).map(|()| folder),
         }

@@ -114,6 +114,7 @@ impl Phase {
         Some(match self.plan.as_ref()?.kind {
             PhaseKind::Probe => Subject::HiddenWord,
             PhaseKind::Semantic => Subject::Neighbours,
+            PhaseKind::Log => Subject::Logged,
             PhaseKind::Relevance => Subject::GradedMatches,
             PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Checks | PhaseKind::Mixed => Subject::Matches,
         })
@@ -141,6 +142,8 @@ pub(crate) enum Subject {
     Neighbours,
     /// Whether a word is in use where the searcher may not read.
     HiddenWord,
+    /// Whatever a user's own queries find.
+    Logged,
 }
 
 /// The answer to a query of the schedule: to its scheduled request, or one page of it.

@@ -44,6 +44,7 @@ impl Coverage {
         survey.matching();
         survey.changes();
         survey.other_searches();
+        survey.own_text();
         survey.mixed_phases();
         survey.soak(notes);
         survey.the_load();
@@ -169,6 +170,13 @@ impl Survey<'_> {
         if self.phase_gap(PhaseKind::Prefix).is_none() {
             self.promise_if_missed("titles by one prefix", self.class_gap(Class::OnePrefix));
             self.promise_if_missed("titles by two prefixes", self.class_gap(Class::TwoPrefixes));
+        }
+    }
+
+    fn own_text(&mut self) {
+        if self.is_asked(PhaseKind::Log) {
+            let gap = self.phase_gap(PhaseKind::Log).unwrap_or("only made-up words have known matches".into());
+            self.promise("that the hits of your own queries match them", Some(gap));
         }
     }
 

@@ -287,7 +287,7 @@ impl Oracle {
         messages: &Messages,
         hits: &mut [Hit],
     ) -> Result<()> {
-        let has_words = row.class != Class::Semantic;
+        let has_words = !matches!(row.class, Class::Semantic | Class::Logged);
         let pattern = has_words.then(|| Pattern::new(&self.dictionary, row.class, &row.query, language)).transpose()?;
         for hit in hits {
             let Some(message) = hit.index.and_then(|index| messages.get(index)) else { continue };

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use searchbench_history::{Activity, Exchange, Gauges, Incidents, Observation, Record, Seen, observation_log, parts};
-use searchbench_shared::artifacts::Operation;
+use searchbench_shared::artifacts::{Class, Operation};
 
 use crate::check::Conclusions;
 use crate::evidence::Evidence;
@@ -129,6 +129,7 @@ impl Pass {
         self.sections.iter().try_for_each(|section| section.conclude(oracle, &mut conclusions))?;
         if let Some(oracle) = oracle {
             self.name_expected(oracle, &mut conclusions.findings)?;
+            spell_logged(oracle, &mut conclusions.findings)?;
         }
         self.evidence.conclusions = conclusions;
         Ok(())
@@ -136,7 +137,7 @@ impl Pass {
 
     /// Gives the examples of scheduled queries the members of their *must*, those that are missing first.
     fn name_expected(&self, oracle: &Oracle, findings: &mut Findings) -> Result<()> {
-        for (phase, asked) in findings.searches() {
+        for (phase, asked) in findings.searches().filter(|(_, asked)| asked.class != Class::Logged.label()) {
             let schedule = self.schedules.iter().find(|schedule| schedule.plan.name == phase);
             let Some((schedule, query_index)) = schedule.zip(asked.query_index) else { continue };
             let class = asked.class.parse()?;
@@ -146,6 +147,19 @@ impl Pass {
         }
         Ok(())
     }
+}
+
+/// Gives the examples of logged queries their texts, which no history holds.
+fn spell_logged(oracle: &Oracle, findings: &mut Findings) -> Result<()> {
+    let logged = Vec::from_iter(findings.searches().filter(|(_, asked)| asked.class == Class::Logged.label()));
+    if logged.is_empty() {
+        return Ok(());
+    }
+    let texts = oracle.artifacts.logged_queries()?;
+    for (_, asked) in logged {
+        asked.query.clone_from(texts.get(&asked.query).context("the history names a query that the log lacks")?);
+    }
+    Ok(())
 }
 
 fn observe(

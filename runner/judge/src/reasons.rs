@@ -45,6 +45,7 @@ fn of_measurement(record: &Record, evidence: &Evidence) -> Vec<(Ground, String)>
         reasons.extend(unrecorded(phase).map(|text| (Ground::Failure, text)));
         reasons.extend(excess_errors(phase));
         reasons.extend(too_few_samples(phase).map(|text| (Ground::Errors, text)));
+        reasons.extend(mostly_declined(phase).map(|text| (Ground::NothingFound, text)));
         reasons.extend(nothing_found(phase).map(|text| (Ground::NothingFound, text)));
     }
     if let Some(fault) = &evidence.generator_fault {
@@ -137,8 +138,19 @@ fn too_few_samples(phase: &Timings) -> Option<String> {
         .then(|| format!("{} has {} samples and needs {}", phase.plan.name, phase.samples(), phase.min_samples()))
 }
 
+fn mostly_declined(phase: &Timings) -> Option<String> {
+    let Timings { plan, declined, .. } = phase;
+    (*declined > plan.requests() / 2).then(|| {
+        format!("the server declined {declined} of the {} queries of {} as malformed", plan.requests(), plan.name)
+    })
+}
+
 /// Finding nothing is quick and leaks nothing, so a phase that never had a hit shows neither.
 fn nothing_found(phase: &Timings) -> Option<String> {
+    let remedy = match phase.plan.kind {
+        PhaseKind::Log => "bring the documents that these queries are for, in corpus.file",
+        _ => "check the target's `hits`, or ask phrases too",
+    };
     (phase.plan.expects_hits && !phase.has_hits())
-        .then(|| format!("no answer of {} had a hit; check the target's `hits`, or ask phrases too", phase.plan.name))
+        .then(|| format!("no answer of {} had a hit; {remedy}", phase.plan.name))
 }

@@ -17,7 +17,7 @@ use searchbench_history::Command;
 use searchbench_judge::{Kind, Verdict};
 use searchbench_shared::BadInput;
 use searchbench_shared::document::Assignment;
-use searchbench_shared::scenario::{PhaseKind, Scenario};
+use searchbench_shared::scenario::PhaseKind;
 use searchbench_shared::text::{clipped, printable};
 use tokio_util::sync::CancellationToken;
 
@@ -44,7 +44,7 @@ const SHOWN_LETTERS: usize = 2000;
 pub(crate) async fn doctor(args: &DoctorArgs, interrupt: &CancellationToken) -> Result<u8> {
     let tiny = TINY.iter().map(|set| set.parse::<Assignment>().expect("these are assignments"));
     let assignments: Vec<_> = tiny.chain(arguments::for_scenario(&args.assignments)).collect();
-    let (scenario, document) = Scenario::open("smoke", &assignments)?;
+    let (scenario, document) = searchbench_gen::open_scenario("smoke", &assignments)?;
     let mut target = Target::open(&args.server.target, &Vec::from_iter(arguments::for_target(&args.assignments)))?;
     passed("the file is valid");
     let interval = target.slow_down(args.server.url.is_some(), MAX_SEARCHABLE_S);

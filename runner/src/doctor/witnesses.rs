@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use searchbench_shared::artifacts::{Artifacts, Language, Message, SCRATCH_MESSAGES, VOCABULARY, Word};
 use searchbench_shared::index::{ChannelIndex, MessageIndex};
 use searchbench_shared::timeline::Offset;
-use searchbench_shared::truth::Dictionary;
+use searchbench_shared::truth::{Dictionary, made_up_part};
 
 /// A word of a message whose family occurs nowhere else.
 #[derive(Clone)]
@@ -62,7 +62,7 @@ impl Witnesses {
 
 /// Each word of a message that has a stem, with that stem.
 fn content_words(message: &Message, dictionary: &Dictionary, offset: Offset) -> Vec<(String, Rare)> {
-    let text = message.content.to_lowercase();
+    let text = made_up_part(&message.content).to_lowercase();
     let with_stem = |(position, word): (usize, &str)| {
         let (stem, language) = dictionary.stem_of(word)?;
         let id = offset.id(message.id).to_string();

@@ -57,7 +57,7 @@ async fn dispatch(verb: Verb) -> Result<u8> {
             anyhow::ensure!(!pgvector || binaries.has_pgvector(), "this PostgreSQL lacks pgvector 0.8 or newer");
             print(&binaries.folder.to_string_lossy());
         }
-        Verb::Needs(args) => print(if args.open()?.0.corpus.embeddings.is_some() { "pgvector" } else { "postgres" }),
+        Verb::Needs(args) => print(if args.keys()?.corpus.embeddings.is_some() { "pgvector" } else { "postgres" }),
     }
     Ok(0)
 }

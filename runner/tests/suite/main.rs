@@ -15,6 +15,7 @@ mod leaks;
 mod loading;
 mod measuring;
 mod mixed;
+mod own_data;
 mod reference;
 mod released;
 mod rich_world;

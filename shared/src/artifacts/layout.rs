@@ -41,6 +41,9 @@ pub const SCRATCH_MESSAGES: &str = "scratch/messages.parquet";
 /// The vectors that searchers ask with, in a corpus with embeddings.
 pub const QUERY_VECTORS: &str = "embeddings/queries.parquet";
 
+/// The distinct queries of a user's log, beside the schedules.
+pub const LOGGED_QUERIES: &str = "log/queries.parquet";
+
 /// The tables of a lab. Each is named after its view.
 pub mod lab_files {
     macro_rules! files {
@@ -80,7 +83,7 @@ impl Identity {
             "generator": GENERATOR_VERSION,
             "seed": scenario.seed,
             "world": scenario.world,
-            "corpus": scenario.corpus,
+            "corpus": without_path(json!(scenario.corpus)),
         });
         let tables = [SPACES, CHANNELS, USERS, GRANTS, THREADS, VOCABULARY, GOLD, SCRATCH_THREADS, SCRATCH_MESSAGES];
         let mut files = Vec::from_iter(tables.map(String::from).into_iter().chain(part_files(scenario)));
@@ -111,10 +114,11 @@ impl Identity {
         });
         let parameters = json!({
             "corpus_key": Self::corpus(scenario).key,
-            "queries": scenario.queries,
+            "queries": without_path(json!(scenario.queries)),
             "phases": Vec::from_iter(phases),
         });
-        Self::new(parameters, scenario.phases.keys().map(|phase| schedule_file(phase)))
+        let of_log = scenario.queries.file.as_ref().map(|_| LOGGED_QUERIES.into());
+        Self::new(parameters, scenario.phases.keys().map(|phase| schedule_file(phase)).chain(of_log))
     }
 
     /// The identity of the lab within a corpus, for a target with these `abilities`.
@@ -128,6 +132,12 @@ impl Identity {
         let key = hex::encode(&Sha256::digest(parameters.to_string())[..KEY_BYTES]);
         Self { parameters, key, files: files.collect() }
     }
+}
+
+/// A user's file counts by its bytes, wherever it lies.
+fn without_path(mut table: Value) -> Value {
+    table.as_object_mut().and_then(|table| table.shift_remove("file"));
+    table
 }
 
 /// The folder of the scenario's corpus below `root`.

@@ -8,6 +8,7 @@ mod rule;
 mod schedule;
 mod world;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::path::Path;
 
@@ -105,6 +106,21 @@ impl Artifacts {
     /// The rows of a table by the manifest, or 0 if there is no such table.
     pub fn rows(&self, file: &str) -> u64 {
         self.folder_of(file).manifest.files.get(file).map_or(0, |entry| entry.rows)
+    }
+
+    /// Whether the messages hold a user's own documents.
+    pub fn has_documents(&self) -> bool {
+        !self.corpus.manifest.parameters["corpus"]["sha256"].is_null()
+    }
+
+    /// Whether the schedules ask a user's own queries.
+    pub fn has_log(&self) -> bool {
+        self.schedules.manifest.files.contains_key(LOGGED_QUERIES)
+    }
+
+    /// The texts of those queries, by their names.
+    pub fn logged_queries(&self) -> Result<HashMap<String, String>> {
+        Ok(self.schedules.read(LOGGED_QUERIES)?.into_iter().map(|LoggedQuery { name, text }| (name, text)).collect())
     }
 
     /// The entities and their rights.

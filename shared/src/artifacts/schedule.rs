@@ -78,3 +78,13 @@ impl Query {
         }
     }
 }
+
+row! {
+    /// One of the distinct queries of a user's log. Schedules and histories hold only its name.
+    LoggedQuery {
+        /// What they call it, such as `query 17`.
+        name: String,
+        /// What is sent.
+        text: String,
+    }
+}

@@ -80,6 +80,13 @@ impl Document {
         }
     }
 
+    /// Makes the path at a dotted key count from `folder`, unless it is absolute.
+    pub fn anchor_path(&mut self, key: &str, folder: &Path) {
+        if let Some(Value::String(path)) = key.split('.').try_fold(&mut self.root, |table, name| table.get_mut(name)) {
+            *path = folder.join(&path).to_string_lossy().into_owned();
+        }
+    }
+
     /// Lays this document over `base`: tables merge, and any other value replaces.
     pub fn over(mut self, mut base: Self) -> Self {
         merge(&mut base.root, self.root);

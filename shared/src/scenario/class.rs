@@ -28,6 +28,8 @@ label! {
         Semantic,
         /// The request is no search.
         NoQuery,
+        /// A query of the user's own log, in whatever syntax it has.
+        Logged,
     }
 }
 
@@ -52,6 +54,7 @@ impl Class {
             PhaseKind::Messages => &[Self::OneWord, Self::TwoWords, Self::ThreeWords, Self::Phrase, Self::Negation],
             PhaseKind::Prefix => &[Self::OnePrefix, Self::TwoPrefixes],
             PhaseKind::Probe => &[Self::Hidden, Self::Absent],
+            PhaseKind::Log => &[Self::Logged],
             PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed | PhaseKind::Semantic => &[],
         }
     }

@@ -10,6 +10,7 @@ mod mix;
 mod model;
 mod name;
 mod operation;
+mod own;
 mod plan;
 mod purpose;
 mod semantic;
@@ -34,6 +35,7 @@ pub use mix::*;
 pub use model::*;
 pub use name::check_name;
 pub use operation::Operation;
+pub use own::{DocumentColumns, LogSurvey, QueryColumns};
 pub use plan::Plan;
 pub use purpose::Purpose;
 pub use world::World;
@@ -59,17 +61,32 @@ const BUILT_IN: &[(&str, &str)] = built_in! {
     "writes-smoke" "stress-smoke" "capacity-smoke" "recovery-smoke" "soak-smoke" "vector-smoke" "access-smoke"
 };
 
+/// The keys that name a file of the user's, each with what it lays over a built-in scenario.
+const OWN_FILES: [(&str, &str); 2] = [
+    ("corpus.file", include_str!("../../scenarios/own/documents.toml")),
+    ("queries.file", include_str!("../../scenarios/own/queries.toml")),
+];
+
 impl Scenario {
     /// Opens a built-in scenario or a file, applies `assignments` and validates the result. The
     /// document tells where a key was set.
     pub fn open(name: &str, assignments: &[Assignment]) -> Result<(Self, Document), BadInput> {
-        let mut document = layers(name, Path::new(""), MAX_EXTENDS)?;
-        for assignment in assignments {
-            document.set(assignment)?;
-        }
+        let compose = |overlays: &[(&str, &str)]| {
+            let mut document = layers(name, Path::new(""), overlays, MAX_EXTENDS)?;
+            assignments.iter().try_for_each(|assignment| document.set(assignment))?;
+            Ok::<_, BadInput>(document)
+        };
+        let plain = compose(&[])?;
+        let overlays = Vec::from_iter(OWN_FILES.into_iter().filter(|(key, _)| plain.text(key).is_some()));
+        let document = if overlays.is_empty() { plain } else { compose(&overlays)? };
         let scenario: Self = document.decode()?;
-        scenario.validate().map_err(|problem| document.blame(problem))?;
+        scenario.validate_as(&document)?;
         Ok((scenario, document))
+    }
+
+    /// Holds it to every rule, and blames the key of `document` that breaks one.
+    pub fn validate_as(&self, document: &Document) -> Result<(), BadInput> {
+        self.validate().map_err(|problem| document.blame(problem))
     }
 
     /// Holds the copy in a run folder to the same rules, on which all that reads it relies.
@@ -79,10 +96,17 @@ impl Scenario {
     }
 }
 
-/// The scenario `name`, relative to `folder`, laid over those that it extends.
-fn layers(name: &str, folder: &Path, depth_left: usize) -> Result<Document, BadInput> {
+/// The scenario `name`, relative to `folder`, laid over those that it extends. The `overlays` go over the first
+/// built-in one.
+fn layers(name: &str, folder: &Path, overlays: &[(&str, &str)], depth_left: usize) -> Result<Document, BadInput> {
     let path = folder.join(name);
     let mut document = match BUILT_IN.iter().find(|(built_in, _)| *built_in == name) {
+        Some(_) if !overlays.is_empty() => {
+            let lay_over = |base, (key, text): &(&str, &str)| {
+                Ok(Document::parse(&format!("the defaults for {key}"), text, FORMAT)?.over(base))
+            };
+            return overlays.iter().try_fold(layers(name, folder, &[], depth_left)?, lay_over);
+        }
         Some((_, text)) => Document::parse(&format!("{name}.toml (built in)"), text, FORMAT)?,
         None if path.exists() && !path.is_dir() => Document::read(&path, FORMAT)?,
         None => refuse!(
@@ -94,9 +118,11 @@ fn layers(name: &str, folder: &Path, depth_left: usize) -> Result<Document, BadI
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let letters = stem.chars().map(|letter| if name::fits_name(letter) { letter } else { '-' });
     document.default_to("name", &String::from_iter(letters.take(name::MAX_NAME_LETTERS)));
+    let own_folder = path.parent().unwrap_or(folder);
+    OWN_FILES.iter().for_each(|(key, _)| document.anchor_path(key, own_folder));
     let (key, message) = match document.take("extends") {
         Some(Value::String(base)) if depth_left > 0 => {
-            let base = layers(&base, path.parent().unwrap_or(folder), depth_left - 1)?;
+            let base = layers(&base, own_folder, overlays, depth_left - 1)?;
             return Ok(document.over(base));
         }
         Some(Value::String(_)) => ("extends", "the files extend each other in a circle; remove one"),

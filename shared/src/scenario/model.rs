@@ -8,6 +8,7 @@ use super::budget::{Budget, ValidFor};
 use super::embeddings::Embeddings;
 use super::mix::{Arrivals, Event, Soak, Stage, StageBudget, Writes};
 use super::operation::Operation;
+use super::own::{DocumentColumns, LogSurvey, QueryColumns};
 use super::world::World;
 
 /// Every value in effect for a run.
@@ -107,6 +108,16 @@ pub struct Corpus {
     /// A vector for each message, for a semantic phase.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embeddings: Option<Embeddings>,
+    /// Your own documents: CSV, JSON Lines, Parquet, or a folder of text files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The names of their columns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub columns: Option<DocumentColumns>,
+    /// The SHA-256 of the documents, once they have been surveyed. No scenario file sets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub sha256: Option<String>,
 }
 
 impl Corpus {
@@ -144,6 +155,16 @@ pub struct Queries {
     pub from_message_share: f64,
     /// The directed queries that a checks phase asks for each purpose.
     pub per_purpose: u32,
+    /// Your own queries: one a line, or a table in CSV, JSON Lines or Parquet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The names of the table's columns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub columns: Option<QueryColumns>,
+    /// What that file holds, once it has been surveyed. No scenario file sets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub survey: Option<LogSurvey>,
 }
 
 /// The shares of the classes of message queries.
@@ -315,6 +336,9 @@ pub struct Phase {
     /// For a semantic phase: what the target's request gets as `query.settings`.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub settings: IndexMap<String, serde_json::Value>,
+    /// For a log phase: the whole log is replayed in its own rhythm, this many times as fast.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speed: Option<f64>,
 }
 
 /// What a phase asks.
@@ -336,6 +360,8 @@ pub enum PhaseKind {
     Mixed,
     /// Query vectors, of the semantic search.
     Semantic,
+    /// The queries of `queries.file`, of the message search.
+    Log,
 }
 
 impl PhaseKind {

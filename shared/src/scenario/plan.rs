@@ -64,6 +64,7 @@ impl Scenario {
             PhaseKind::Messages => self.queries.classes.shares().to_vec(),
             PhaseKind::Prefix => vec![1.0 - self.queries.two_prefix_share, self.queries.two_prefix_share],
             PhaseKind::Probe => vec![0.5, 0.5],
+            PhaseKind::Log => vec![1.0],
             PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed | PhaseKind::Semantic => vec![],
         };
         Class::of(kind).iter().copied().zip(shares).collect()
@@ -100,6 +101,17 @@ impl Scenario {
         };
         match phase.kind {
             PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Semantic => timed,
+            PhaseKind::Log => match self.rhythm_of(phase) {
+                Some((measured, window_s)) => Plan {
+                    rate: f64::from(measured) / window_s,
+                    warmup: 0,
+                    measured,
+                    window_s: Some(window_s),
+                    min_samples: phase.min_samples.unwrap_or(measured),
+                    ..timed
+                },
+                None => timed,
+            },
             PhaseKind::Mixed => {
                 let course = Course::new(&phase.stages, rate, warmup_s, window_s);
                 let (legs, window) = (course.legs(), course.window_s());

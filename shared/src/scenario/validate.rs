@@ -22,9 +22,11 @@ impl Scenario {
         check_name("name", &self.name)?;
         self.validate_world()?;
         self.validate_corpus()?;
+        self.validate_documents()?;
         self.validate_rights()?;
         self.validate_embeddings()?;
         self.validate_queries()?;
+        self.validate_log()?;
         self.validate_runner()?;
         self.validate_phases()?;
         self.budgets.iter().try_for_each(|(name, budget)| budget.validate(name))?;
@@ -180,6 +182,7 @@ impl Scenario {
             }
             self.validate_mix(&table, phase)?;
             self.validate_semantic(&table, phase)?;
+            self.validate_log_phase(&table, phase)?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use arrow_schema::{DataType, SchemaRef};
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReaderBuilder, RowSelection};
 use parquet::arrow::{ArrowWriter, ProjectionMask};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
-use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 pub use cell::Cell;
@@ -23,6 +23,9 @@ pub use {anyhow, arrow_array, arrow_schema};
 pub const BATCH_ROWS: usize = 8192;
 /// A writer holds one row group in memory.
 const ROW_GROUP_ROWS: usize = 16 * BATCH_ROWS;
+const ROW_GROUP_BYTES: usize = 32 << 20;
+/// Of long documents, a reader takes no more rows at a time than hold about this much text.
+const BATCH_BYTES: i64 = 64 << 20;
 const OTHER_COLUMNS: &str = "the file has other columns than expected";
 
 /// A row of a Parquet table.
@@ -86,6 +89,7 @@ pub fn write<R: Row>(sink: impl Write + Send, batches: impl IntoIterator<Item = 
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
         .set_max_row_group_row_count(Some(ROW_GROUP_ROWS))
+        .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
         .set_dictionary_enabled(false)
         .set_statistics_enabled(EnabledStatistics::None);
     for field in schema.fields() {
@@ -155,11 +159,21 @@ pub fn batches_at<R: Row>(
 }
 
 fn reader<R: Row>(file: File, columns: Option<&[&str]>) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-    let reader = ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(BATCH_ROWS);
+    let reader = ParquetRecordBatchReaderBuilder::try_new(file)?;
+    let rows = batch_rows(reader.metadata());
+    let reader = reader.with_batch_size(rows);
     ensure!(reader.schema().fields() == R::schema().fields(), OTHER_COLUMNS);
     let Some(columns) = columns else { return Ok(reader) };
     let mask = ProjectionMask::columns(reader.parquet_schema(), columns.iter().copied());
     Ok(reader.with_projection(mask))
+}
+
+/// The rows of a batch. No generated text is long enough to make that fewer than [`BATCH_ROWS`].
+fn batch_rows(file: &ParquetMetaData) -> usize {
+    let chunks = file.row_groups().iter().flat_map(|group| group.columns());
+    let texts = chunks.filter(|chunk| chunk.column_descr().name() == "content");
+    let longest = texts.map(|chunk| chunk.uncompressed_size() / chunk.num_values().max(1)).max();
+    ((BATCH_BYTES / longest.unwrap_or(1).max(1)) as usize).clamp(1, BATCH_ROWS)
 }
 
 /// How many rows a Parquet file has.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
+use super::planted::made_up_part;
 use crate::artifacts::{Language, Word, WordKind};
 
 /// Occurs in the probe space alone. No stem has a `q`, so no word of the vocabulary is near it.
@@ -85,9 +86,9 @@ impl Dictionary {
         dictionary
     }
 
-    /// The terms of a message in `language`.
+    /// The made-up terms of a message in `language`.
     pub fn terms(&self, content: &str, language: Language) -> Result<Vec<Term>> {
-        let content = content.trim_end_matches(['.', '?']).to_lowercase();
+        let content = made_up_part(content).trim_end_matches(['.', '?']).to_lowercase();
         content.split_whitespace().map(|word| self.term(word, language)).collect()
     }
 

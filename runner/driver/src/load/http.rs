@@ -8,6 +8,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 use searchbench_history::Members;
 use searchbench_shared::artifacts::{Artifacts, Embedding, Message, SCRATCH_MESSAGES, Thread, embedding_file};
+use searchbench_shared::table;
 use searchbench_shared::timeline::Offset;
 
 use crate::entities::{Entities, message_members};
@@ -16,6 +17,10 @@ use crate::steps::{Stepper, Subject};
 use crate::target_file::{POST_ID, Scope, Step, Uploads};
 
 const DEFAULT_BATCH_ROWS: usize = 1000;
+/// The text that is in memory at a time. It is less than the body that search engines take by default.
+const LOAD_BYTES: usize = 64 << 20;
+/// Long documents go in batches of fewer rows, so that each has about this much text at most.
+const BATCH_BYTES: usize = 16 << 20;
 
 /// A message with its vector as templates know it: a list, or none.
 type Embedded = (Message, minijinja::Value);
@@ -60,7 +65,6 @@ impl Uploader<'_> {
 
     /// Sends the live messages, one file after the other. Returns the seconds it took.
     pub(super) async fn messages(&self, artifacts: &Artifacts, has_embeddings: bool) -> Result<f64> {
-        let steps = &self.uploads.messages;
         let live = self.threads.iter().map(|thread| u64::from(thread.message_count)).sum();
         let progress = Progress::start("loading messages", Some(live));
         let users = self.entities.world.users.iter().map(|user| self.entities.user(user.user_index).into());
@@ -69,28 +73,43 @@ impl Uploader<'_> {
         let mut files = artifacts.message_files();
         files.sort_by_key(|file| *file == SCRATCH_MESSAGES);
         for file in files {
-            let messages = live_messages(artifacts, file, has_embeddings)?;
-            let Some(size) = batch_size(steps) else {
-                let mut by_thread = IndexMap::<_, Vec<_>>::new();
-                messages.iter().for_each(|row| by_thread.entry(row.0.thread_index).or_default().push(row));
-                self.side_by_side(by_thread.values().map(|messages| self.in_order(messages, &progress))).await?;
-                continue;
-            };
-            let mut thread_scopes = HashMap::new();
-            let scope_of = |(message, embedding): &Embedded| {
-                let thread = &self.threads[message.thread_index.at()];
-                let scope = match thread_scopes.entry(message.thread_index) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(new) => new.insert(self.entities.thread_scope(thread, self.offset)?),
-                };
-                let scope = scope.clone().with("user", users[message.author_index.at()].clone());
-                Ok(scope
-                    .with("embedding", embedding.clone())
-                    .with("message", message_members(message, thread, self.offset)?))
-            };
-            self.batches(steps, &format!("live messages of {file}"), &messages, size, scope_of, &progress).await?;
+            let mut messages = live_messages(artifacts, file, has_embeddings)?.peekable();
+            while messages.peek().is_some() {
+                self.send_all(&next_load(&mut messages)?, file, &users, &progress).await?;
+            }
         }
         Ok(progress.finish().as_secs_f64())
+    }
+
+    /// Sends some messages of `file`. `users` are those of the world, as templates know them.
+    async fn send_all(
+        &self,
+        messages: &[Embedded],
+        file: &str,
+        users: &[minijinja::Value],
+        progress: &Progress,
+    ) -> Result<()> {
+        let steps = &self.uploads.messages;
+        let Some(size) = batch_size(steps) else {
+            let mut by_thread = IndexMap::<_, Vec<_>>::new();
+            messages.iter().for_each(|row| by_thread.entry(row.0.thread_index).or_default().push(row));
+            return self.side_by_side(by_thread.values().map(|messages| self.in_order(messages, progress))).await;
+        };
+        let mut thread_scopes = HashMap::new();
+        let scope_of = |(message, embedding): &Embedded| {
+            let thread = &self.threads[message.thread_index.at()];
+            let scope = match thread_scopes.entry(message.thread_index) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(self.entities.thread_scope(thread, self.offset)?),
+            };
+            let scope = scope.clone().with("user", users[message.author_index.at()].clone());
+            Ok(scope
+                .with("embedding", embedding.clone())
+                .with("message", message_members(message, thread, self.offset)?))
+        };
+        let text_bytes: usize = messages.iter().map(|(message, _)| message.content.len()).sum();
+        let size = size.min(messages.len().div_ceil(text_bytes.div_ceil(BATCH_BYTES).max(1)));
+        self.batches(steps, &format!("live messages of {file}"), messages, size, scope_of, progress).await
     }
 
     /// Sends messages of one thread, each once the one before it is in.
@@ -140,11 +159,29 @@ impl Uploader<'_> {
     }
 }
 
-fn live_messages(artifacts: &Artifacts, file: &str, has_embeddings: bool) -> Result<Vec<Embedded>> {
+fn live_messages(
+    artifacts: &Artifacts,
+    file: &str,
+    has_embeddings: bool,
+) -> Result<impl Iterator<Item = Result<Embedded>>> {
     let embeddings: Vec<Embedding> = if has_embeddings { artifacts.read(&embedding_file(file))? } else { vec![] };
     let mut vectors = embeddings.into_iter().map(|row| row.embedding);
-    let messages = artifacts.read::<Message>(file)?.into_iter().map(|message| (message, vectors.next().into()));
-    Ok(messages.filter(|(message, _)| !message.deleted).collect())
+    let messages = table::rows::<Message>(artifacts.folder_of(file).open_file(file)?)?;
+    let embedded = messages.map(move |message| Ok((message?, vectors.next().into())));
+    Ok(embedded.filter(|row| !matches!(row, Ok((Message { deleted: true, .. }, _)))))
+}
+
+/// The next `messages`, as many as are held in memory at a time.
+fn next_load(messages: &mut impl Iterator<Item = Result<Embedded>>) -> Result<Vec<Embedded>> {
+    let mut load = Vec::new();
+    let mut text_bytes = 0;
+    while text_bytes < LOAD_BYTES
+        && let Some(row) = messages.next().transpose()?
+    {
+        text_bytes += row.0.content.len();
+        load.push(row);
+    }
+    Ok(load)
 }
 
 /// The rows in one request, if these steps send batches.

@@ -11,7 +11,13 @@ use super::selector::number_of;
 
 impl Search {
     /// For each hit of `json`, the sketch of its text, or an empty string if it has none. `plain` takes markup away.
-    pub(crate) fn hit_texts(&self, json: &Value, plain: impl Fn(&str) -> String) -> Vec<String> {
+    /// Only the words that `count` go into it.
+    pub(crate) fn hit_texts(
+        &self,
+        json: &Value,
+        plain: impl Fn(&str) -> String,
+        counts: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
         let Some(texts) = &self.hit_text else { return vec![] };
         let mut hits = self.hits.located(json);
         hits.retain(|(_, id)| text_of(id).is_some());
@@ -24,7 +30,7 @@ impl Search {
                 && let Some(at) = parents.find_map(|parent| items.get(parent))
             {
                 let sketch: &mut Sketch = sketches[*at].get_or_insert_default();
-                whole_words(&plain(text)).for_each(|word| sketch.add(word));
+                whole_words(&plain(text)).filter(|word| counts(word)).for_each(|word| sketch.add(word));
             }
         }
         sketches.iter().map(|sketch| sketch.as_ref().map(Sketch::to_text).unwrap_or_default()).collect()

@@ -96,15 +96,18 @@ impl Target {
         self.names.contains("raised") || self.file.server.as_ref().is_some_and(|server| !server.seeding_env.is_empty())
     }
 
-    /// The words of the messages that the server holds, once they are loaded.
+    /// The words of the messages that the server holds, once they are loaded and if all of them are made up.
     pub(crate) fn vocabulary(&self) -> Option<&Vocabulary> {
         self.vocabulary.get()
     }
 
     /// Learns what answers may hold of this load: the rows that the server's ids stand for, and their words.
     pub(crate) fn learn_ids(&self, artifacts: &Artifacts, offset: Offset, captures: &Captures) -> Result<()> {
-        let words = artifacts.corpus.read(VOCABULARY)?;
-        self.vocabulary.get_or_init(|| Vocabulary::new(words));
+        // No vocabulary tells a user's own text from a server's explanation.
+        if !artifacts.has_documents() && !artifacts.has_log() {
+            let words = artifacts.corpus.read(VOCABULARY)?;
+            self.vocabulary.get_or_init(|| Vocabulary::new(words));
+        }
         let ids = LoadedIds::new(artifacts, offset);
         for search in self.search_semantic.iter().chain([&self.search]) {
             let messages = match search.operation.hit_ids {

@@ -8,3 +8,4 @@ pub(crate) mod notifications;
 mod pages;
 pub(crate) mod read_back;
 mod scratch;
+mod witnesses;

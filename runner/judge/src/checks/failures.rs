@@ -36,7 +36,7 @@ impl Check for Failures {
 
 /// The finding of a request without a valid answer.
 fn failure(row: &Exchange) -> Option<(Kind, String)> {
-    let kind = match row.error.filter(|_| !row.excused)? {
+    let kind = match row.error.filter(|_| !row.excused && !row.is_declined())? {
         Failure::Timeout | Failure::Connection => Kind::NoAnswer,
         Failure::BadStatus => Kind::BadStatus,
         Failure::BadBody => Kind::BadBody,

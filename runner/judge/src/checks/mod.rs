@@ -1,6 +1,7 @@
 //! The checks, one to a file.
 
 mod after_loss;
+mod agreement;
 mod audit;
 mod changes;
 mod changing_rights;
@@ -41,6 +42,7 @@ pub(crate) fn all() -> Vec<Box<dyn Check>> {
         Box::<mentions::Mentions>::default(),
         Box::<failures::Failures>::default(),
         Box::<completeness::Completeness>::default(),
+        Box::<agreement::Agreement>::default(),
         Box::<newest::Newest>::default(),
         Box::<totals::Totals>::default(),
         Box::<hit_text::HitText>::default(),

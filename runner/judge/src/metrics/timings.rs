@@ -53,8 +53,10 @@ pub struct Timings {
     kept: Vec<(usize, Option<Sample>)>,
     /// The scheduled requests that have a row, or were rightly not sent.
     accounted: FixedBitSet,
-    /// The requests that were rightly not sent.
+    /// The requests that were rightly not sent, or that were declined.
     excused: FixedBitSet,
+    /// The logged queries that the server could not read.
+    pub(crate) declined: u32,
     /// The first request that a staircase did not send.
     pub(super) stopped_at: Option<u32>,
     pub(super) last_answer: Duration,
@@ -75,6 +77,7 @@ impl Timings {
             kept: kept_requests(plan.measured).map(|at| (at, None)).collect(),
             accounted: FixedBitSet::new(),
             excused: FixedBitSet::new(),
+            declined: 0,
             stopped_at: None,
             last_answer: Duration::ZERO,
             warmup_errors: Errors::default(),
@@ -95,6 +98,11 @@ impl Timings {
         self.accounted.grow(self.plan.requests() as usize);
         if row.query_index >= self.plan.requests() || self.accounted.put(row.query_index as usize) {
             return false;
+        }
+        if row.is_declined() {
+            self.declined += 1;
+            self.excuse(row.query_index);
+            return true;
         }
         let is_error = row.is_error() && !row.excused;
         let errors = if row.warmup { &mut self.warmup_errors } else { &mut self.errors };
@@ -134,7 +142,9 @@ impl Timings {
         let elapsed_ms = row.finished_us.saturating_sub(row.due_us).as_micros() as f64 / 1000.0;
         let place = self.slowest.partition_point(|slow| slow.elapsed_ms >= elapsed_ms);
         // A probe asks only two queries, and a vector tells a reader nothing.
-        if place < SLOWEST && matches!(self.plan.kind, PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Mixed) {
+        if place < SLOWEST
+            && matches!(self.plan.kind, PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Mixed | PhaseKind::Log)
+        {
             let Exchange { query_index, class, band, .. } = *row;
             let phase = row.phase.clone();
             let query = if row.class == Class::NoQuery { format!("({})", row.operation) } else { row.query.clone() };

@@ -121,10 +121,11 @@ fn rank(matches: &[Candidate], cursor: Option<&Cursor>) -> Vec<Candidate> {
 }
 
 /// The rows from which the [`Hit`]s of `shown` are made, in the same order. `wanted` is the tsquery to mark.
+/// Only a loaded document can be longer than the 10,000 characters that a hit shows.
 async fn highlight(transaction: &Transaction<'_>, shown: &[Candidate], wanted: &str) -> Result<Vec<Row>> {
     let (ids, scores): (Vec<_>, Vec<_>) = shown.iter().map(|candidate| (candidate.id, candidate.score)).unzip();
     let sql = "SELECT id, channel_id, thread_id, thread_seq, author_id, created_at, score, now(),
-                      ts_headline(search_language, content_md, (SELECT $3::text::tsquery), $4) AS headline
+                      ts_headline(search_language, left(content_md, 10000), (SELECT $3::text::tsquery), $4) AS headline
                FROM unnest($1::uuid[], $2::float8[]) AS page (id, score) JOIN messages USING (id)
                ORDER BY score DESC, id DESC";
     Ok(transaction.query(sql, &[&ids, &scores, &wanted, &segments::HEADLINE_OPTIONS]).await?)

@@ -1,0 +1,97 @@
+//! Runs on a user's own documents and queries.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::rig::{Finished, Sandbox};
+
+/// Both paths count from the scenario's folder, and not from where the command runs.
+const SCENARIO: &str = r#"
+format = 1
+extends = "../tiny.toml"
+corpus.file = "documents.jsonl"
+queries.file = "queries.txt"
+read_back.threads = 3
+rewrite.enabled = false
+phases = { probe = false }
+"#;
+/// The queries have many matches, few, none, and a syntax that the reference server declines.
+const QUERIES: &str = "harbour\nlighthouse keeper\n\"quiet <b>tide\"\nunheard\nO'Brien\n-harbour\n";
+
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let document = |nth: usize| {
+        let rare = ["The lighthouse keeper O'Brien.", "A quiet <b>tide</b> &amp; 港口.", "{{ 1 + 1 }} '); --"];
+        let content = format!("Confidential harbour report {nth}.\n{}", rare.get(nth % 50).unwrap_or(&""));
+        format!("{}\n", json!({ "title": format!("Ledger {nth}"), "content": content }))
+    };
+    fs::create_dir(sandbox.path("own")).unwrap();
+    fs::write(sandbox.path("own/documents.jsonl"), String::from_iter((0..700).map(document))).unwrap();
+    fs::write(sandbox.path("own/queries.txt"), QUERIES).unwrap();
+    fs::write(sandbox.path("own/own.toml"), SCENARIO).unwrap();
+    sandbox
+}
+
+fn has(run: &Finished, finding: &str) -> bool {
+    run.findings().iter().any(|found| found == finding)
+}
+
+#[test]
+fn a_right_server_passes_and_faults_are_caught_and_no_report_holds_a_document() {
+    let sandbox = sandbox();
+    sandbox.run("load own/own.toml", &[]).expect(0, "700 documents fill 1500 messages");
+    let clean = sandbox.run("replay own/own.toml --json", &[]).expect(0, "");
+    assert!(clean.metric("log.compared_share") > 0.5 && clean.metric("log.declined_share") > 0.1);
+    assert!(clean.results()["coverage"]["not_tested"].to_string().contains("hits of your own queries match them"));
+    let folder = sandbox.newest_run();
+    assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    for file in ["results.json", "report.html", "record.json", "history/observations.jsonl"] {
+        let text = fs::read_to_string(folder.join(file)).unwrap();
+        assert!(!["harbour", "Ledger", "lighthouse"].iter().any(|word| text.contains(word)), "{file}");
+    }
+
+    for (fault, kind) in [("leak", "leak"), ("post-filter", "missing_hit"), ("drop-hit", "missing_hit")] {
+        let sets = ["target.operations.search.estimates_counts=true"];
+        let run = sandbox.run(&format!("replay own/own.toml --json --fault {fault}"), &sets).expect(1, "");
+        assert!(
+            has(&run, &format!("{kind} in messages")) && has(&run, &format!("{kind} in log")),
+            "{fault}: {:?}",
+            run.findings()
+        );
+        let results = run.results();
+        let of_log = results["findings"].as_array().unwrap().iter().find(|finding| finding["phase"] == "log").unwrap();
+        let example = &of_log["examples"][0];
+        assert!(QUERIES.lines().any(|query| example["query"] == query) && example["curl"].is_string(), "{example}");
+        assert!(!run.stdout.contains("Confidential"));
+        let verified = sandbox.run(&format!("verify {} --json", sandbox.newest_run().display()), &[]);
+        assert_eq!(verified.results(), results);
+    }
+}
+
+#[test]
+fn a_log_that_is_mostly_declined_proves_nothing() {
+    let sandbox = sandbox();
+    fs::write(sandbox.path("own/queries.txt"), "-a\n-b\nharbour\n").unwrap();
+    sandbox
+        .run("run own/own.toml", &["phases={messages=false, prefix=false}"])
+        .expect(3, "queries of log as malformed");
+}
+
+#[test]
+fn keys_that_do_not_fit_the_files_are_refused() {
+    let sandbox = sandbox();
+    for (set, remedy) in [
+        ("corpus.file=nowhere.csv", "`corpus.file`: cannot read nowhere.csv"),
+        ("corpus.columns.group=team", "there is no column `team`"),
+        ("corpus.sha256=0", "unknown key"),
+        ("corpus.embeddings.dimensions=16", "remove one of the two"),
+        ("corpus.stem_letters.min=4", "`corpus.stem_letters.min`: is 4"),
+        ("phases.log=false", "no phase asks these queries"),
+        ("phases.messages.speed=2", "only a phase with kind = \"log\""),
+    ] {
+        sandbox.run("gen own/own.toml", &[set]).expect(2, remedy);
+    }
+    sandbox.run("gen tiny.toml", &["phases.log.kind=log"]).expect(2, "name that in queries.file");
+}
