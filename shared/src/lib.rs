@@ -9,6 +9,7 @@ pub mod ids;
 pub mod index;
 pub mod locked_folder;
 mod micros;
+pub mod planted;
 pub mod rights;
 pub mod scenario;
 pub mod table;

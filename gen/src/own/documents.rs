@@ -5,10 +5,11 @@ use std::path::Path;
 use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result};
 use searchbench_shared::index::{MessageIndex, ThreadIndex};
+use searchbench_shared::planted::PLANTED_START;
 use searchbench_shared::refuse;
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::text::clipped;
-use searchbench_shared::truth::{ABSENT_TERM, Dictionary, PLANTED_START, PROBE_TERM};
+use searchbench_shared::truth::{ABSENT_TERM, Dictionary, PROBE_TERM};
 
 use super::records::{self, Column, MAX_TEXT_BYTES, Next};
 use super::spool::{Spool, SpoolWriter};

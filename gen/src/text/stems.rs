@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use rand::{Rng, RngExt};
 use searchbench_shared::artifacts::Language;
-use searchbench_shared::truth::PLANTED_START;
+use searchbench_shared::planted::PLANTED_START;
 use searchbench_shared::{refuse, scenario};
 
 use super::languages::function_words;

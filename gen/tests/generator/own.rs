@@ -16,7 +16,7 @@ use parquet::file::properties::WriterProperties;
 use searchbench_gen::open_scenario;
 use searchbench_shared::BadInput;
 use searchbench_shared::artifacts::*;
-use searchbench_shared::truth::made_up_part;
+use searchbench_shared::planted::made_up_part;
 use tempfile::TempDir;
 
 use super::render;
@@ -116,7 +116,7 @@ fn each_way_of_saving_the_same_documents_gives_the_same_messages() {
     let utf_16 = Vec::from_iter(format!("\u{feff}{excel}").encode_utf16().flat_map(u16::to_le_bytes));
     let clean = Rendered::of("corpus", "clean.csv", CLEAN, &[]).unwrap();
     for (name, bytes) in [
-        ("marked.CSV", format!("\u{feff}{}", CLEAN.replace('\n', "\r")).into_bytes()),
+        ("marked.CSV", format!("\u{feff}{}", CLEAN.replacen('\n', "\r", 2).replace(' ', "\u{a0}")).into_bytes()),
         ("excel.csv", utf_16),
         ("packed.csv.gz", gzipped(CLEAN)),
         ("lines.jsonl.zst", zstd::encode_all(lines.as_bytes(), 1).unwrap()),
@@ -146,7 +146,7 @@ fn a_flaw_is_refused_with_its_file_line_and_cause() {
         ("corpus", "a.csv", b"content\nfine\nnot, fine\n", "a.csv:3: the row has 2 fields under 1 names"),
         ("corpus", "a.csv", b"id,content\n1,\"open\n2,b\n", "a.csv:2: a double quote opens a field that never ends"),
         ("corpus", "a.csv", b"content\na\n\"b\\\"c\"\n", "a.csv:3: text follows the double quote"),
-        ("corpus", "a.csv", b"content\r\na\r\nF\xfc\xdfe\r\n", "a.csv:3: this is not UTF-8"),
+        ("corpus", "a.csv", b"content\r\na\r\n\r\nF\xfc\xdfe\r\n", "a.csv:4: this is not UTF-8"),
         ("corpus", "a.csv", b"content,date\na,01/02/2024\n", "a.csv:2: `01/02/2024` is no time"),
         ("corpus", "a.csv", long.as_bytes(), "a.csv:3: the document has 1048577 bytes"),
         ("corpus", "a.csv", b"content\n", "a.csv: there is no document"),

@@ -7,8 +7,8 @@ use http::StatusCode;
 use nix::errno::Errno;
 use searchbench_history::{Exchange, Failure};
 use searchbench_shared::artifacts::Query;
+use searchbench_shared::planted::looks_planted;
 use searchbench_shared::scenario::Plan;
-use searchbench_shared::truth::looks_planted;
 use uuid::Uuid;
 
 use crate::client::{Answer, Client, Received};

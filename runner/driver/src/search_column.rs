@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use searchbench_history::{IndexState, RewriteTimes, Seen, Sizes, digest};
 use searchbench_shared::artifacts::{Artifacts, Message};
 use searchbench_shared::document::Problem;
+use searchbench_shared::planted::made_up_part;
 use searchbench_shared::table::Row;
-use searchbench_shared::truth::made_up_part;
 use tokio_postgres::GenericClient;
 
 use crate::load::MAINTENANCE_GAUGE;

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result};
 use searchbench_shared::artifacts::{Artifacts, Language, Message, SCRATCH_MESSAGES, VOCABULARY, Word};
 use searchbench_shared::index::{ChannelIndex, MessageIndex};
+use searchbench_shared::planted::made_up_part;
 use searchbench_shared::timeline::Offset;
-use searchbench_shared::truth::{Dictionary, made_up_part};
+use searchbench_shared::truth::Dictionary;
 
 /// A word of a message whose family occurs nowhere else.
 #[derive(Clone)]

@@ -18,6 +18,7 @@ mod semantic;
 mod tests;
 mod validate;
 mod validate_mix;
+mod validate_own;
 mod validate_rights;
 mod world;
 mod world_rights;

@@ -144,6 +144,12 @@ impl Scenario {
         }
     }
 
+    /// The requests and the seconds of a phase that keeps the rhythm of its log, once the log has been surveyed.
+    fn rhythm_of(&self, phase: &Phase) -> Option<(u32, f64)> {
+        let survey = self.queries.survey.as_ref()?;
+        Some((survey.queries, (survey.span_s? / phase.speed?).max(0.001)))
+    }
+
     /// The searchers who ask the directed queries. A panel has some who may read the probe term.
     fn checkers(&self) -> Vec<u32> {
         let world = &self.world;

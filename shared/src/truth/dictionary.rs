@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
-use super::planted::made_up_part;
 use crate::artifacts::{Language, Word, WordKind};
+use crate::planted::made_up_part;
 
 /// Occurs in the probe space alone. No stem has a `q`, so no word of the vocabulary is near it.
 pub const PROBE_TERM: &str = "quorvantik";

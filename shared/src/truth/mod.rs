@@ -8,12 +8,10 @@ mod dictionary;
 mod folding;
 mod near;
 mod pattern;
-mod planted;
 mod prefixes;
 #[cfg(test)]
 mod tests;
 
 pub use dictionary::{ABSENT_TERM, Dictionary, PROBE_TERM, Term, endings};
 pub use pattern::{Pattern, Wording};
-pub use planted::{PLANTED_START, looks_planted, made_up_part};
 pub use prefixes::{Prefixes, Title};

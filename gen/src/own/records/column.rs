@@ -10,6 +10,7 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 /// The names that an error lists, and the letters of each.
 const MAX_NAMED: usize = 20;
 const MAX_NAME_LETTERS: usize = 30;
+const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// A column that is wanted.
 pub(crate) struct Column {
@@ -109,6 +110,9 @@ fn tidy(mut text: String) -> String {
     }
     if !text.is_ascii() && !is_nfc(&text) {
         text = text.nfc().collect();
+    }
+    if text.contains(NO_BREAK_SPACE) {
+        text = text.replace(NO_BREAK_SPACE, " ");
     }
     text.truncate(text.trim_end().len());
     text.drain(..text.len() - text.trim_start().len());

@@ -37,11 +37,17 @@ pub(super) fn read<const N: usize>(path: &Path, columns: &[Column; N], mut visit
     let mut reader = builder(header.separator).from_reader(StrictQuotes::new(text, header.separator));
     let mut row = ByteRecord::new();
     loop {
-        let line = header.lines + reader.position().line();
-        let place = format_args!("{}:{line}", path.display());
-        if !reader.read_byte_record(&mut row).map_err(|error| blame(place, error))? {
+        let next_line = header.lines + reader.position().line();
+        if !reader
+            .read_byte_record(&mut row)
+            .map_err(|error| blame(format_args!("{}:{next_line}", path.display()), error))?
+        {
             return Ok(());
         }
+        // The reader skips empty lines, so the row's first line is counted back from its end.
+        let own_lines = 1 + memchr::memchr_iter(b'\n', row.as_slice()).count() as u64;
+        let line = next_line.max(header.lines + reader.position().line() - own_lines);
+        let place = format_args!("{}:{line}", path.display());
         let filled = (0..row.len()).rfind(|at| !row[*at].trim_ascii().is_empty()).map_or(0, |last| last + 1);
         if filled == 0 {
             continue;
@@ -75,10 +81,10 @@ fn builder(separator: u8) -> ReaderBuilder {
 fn find_header(path: &Path, main: &Column) -> Result<Header> {
     let mut head = Vec::new();
     source::open(path)?.take(HEAD_BYTES).read_to_end(&mut head).map_err(|error| blame(path.display(), error))?;
-    let line_end = if head.contains(&b'\n') { b'\n' } else { b'\r' };
+    let is_one_line = |byte: &u8, next: &u8| *byte != b'\n' && (*byte != b'\r' || *next == b'\n');
     let mut bytes = 0;
     let mut widest = Vec::new();
-    for (line, lines) in head.split_inclusive(|byte| *byte == line_end).zip(1..).take(HEAD_LINES) {
+    for (line, lines) in head.chunk_by(is_one_line).zip(1..).take(HEAD_LINES) {
         bytes += line.len();
         let splits = SEPARATORS.map(|separator| Header { names: names_in(line, separator), separator, lines, bytes });
         if widest.is_empty() {

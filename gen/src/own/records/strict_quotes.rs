@@ -18,17 +18,19 @@ enum State {
     Closed,
 }
 
-/// Passes separated values on, without the spaces around a quoted field. It fails once the reader has come to a flaw.
+/// Passes separated values on with Unix line ends, and without the spaces around a quoted field. It fails once the
+/// reader has come to a flaw.
 pub(super) struct StrictQuotes<R> {
     inner: R,
     separator: u8,
     state: State,
     row_bytes: usize,
+    previous: u8,
 }
 
 impl<R> StrictQuotes<R> {
     pub(super) fn new(inner: R, separator: u8) -> Self {
-        Self { inner, separator, state: State::FieldStart, row_bytes: 0 }
+        Self { inner, separator, state: State::FieldStart, row_bytes: 0, previous: 0 }
     }
 }
 
@@ -62,8 +64,11 @@ impl<R: BufRead> Read for StrictQuotes<R> {
                 let ends_row = state == State::FieldStart && matches!(byte, b'\n' | b'\r');
                 self.row_bytes = if ends_row { 0 } else { self.row_bytes + 1 };
                 self.state = state;
-                output[written] = byte;
-                written += usize::from(byte != b' ' || !matches!(state, State::FieldStart | State::Closed));
+                let is_padding = byte == b' ' && matches!(state, State::FieldStart | State::Closed);
+                let ends_line_again = byte == b'\n' && self.previous == b'\r';
+                self.previous = byte;
+                output[written] = if byte == b'\r' { b'\n' } else { byte };
+                written += usize::from(!is_padding && !ends_line_again);
                 taken += 1;
             }
             if taken == 0 {
