@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result};
+use regex::Regex;
 use searchbench_shared::index::{MessageIndex, ThreadIndex};
 use searchbench_shared::planted::PLANTED_START;
 use searchbench_shared::refuse;
@@ -41,11 +41,7 @@ impl Documents {
         let mut import = Import {
             spool: SpoolWriter::new(output.folder).context("cannot keep the documents")?,
             wanted: scenario.corpus.messages,
-            starts: AhoCorasick::builder().ascii_case_insensitive(true).build([
-                PLANTED_START,
-                PROBE_TERM,
-                ABSENT_TERM,
-            ])?,
+            starts: Regex::new(&format!("(?i-u){PLANTED_START}|{PROBE_TERM}|{ABSENT_TERM}"))?,
             planted,
             output,
             count: 0,
@@ -127,7 +123,7 @@ struct Import<'a> {
     spool: SpoolWriter,
     wanted: u32,
     /// Finds where a word of the generator's may start.
-    starts: AhoCorasick,
+    starts: Regex,
     planted: &'a Dictionary,
     output: &'a Output<'a>,
     count: u32,

@@ -17,7 +17,9 @@ pub(crate) struct Column {
     /// The scenario's key that names it.
     key: String,
     /// The names that it may have, the likeliest first.
-    names: Vec<String>,
+    names: Vec<Name>,
+    /// The first of them, as it is written.
+    label: String,
     pub(super) is_required: bool,
 }
 
@@ -30,21 +32,22 @@ impl Column {
     /// A column that a file must have only if its name is `given`. An empty name leaves it out.
     pub(crate) fn optional(key: &str, given: Option<String>, defaults: &[&str]) -> Self {
         let is_required = given.as_ref().is_some_and(|name| !name.is_empty());
-        let names = match given {
+        let names: Vec<String> = match given {
             Some(name) => Vec::from_iter(is_required.then_some(name)),
             None => defaults.iter().map(|name| (*name).to_owned()).collect(),
         };
-        Self { key: key.into(), names, is_required }
+        let label = names.first().cloned().unwrap_or_default();
+        Self { key: key.into(), names: names.iter().map(|name| Name::of(name)).collect(), label, is_required }
     }
 
-    /// The place of `name` among its names. Capitals, spaces and punctuation make no difference.
-    pub(super) fn rank(&self, name: &str) -> Option<usize> {
-        self.names.iter().position(|own| letters(own).eq(letters(name)))
+    /// The place of `name` among its names.
+    pub(super) fn rank(&self, name: &Name) -> Option<usize> {
+        self.names.iter().position(|own| own == name)
     }
 
     /// Where it stands among the `header`'s names.
     pub(super) fn position(&self, header: &[String]) -> Option<usize> {
-        let ranked = header.iter().enumerate().filter_map(|(at, name)| Some((self.rank(name)?, at)));
+        let ranked = header.iter().enumerate().filter_map(|(at, name)| Some((self.rank(&Name::of(name))?, at)));
         ranked.min().map(|(_, at)| at)
     }
 
@@ -52,7 +55,7 @@ impl Column {
     pub(super) fn locate(&self, header: &[String]) -> Result<Option<usize>, BadInput> {
         match self.position(header) {
             None if self.is_required => Err(self.missing(header)),
-            Some(at) if header[at + 1..].iter().any(|name| self.rank(name) == self.rank(&header[at])) => {
+            Some(at) if header[at + 1..].iter().any(|name| Name::of(name) == Name::of(&header[at])) => {
                 Err(BadInput(format!("two columns are called `{}`; rename one", header[at])))
             }
             position => Ok(position),
@@ -65,13 +68,21 @@ impl Column {
         let named = Vec::from_iter(named).join(", ");
         BadInput(format!(
             "there is no column `{}`; name the right one in {}. The file has: {named}",
-            self.names[0], self.key
+            self.label, self.key
         ))
     }
 }
 
-fn letters(name: &str) -> impl Iterator<Item = char> {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase)
+/// The name of a column, in which capitals, spaces and punctuation make no difference.
+#[derive(PartialEq)]
+pub(super) struct Name(String);
+
+impl Name {
+    pub(super) fn of(written: &str) -> Self {
+        let mut name = written.to_lowercase();
+        name.retain(char::is_alphanumeric);
+        Self(name)
+    }
 }
 
 /// Whether a file is read further.

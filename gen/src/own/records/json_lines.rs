@@ -8,7 +8,7 @@ use serde::Deserializer as _;
 use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Deserializer, Map, Value};
 
-use super::column::{Column, Next, Visit, blame, hand_over};
+use super::column::{Column, Name, Next, Visit, blame, hand_over};
 use super::source::{self, Lines};
 
 /// A required member that none of so many first objects has is taken to be misnamed.
@@ -79,8 +79,9 @@ impl<'de, const N: usize> Visitor<'de> for Wanted<'_, N> {
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Cells<N>, A::Error> {
         let mut cells: Cells<N> = std::array::from_fn(|_| None);
         while let Some(name) = members.next_key::<String>()? {
+            let plain = Name::of(&name);
             let is_better = |at: usize, rank: &usize| cells[at].as_ref().is_none_or(|(best, _)| rank < best);
-            let ranks: [_; N] = std::array::from_fn(|at| self.0[at].rank(&name).filter(|rank| is_better(at, rank)));
+            let ranks: [_; N] = std::array::from_fn(|at| self.0[at].rank(&plain).filter(|rank| is_better(at, rank)));
             let wanting = ranks.iter().flatten().count();
             if wanting == 0 {
                 members.next_value::<IgnoredAny>()?;

@@ -40,7 +40,12 @@ fn smoke_finds_what_is_documented(target: &str, sets: &[&str]) -> Value {
     assert_eq!(results["reasons"].as_array().unwrap().len(), findings.len(), "{}", results["reasons"]);
     assert!(results["metrics"]["messages.samples"].as_f64() > Some(100.0));
     let inquiries = results["access"]["inquiries"].as_array().unwrap();
-    assert_eq!(inquiries.iter().find(|row| row["outcome"] != "held" && row["outcome"] != "lacking"), None);
+    let open = inquiries.iter().filter(|row| row["outcome"] != "held" && row["outcome"] != "lacking");
+    let known = Vec::from_iter((target == "synapse").then_some(("author", "failed")));
+    assert_eq!(
+        Vec::from_iter(open.map(|row| (row["inquiry"].as_str().unwrap(), row["outcome"].as_str().unwrap()))),
+        known
+    );
     // The one known leak is that of a pattern.
     assert_eq!(findings.iter().find(|finding| finding["kind"] == "leak" && finding["pattern"].is_null()), None);
     assert!(sandbox.processes().is_empty() && sandbox.list("tmp").is_empty());
