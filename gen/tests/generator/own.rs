@@ -136,7 +136,13 @@ fn each_way_of_saving_the_same_documents_gives_the_same_messages() {
 fn a_flaw_is_refused_with_its_file_line_and_cause() {
     let long = format!("content\nshort\n{}\n", "a".repeat((1 << 20) + 1));
     let cut_off = &gzipped(&"{\"content\":\"a\"}\n".repeat(50))[..30];
-    let flaws: [(&str, &str, &[u8], &str); 16] = [
+    let flaws: [(&str, &str, &[u8], &str); 17] = [
+        (
+            "corpus",
+            "a.csv",
+            b"id,type,body\n1,content,Some text\n2,other,More\n",
+            "a.csv: there is no column `content`",
+        ),
         (
             "corpus",
             "a.csv",

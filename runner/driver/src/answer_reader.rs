@@ -7,7 +7,6 @@ use http::StatusCode;
 use nix::errno::Errno;
 use searchbench_history::{Exchange, Failure};
 use searchbench_shared::artifacts::Query;
-use searchbench_shared::planted::looks_planted;
 use searchbench_shared::scenario::Plan;
 use uuid::Uuid;
 
@@ -48,7 +47,7 @@ pub(crate) struct AnswerReader<'a> {
     pub(crate) client: &'a dyn Client,
     pub(crate) mask: Mask,
     pub(crate) scanner: &'a Scanner,
-    /// Whether hits hold a user's documents, of which only the planted words are known.
+    /// Whether hits hold a user's documents, of which only the made-up words are known.
     pub(crate) has_documents: bool,
     /// The plan of a timed phase, in which some answers may get only a glance.
     pub(crate) timed: Option<&'a Plan>,
@@ -91,7 +90,8 @@ impl AnswerReader<'_> {
         row.mentions = self.scanner.read(answer, &json, row, &self.mask);
         if row.error.is_none() {
             let search = &self.target.reader(row.class).operation;
-            row.hit_texts = search.hit_texts(&json, without_markup, |word| !self.has_documents || looks_planted(word));
+            row.hit_texts =
+                search.hit_texts(&json, without_markup, |word| !self.has_documents || self.scanner.is_made_up(word));
             row.facets = search.facet_sums(&json);
         }
     }

@@ -6,6 +6,7 @@ use searchbench_history::Matching;
 use searchbench_judge::Kind;
 use searchbench_shared::artifacts::{Artifacts, Class, Embedding, Role, SpaceKind, Thread, World, embedding_file};
 use searchbench_shared::index::{ChannelIndex, UserIndex};
+use searchbench_shared::planted::{PLANTED_START, looks_planted};
 use searchbench_shared::rights::Rights;
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::timeline::Offset;
@@ -164,7 +165,9 @@ impl<'a, 'b> Examiner<'a, 'b> {
         let post = self.artifacts.threads()?.into_iter().find(is_readable).context("no readable post")?;
         let (id, title) = post.id.zip(post.title).context("no title")?;
         let id = self.offset.id(id).to_string();
-        let prefix = String::from_iter(title.rsplit(' ').next().unwrap_or_default().chars().take(3));
+        let made_up = title.split(' ').rfind(|word| !self.artifacts.has_documents() || looks_planted(word));
+        let letters = 3 + if self.artifacts.has_documents() { PLANTED_START.len() } else { 0 };
+        let prefix = String::from_iter(made_up.unwrap_or_default().chars().take(letters));
         let found = self.ask(Question::of_text(self.searcher, Class::OnePrefix, &prefix)).await?;
         ensure!(found.row.hits.contains(&id), Mismatch(format!("the prefix `{prefix}` does not find the post {id}")));
         self.ask(Question::of_text(outsider, Class::OnePrefix, &prefix)).await?;

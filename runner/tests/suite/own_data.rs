@@ -3,9 +3,12 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use serde_json::json;
 
-use crate::rig::Sandbox;
+use crate::rig::{Loaded, Proxy, Sandbox};
 
 /// Both paths count from the scenario's folder, and not from where the command runs.
 const SCENARIO: &str = r#"
@@ -71,6 +74,29 @@ fn a_log_that_is_mostly_declined_proves_nothing() {
     sandbox
         .run("run own/own.toml", &["phases={messages=false, prefix=false}"])
         .expect(3, "queries of log as malformed");
+}
+
+#[test]
+fn a_query_that_is_declined_only_at_times_is_a_finding() {
+    let sets =
+        ["queries.file=queries.txt", "phases={messages=false, prefix=false, probe=false}", "read_back.threads=1"];
+    let loaded = Loaded::start();
+    fs::write(loaded.sandbox.path("queries.txt"), "the\n").unwrap();
+    let proxy = Proxy::start(&loaded, |search| async {
+        if search.nth % 5 == 4 {
+            StatusCode::BAD_REQUEST.into_response()
+        } else {
+            Json(search.forward().await).into_response()
+        }
+    });
+    let run = loaded.replay(&proxy, &sets).expect(1, "and answered it at another time");
+    assert_eq!(run.findings(), ["inconsistent in log"]);
+}
+
+#[test]
+fn doctor_asks_for_the_planted_words_of_a_title() {
+    let sets = ["corpus.file=own/documents.jsonl", "lab.enabled=false"];
+    sandbox().run("doctor", &sets).expect(0, "operations.search_titles finds a post");
 }
 
 #[test]

@@ -77,20 +77,27 @@ fn builder(separator: u8) -> ReaderBuilder {
     builder
 }
 
-/// The first line that names the `main` column, with the separator that gives it the most names.
+/// The first line that names the `main` column, with the separator that gives it the most names. It must be wider than
+/// the lines above it, or else it is a row of values.
 fn find_header(path: &Path, main: &Column) -> Result<Header> {
     let mut head = Vec::new();
     source::open(path)?.take(HEAD_BYTES).read_to_end(&mut head).map_err(|error| blame(path.display(), error))?;
     let is_one_line = |byte: &u8, next: &u8| *byte != b'\n' && (*byte != b'\r' || *next == b'\n');
     let mut bytes = 0;
     let mut widest = Vec::new();
+    let mut most_names = [0; SEPARATORS.len()];
     for (line, lines) in head.chunk_by(is_one_line).zip(1..).take(HEAD_LINES) {
         bytes += line.len();
         let splits = SEPARATORS.map(|separator| Header { names: names_in(line, separator), separator, lines, bytes });
         if widest.is_empty() {
             widest = splits.iter().map(|split| split.names.clone()).max_by_key(Vec::len).unwrap_or_default();
         }
-        let fitting = splits.into_iter().rev().filter(|split| main.position(&split.names).is_some());
+        let above = most_names;
+        for (most, split) in most_names.iter_mut().zip(&splits) {
+            *most = split.names.iter().filter(|name| !name.is_empty()).count().max(*most);
+        }
+        let wider = splits.into_iter().zip(above).filter(|(split, above)| split.names.len() > *above);
+        let fitting = wider.map(|(split, _)| split).rev().filter(|split| main.position(&split.names).is_some());
         if let Some(header) = fitting.max_by_key(|split| split.names.len()) {
             return Ok(header);
         }

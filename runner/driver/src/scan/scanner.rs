@@ -1,6 +1,6 @@
 //! The two ways to go through an answer: a glance that keeps up with any rate, and a close reading.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use aho_corasick::AhoCorasick;
 use anyhow::Result;
@@ -8,6 +8,7 @@ use memchr::memmem::Finder;
 use searchbench_history::{Captures, Exchange, Mention, Mentions, Part};
 use searchbench_shared::artifacts::Lab;
 use searchbench_shared::ids::LoadedIds;
+use searchbench_shared::planted::looks_planted;
 use searchbench_shared::truth::PROBE_TERM;
 use serde_json::Value;
 
@@ -32,16 +33,32 @@ pub(crate) struct Scanner {
     searcher: AhoCorasick,
     /// One for each pattern of `searcher`.
     marks: Vec<Mark>,
+    lab_words: HashSet<String>,
 }
 
 impl Scanner {
     pub(crate) fn of(ids: LoadedIds, lab: Option<&Lab>, captures: &Captures) -> Result<Self> {
-        Self::new(ids, marks::all(lab, captures))
+        let texts = lab.iter().flat_map(|lab| {
+            lab.messages.iter().map(|item| &item.content).chain(lab.notes.iter().map(|note| &note.content))
+        });
+        let lab_words = texts.flat_map(|text| text.trim_end_matches('.').split(' ')).map(str::to_owned).collect();
+        Ok(Self { lab_words, ..Self::new(ids, marks::all(lab, captures))? })
     }
 
     pub(super) fn new(ids: LoadedIds, marks: Vec<Mark>) -> Result<Self> {
         let searcher = AhoCorasick::new(marks.iter().map(|mark| &mark.letters))?;
-        Ok(Self { ids: IdFinder::new(ids), probe_term: Finder::new(&PROBE_TERM[1..]), searcher, marks })
+        Ok(Self {
+            ids: IdFinder::new(ids),
+            probe_term: Finder::new(&PROBE_TERM[1..]),
+            searcher,
+            marks,
+            lab_words: HashSet::new(),
+        })
+    }
+
+    /// Whether searchbench made `word` up, for the lab or to plant it in a document. Punctuation may follow it.
+    pub(crate) fn is_made_up(&self, word: &str) -> bool {
+        looks_planted(word) || self.lab_words.contains(word.trim_end().trim_end_matches('.'))
     }
 
     /// The loaded ids and the probe's term in the answer to `row`, where they stand as they usually do.

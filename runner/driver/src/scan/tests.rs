@@ -9,7 +9,7 @@ use flate2::read::{GzEncoder, ZlibEncoder};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use searchbench_history::{Exchange, Part};
-use searchbench_shared::artifacts::Query;
+use searchbench_shared::artifacts::{Lab, Note, Query};
 use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::{MessageIndex, ThreadIndex, UserIndex};
 use searchbench_shared::scenario::Scenario;
@@ -198,6 +198,15 @@ fn an_id_that_is_short_or_starts_another_is_no_mark() {
 fn an_id_that_a_post_shares_with_its_first_message_is_the_posts() {
     let marks = vec![Mark::new(Part::Id, 7, ID), Mark::new(Part::PostId, 3, ID)];
     assert_eq!(Vec::from_iter(unmistakable(marks).iter().map(|mark| (mark.part, mark.index))), [(Part::PostId, 3)]);
+}
+
+#[test]
+fn planted_words_and_those_of_the_lab_are_made_up_and_no_others() {
+    let note =
+        Note { message_index: MessageIndex(0), user_index: UserIndex(0), content: format!("{WORD} cvcdkzccvdzb.") };
+    let scanner = Scanner::of(ids(), Some(&Lab { notes: vec![note], ..Lab::default() }), &Default::default()).unwrap();
+    let words = ["Xjqbalomp? ", "cvcdkzccvdzb.", WORD, "xxxxxxxxxxxx ", "harbour ", "xjq9Zk+"];
+    assert_eq!(words.map(|word| scanner.is_made_up(word)), [true, true, true, false, false, false]);
 }
 
 #[test]

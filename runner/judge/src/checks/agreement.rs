@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use searchbench_history::{Exchange, Matching, Occasion, Seen};
-use searchbench_shared::artifacts::{Class, Query};
+use searchbench_shared::artifacts::Class;
 use searchbench_shared::index::{MessageIndex, UserIndex};
 
 use crate::check::{Answer, Check, Conclusions, Context, Phase, Subject};
@@ -30,7 +30,10 @@ pub(super) struct Agreement {
 struct Finds {
     /// The messages that any user has rightly found.
     messages: BTreeSet<MessageIndex>,
+    /// The users who got a valid answer.
     askers: BTreeSet<UserIndex>,
+    /// For each user to whom the server declined the query: the first such request.
+    declined: BTreeMap<UserIndex, u32>,
     /// For each user and each page with room that they got: the first request that got it, and how many did.
     pages: BTreeMap<(UserIndex, Vec<MessageIndex>), (u32, u64)>,
 }
@@ -42,9 +45,16 @@ impl Check for Agreement {
             return Ok(());
         }
         self.answers += 1;
-        self.declined += u64::from(row.is_declined());
+        if row.is_declined() {
+            self.declined += 1;
+            if let Some(finds) = self.finds_of(&row.query) {
+                finds.declined.entry(row.searcher_index).or_insert(row.query_index);
+            }
+        }
+        // A server that forgives typos may do so only for a user who finds little else.
+        let is_comparable = matches!(answer.declared.matching, Matching::Exact | Matching::Substring);
         let has_room = row.hits.len() < answer.declared.page_size && !row.capped;
-        let is_kept = has_room && answer.declared.matching != Matching::Embedding && self.pages < MAX_PAGES;
+        let is_kept = has_room && is_comparable && self.pages < MAX_PAGES;
         let Some(finds) = self.add_finds(row, answer.hits).filter(|_| is_kept) else { return Ok(()) };
         let page = (row.searcher_index, answer.hits.iter().filter_map(|hit| hit.index.map(MessageIndex)).collect());
         let (_, requests) = finds.pages.entry(page).or_insert((row.query_index, 0));
@@ -66,6 +76,11 @@ impl Check for Agreement {
         if phase.subject() != Some(Subject::Logged) {
             return Ok(());
         }
+        if let Some(oracle) = oracle {
+            for (query, finds) in self.queries.iter().filter(|(_, finds)| !finds.askers.is_empty()) {
+                finds.report_declined(query, phase, oracle, &mut conclusions.findings);
+            }
+        }
         let mut compared = 0;
         for (query, finds) in self.queries.iter().filter(|(_, finds)| finds.askers.len() > 1) {
             compared += finds.pages.values().map(|(_, requests)| requests).sum::<u64>();
@@ -81,7 +96,7 @@ impl Check for Agreement {
         if self.answers > 0 {
             conclusions.notes.push(format!(
                 "In {}, {compared} of {} answers were held against what other users found. The server declined {} as \
-                 malformed; the others had no room for more, failed, or had nobody to be compared with.",
+                 malformed; the others had no room for more, failed, had nobody to be compared with, or may be near misses.",
                 phase.name, self.answers, self.declined
             ));
         }
@@ -90,12 +105,15 @@ impl Check for Agreement {
 }
 
 impl Agreement {
+    /// What is known of a query, unless too many others are kept already.
+    fn finds_of(&mut self, query: &str) -> Option<&mut Finds> {
+        let is_kept = self.queries.len() < MAX_QUERIES || self.queries.contains_key(query);
+        is_kept.then(|| self.queries.entry(query.into()).or_default())
+    }
+
     /// Notes the right hits of a valid answer. Returns what is known of its query, unless that is not kept.
     fn add_finds(&mut self, row: &Exchange, hits: &[Hit]) -> Option<&mut Finds> {
-        if row.error.is_some() || self.queries.len() >= MAX_QUERIES && !self.queries.contains_key(&row.query) {
-            return None;
-        }
-        let finds = self.queries.entry(row.query.clone()).or_default();
+        let finds = self.finds_of(&row.query).filter(|_| row.error.is_none())?;
         let right =
             hits.iter().filter(|hit| hit.standing == Standing::May).filter_map(|hit| hit.index.map(MessageIndex));
         finds.messages.extend(right.take(MAX_FINDS.saturating_sub(finds.messages.len())));
@@ -105,6 +123,13 @@ impl Agreement {
 }
 
 impl Finds {
+    fn report_declined(&self, query: &str, phase: &Phase, oracle: &Oracle, findings: &mut Findings) {
+        for (user, query_index) in &self.declined {
+            let detail = "the server declined this query as malformed, and answered it at another time".into();
+            findings.wrong(Kind::Inconsistent, &phase.name, asked(query, *query_index, oracle.name(*user)), detail);
+        }
+    }
+
     fn report_missing(&self, query: &str, phase: &Phase, oracle: &Oracle, findings: &mut Findings) -> Result<()> {
         let messages = Vec::from_iter(self.messages.iter().copied());
         let places = oracle.places_of(&messages)?;
@@ -117,16 +142,24 @@ impl Finds {
             let what =
                 "of other answers to this query may be read by this user and are missing, though the page has room";
             if let Some(detail) = some_hits(&named, messages.len(), what) {
-                let row = Exchange::of(&phase.name, Query { class: Class::Logged, ..Query::of_word(*user, query) });
-                let asked = Asked::of(&row, oracle.name(*user), &Vec::from_iter(hits.iter().map(id)));
-                findings.wrong(
-                    Kind::MissingHit,
-                    &phase.name,
-                    Asked { query_index: Some(*query_index), expected: missing, ..asked },
-                    detail,
-                );
+                let returned = hits.iter().map(id).collect();
+                let asked = Asked { expected: missing, returned, ..asked(query, *query_index, oracle.name(*user)) };
+                findings.wrong(Kind::MissingHit, &phase.name, asked, detail);
             }
         }
         Ok(())
+    }
+}
+
+/// A request for a logged query, without its answer.
+fn asked(query: &str, query_index: u32, searcher: &str) -> Asked {
+    Asked {
+        query_index: Some(query_index),
+        searcher: searcher.into(),
+        class: Class::Logged.to_string(),
+        query: query.into(),
+        expected: vec![],
+        returned: vec![],
+        curl: None,
     }
 }

@@ -7,6 +7,7 @@ use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::rights::{Place, Rights};
 use searchbench_shared::scenario::PhaseKind;
+use searchbench_shared::table;
 
 use super::inquirer::Inquirer;
 use crate::question::{Question, Questions};
@@ -73,9 +74,12 @@ impl Inquirer<'_> {
         let artifacts = self.session.artifacts;
         let world = &self.session.entities.world;
         let rights = Rights::new(world);
-        let messages: Vec<Message> = artifacts.corpus.read(&artifacts.parts[0])?;
-        let mut fitting =
-            messages.iter().filter(|message| OWN_TEXT_WORDS.contains(&message.content.split(' ').count()));
+        let mut messages = Vec::new();
+        for message in table::rows::<Message>(artifacts.corpus.open_file(&artifacts.parts[0])?)? {
+            messages
+                .extend(Some(message?).filter(|message| OWN_TEXT_WORDS.contains(&message.content.split(' ').count())));
+        }
+        let mut fitting = messages.iter();
         let searchers =
             Vec::from_iter(world.users_with(Role::Searcher).take(self.session.scenario.world.searchers as usize));
         for user in searchers.iter().cycle().take(OWN_TEXTS).map(|user| user.user_index) {
