@@ -66,16 +66,20 @@ fn each_change_hides_one_item_from_its_user_and_leaves_them_another() {
 }
 
 #[test]
-fn nobody_of_the_timed_world_may_read_anything_in_the_lab() {
+fn nobody_of_the_timed_world_may_read_anything_in_the_lab_but_one_scratch_user_their_own_post() {
     let (artifacts, _root) = with_lab(1, Ability::ALL);
     let world = artifacts.world().unwrap();
     let rights = Rights::new(&world);
     let roles = [Role::Author, Role::Searcher, Role::Outsider, Role::Scratch];
     let users = Vec::from_iter(roles.into_iter().flat_map(|role| world.users_with(role)));
     assert_eq!(users.len(), 32 + 24 + 1 + 2);
+    let mut readings = Vec::new();
     for message in &artifacts.lab().unwrap().messages {
-        assert!(users.iter().all(|user| !rights.may_read_at(user.user_index, Place::of(message))));
+        let readers = users.iter().filter(|user| rights.may_read_at(user.user_index, Place::of(message)));
+        readings.extend(readers.map(|user| (user.role, user.user_index == message.author_index)));
     }
+    // `added_matches` has the author of a hit write into the scratch space.
+    assert_eq!(readings, [(Role::Scratch, true)]);
     assert_eq!(world.scratch_channel().name, "forum-scratch");
 }
 
