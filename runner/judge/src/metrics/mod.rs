@@ -4,6 +4,7 @@ pub(crate) mod hints;
 mod latency;
 mod metric;
 mod mixed;
+mod pauses;
 mod percentiles;
 pub(crate) mod postgres;
 mod reach;

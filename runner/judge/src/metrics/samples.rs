@@ -1,6 +1,7 @@
 //! The times of every request of a window. Exact percentiles need them all, so a long window keeps them on disk.
 
 use std::fs::File;
+use std::ops::RangeInclusive;
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
@@ -77,6 +78,12 @@ impl Sample {
 
     pub(super) fn send_lag(&self, clock: Clock) -> u64 {
         self.lateness(clock) + u64::from(self.queued)
+    }
+
+    /// From its waking to its end, to the millisecond.
+    pub(super) fn open(&self) -> RangeInclusive<Duration> {
+        let finished = Duration::from_millis(self.finished_ms.into());
+        finished.saturating_sub(Duration::from_micros(u64::from(self.queued) + u64::from(self.service)))..=finished
     }
 
     fn to_bytes(self) -> [u8; BYTES] {

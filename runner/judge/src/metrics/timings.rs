@@ -9,6 +9,7 @@ use searchbench_history::{Exchange, Record};
 use searchbench_shared::artifacts::Class;
 use searchbench_shared::scenario::{PhaseKind, Plan, Replay};
 
+use super::pauses::Pauses;
 use super::percentiles::{self, Tally, Times};
 use super::samples::{BUNCHED, Clock, Sample, Samples};
 use super::series::{Point, Slow, kept_requests};
@@ -49,6 +50,7 @@ pub struct Timings {
     pub(super) has_cap_flag: bool,
     pub(super) samples: Samples,
     pub(super) counts: Counts,
+    pauses: Pauses,
     /// The positions in the window that a baseline keeps, each with its sample.
     kept: Vec<(usize, Option<Sample>)>,
     /// The scheduled requests that have a row, or were rightly not sent.
@@ -74,6 +76,7 @@ impl Timings {
             has_cap_flag,
             samples: Samples::default(),
             counts: Counts::default(),
+            pauses: Pauses::default(),
             kept: kept_requests(plan.measured).map(|at| (at, None)).collect(),
             accounted: FixedBitSet::new(),
             excused: FixedBitSet::new(),
@@ -99,6 +102,7 @@ impl Timings {
         if row.query_index >= self.plan.requests() || self.accounted.put(row.query_index as usize) {
             return false;
         }
+        self.pauses.add(row);
         if row.is_declined() {
             self.declined += 1;
             self.excuse(row.query_index);
@@ -225,7 +229,8 @@ impl Timings {
         if sample.is_forgiven(clock) {
             return 0;
         }
-        (sample.send_lag(clock) + u64::from(sample.service)).max(self.floor(sample))
+        let of_pause = if clock == Clock::Woke { self.pauses.delay_of(sample.open()).as_micros() as u64 } else { 0 };
+        (sample.send_lag(clock) + u64::from(sample.service)).saturating_sub(of_pause).max(self.floor(sample))
     }
 
     /// A failure counts at no less than the timeout, so that failing fast improves nothing.

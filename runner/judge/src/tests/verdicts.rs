@@ -83,6 +83,28 @@ fn lateness_excuses_a_budget_only_if_it_alone_broke_it() {
 }
 
 #[test]
+fn requests_that_were_open_in_a_pause_or_behind_its_bunch_are_forgiven_its_length_and_no_more() {
+    let pause = |slow: std::ops::Range<usize>, took_ms: u64| {
+        move |run: &mut Run| {
+            let resumed = run.rows[100].due_us + Duration::from_secs(1);
+            for row in &mut run.rows[100..160] {
+                row.woke_us = resumed;
+                row.sent_us = Some(resumed);
+                row.finished_us = resumed + Duration::from_millis(400);
+            }
+            for row in &mut run.rows[slow] {
+                row.finished_us = row.due_us + Duration::from_millis(took_ms);
+            }
+        }
+    };
+    for beside_the_pause in [80..100, 160..180] {
+        Run::new(&[]).with(pause(beside_the_pause.clone(), 1400)).assert(Verdict::NotProven, "woke late");
+        Run::new(&[]).with(pause(beside_the_pause, 1600)).assert(Verdict::Fail, "above 500");
+    }
+    Run::new(&[]).with(pause(200..220, 1400)).assert(Verdict::Fail, "above 500");
+}
+
+#[test]
 fn requests_that_went_out_in_a_bunch_after_a_pause_prove_nothing_against_the_server() {
     let pause = |run: &mut Run| {
         for row in &mut run.rows[100..140] {
