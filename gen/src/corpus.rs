@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use rand::{Rng, RngExt};
-use searchbench_shared::artifacts::{Language, World};
+use searchbench_shared::artifacts::{Language, Word, World};
 use searchbench_shared::index::{ChannelIndex, MessageIndex, ThreadIndex, UserIndex};
 use searchbench_shared::rights::Rights;
 use searchbench_shared::scenario::Scenario;
 use searchbench_shared::timeline::Timeline;
 use searchbench_shared::truth::Dictionary;
 
+use crate::code::Code;
 use crate::embedding::Vectors;
 use crate::output::Output;
 use crate::own::documents::Documents;
@@ -30,6 +31,7 @@ pub struct Corpus<'a> {
     pub(crate) placer: Placer,
     pub(crate) timeline: Timeline,
     pub(crate) vectors: Option<Vectors>,
+    pub(crate) code: Option<Code>,
     texts: Stream,
     titles: Stream,
 }
@@ -65,9 +67,15 @@ impl<'a> Corpus<'a> {
             rights,
             timeline: Timeline::new(scenario.seed, &scenario.corpus),
             vectors: scenario.corpus.embeddings.map(|shape| Vectors::new(scenario.seed, shape)),
+            code: scenario.corpus.is_code().then(|| Code::new(scenario.seed, &scenario.corpus)),
             texts: Stream::new(scenario.seed, "text"),
             titles: Stream::new(scenario.seed, "title"),
         })
+    }
+
+    /// The rows of the vocabulary.
+    pub(crate) fn words(&self) -> impl Iterator<Item = Word> {
+        self.vocabulary.rows().chain(self.code.iter().flat_map(Code::rows))
     }
 
     /// The user who is the searcher number `searcher`.
@@ -119,12 +127,22 @@ impl<'a> Corpus<'a> {
         buffer: &mut Vec<u8>,
         text: &mut Vec<u8>,
     ) -> Result<()> {
-        let Some(documents) = &self.placer.documents else { return Ok(()) };
-        // A document would change the rank that a gold message is planted for.
-        if placement.deleted || message.0 >= self.scenario.corpus.messages || self.placer.gold.at(message).is_some() {
-            return Ok(());
-        }
+        let documents = self.placer.documents.as_ref().filter(|_| self.takes_document(message, placement));
+        let Some(documents) = documents else { return Ok(()) };
         documents.write(message, u64::from(message.0) < self.scenario.posts(), buffer, text)
+    }
+
+    /// Replaces `source` with what follows the first line of a message's source file, if it has one.
+    pub(crate) fn compose_code(&self, message: MessageIndex, placement: &Placement, source: &mut String) {
+        source.clear();
+        if let Some(code) = self.code.as_ref().filter(|_| self.takes_document(message, placement)) {
+            code.write(message, source);
+        }
+    }
+
+    /// A document would change the rank that a gold message is planted for.
+    fn takes_document(&self, message: MessageIndex, placement: &Placement) -> bool {
+        !placement.deleted && message.0 < self.scenario.corpus.messages && self.placer.gold.at(message).is_none()
     }
 
     /// The titles that the documents give the posts.

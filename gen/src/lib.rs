@@ -2,6 +2,7 @@
 //!
 //! The same scenario gives the same bytes, whatever the machine or the number of threads.
 
+mod code;
 mod corpus;
 mod embedding;
 mod gold;
@@ -31,6 +32,7 @@ pub use corpus::Corpus;
 pub use embedding::{Source, nearest};
 pub use lab::add_lab;
 pub use output::Observer;
+pub use own::audit::AuditSchedule;
 pub use own::survey::open_scenario;
 pub use random::Stream;
 
@@ -97,7 +99,7 @@ fn write_corpus(corpus: &Corpus, matcher: &Matcher, output: &Output) -> Result<V
     let thread = |index| threads::row(corpus, &tally, index, titles.get(index as usize));
     let (threads, vocabulary) = rayon::join(
         || output.table(layout::THREADS, corpus_threads.map(thread)),
-        || output.table(layout::VOCABULARY, corpus.vocabulary.rows()),
+        || output.table(layout::VOCABULARY, corpus.words()),
     );
     files.extend([
         threads?,

@@ -133,10 +133,12 @@ impl<'a> Matcher<'a> {
         let read = |mut count: Count<'a>, block: std::ops::Range<u32>| {
             output.advance(0)?;
             let mut sentence = Sentence::default();
+            let mut source = String::new();
             for message in block.map(MessageIndex) {
                 let placement = corpus.placer.place(message);
                 corpus.compose(message, &placement, &mut sentence);
-                count.add(corpus, message, &placement, &sentence);
+                corpus.compose_code(message, &placement, &mut source);
+                count.add(corpus, message, &placement, &sentence, &source)?;
             }
             anyhow::Ok(count)
         };
@@ -160,8 +162,15 @@ pub(crate) struct Count<'a> {
 }
 
 impl Count<'_> {
-    /// Takes a message that is newer than those before.
-    pub(crate) fn add(&mut self, corpus: &Corpus, message: MessageIndex, placement: &Placement, sentence: &Sentence) {
+    /// Takes a message that is newer than those before. `source` is its code, if it has any.
+    pub(crate) fn add(
+        &mut self,
+        corpus: &Corpus,
+        message: MessageIndex,
+        placement: &Placement,
+        sentence: &Sentence,
+        source: &str,
+    ) -> Result<()> {
         let Self { matcher, found, last_in, terms, slots, left } = self;
         let audience = matcher.rights.audience(placement.channel);
         let place = placement.place_of(message);
@@ -171,6 +180,9 @@ impl Count<'_> {
         let mut anchors = 0;
         terms.clear();
         terms.extend(sentence.tokens.iter().map(|&token| lexicon.term(token)));
+        if let Some(code) = &corpus.code {
+            code.names.add_terms(source, terms)?;
+        }
         slots.resize(terms.len(), 0);
         for term in terms.iter() {
             let slot = slot(*term, last_in.len());
@@ -194,5 +206,6 @@ impl Count<'_> {
                 }
             }
         }
+        Ok(())
     }
 }

@@ -12,6 +12,7 @@ use arrow_buffer::OffsetBufferBuilder;
 use rayon::prelude::*;
 use searchbench_shared::artifacts::{FileEntry, Message, SCRATCH_MESSAGES, part_files};
 use searchbench_shared::index::MessageIndex;
+use searchbench_shared::planted::COMMENT_START;
 use searchbench_shared::table::{BATCH_ROWS, Row};
 
 use crate::corpus::Corpus;
@@ -105,6 +106,7 @@ fn contents(corpus: &Corpus, messages: &[Placed], count: &mut Count) -> Result<S
     let mut text = Vec::with_capacity(messages.len() * TYPICAL_TEXT_BYTES);
     let mut offsets = OffsetBufferBuilder::new(messages.len());
     let mut sentence = Sentence::default();
+    let mut source = String::new();
     let mut document = Vec::new();
     for Placed { index, placement, .. } in messages {
         let start = text.len();
@@ -112,8 +114,13 @@ fn contents(corpus: &Corpus, messages: &[Placed], count: &mut Count) -> Result<S
             break;
         }
         corpus.compose(*index, placement, &mut sentence);
-        count.add(corpus, *index, placement, &sentence);
+        corpus.compose_code(*index, placement, &mut source);
+        count.add(corpus, *index, placement, &sentence, &source)?;
+        if !source.is_empty() {
+            text.extend_from_slice(COMMENT_START.as_bytes());
+        }
         corpus.vocabulary.of(placement.language).write_sentence(&sentence, &mut text);
+        text.extend_from_slice(source.as_bytes());
         corpus.add_document(*index, placement, &mut document, &mut text)?;
         offsets.push_length(text.len() - start);
     }

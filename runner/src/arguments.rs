@@ -77,6 +77,41 @@ pub(crate) struct RunArgs {
 }
 
 #[derive(Args)]
+pub(crate) struct AuditArgs {
+    /// A scenario file that extends `audit`, for another rate or for budgets
+    #[arg(default_value = "audit")]
+    scenario: String,
+    /// A target file with accounts, or its folder. `searchbench init --audit` writes one
+    #[arg(long, value_name = "FILE")]
+    pub(crate) target: String,
+    /// The running server
+    #[arg(long, value_name = "URL")]
+    pub(crate) url: String,
+    /// The queries to ask, one a line or as a table. Short for --set queries.file=FILE
+    #[arg(long, value_name = "FILE")]
+    queries: Option<String>,
+    /// Change a key of the scenario, or with `target.` in front one of the target file
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub(crate) assignments: Vec<Assignment>,
+    #[command(flatten)]
+    pub(crate) folder: FolderArgs,
+    #[command(flatten)]
+    pub(crate) trust: TrustArgs,
+    #[command(flatten)]
+    pub(crate) output: OutputArgs,
+}
+
+impl AuditArgs {
+    /// The scenario, with so many `accounts` as its searchers.
+    pub(crate) fn open_scenario(&self, accounts: usize) -> Result<(Scenario, Document)> {
+        let queries = self.queries.as_deref().map(|file| Assignment::from_flag("--queries", "queries.file", file));
+        let searchers = Assignment::from_flag("the target's accounts", "world.searchers", accounts);
+        let assignments = Vec::from_iter(for_scenario(&self.assignments).chain(queries).chain([searchers]));
+        searchbench_gen::open_scenario(&self.scenario, &assignments)
+    }
+}
+
+#[derive(Args)]
 pub(crate) struct DoctorArgs {
     #[command(flatten)]
     pub(crate) server: ServerArgs,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand, ValueEnum};
 use searchbench_shared::count;
 
-use crate::arguments::{DoctorArgs, FolderArgs, FormatArgs, RunArgs, ScenarioArgs, TrustArgs};
+use crate::arguments::{AuditArgs, DoctorArgs, FolderArgs, FormatArgs, RunArgs, ScenarioArgs, TrustArgs};
 
 /// A load test for permission-filtered search that checks every answer.
 #[derive(Parser)]
@@ -31,6 +31,8 @@ pub(crate) enum Verb {
     Load(RunArgs),
     /// Measure, check and judge what `load` left
     Replay(RunArgs),
+    /// Test a server that has its own data, with searches and reads alone
+    Audit(AuditArgs),
     #[command(flatten)]
     Saved(SavedVerb),
     /// Write a commented target file and scenario to start from
@@ -41,6 +43,9 @@ pub(crate) enum Verb {
         /// Start from this built-in target instead
         #[arg(long, value_name = "NAME")]
         from: Option<String>,
+        /// Write the files for `audit`
+        #[arg(long)]
+        audit: bool,
     },
     /// Try a target on a tiny world, step by step, and show how its server matches
     Doctor(DoctorArgs),

@@ -4,9 +4,11 @@
 //! what came of them.
 
 mod arguments;
+mod audit;
 mod cli;
 mod doctor;
 mod interrupt;
+mod outcome;
 mod output;
 mod run;
 mod stages;

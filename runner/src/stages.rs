@@ -1,10 +1,10 @@
 //! The stages of a run, in order. The driver carries each of them out, and the judge says whether to go on.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use searchbench_driver::{Driver, Job, PacedUsers, Repeatable, Session, Site, note};
-use searchbench_history::{Command, Ending, folder};
+use searchbench_history::{Command, Ending, Record, folder};
 use searchbench_judge::{Finding, Judge, Results};
 use searchbench_shared::scenario::PhaseKind;
 
@@ -88,12 +88,10 @@ impl Stages<'_, '_> {
             if plans.is_empty() {
                 return Ok(results);
             }
-            self.driver.record.repeats.push(plans.iter().map(|plan| plan.name.clone()).collect());
-            let folder = folder::of_repeat(self.folder, self.driver.record.repeats.len());
-            std::fs::create_dir_all(&folder)?;
+            let phases = plans.iter().map(|plan| plan.name.clone()).collect();
+            let folder = start_repeat(&mut self.driver.record, self.folder, phases)?;
             for plan in &plans {
                 self.driver.enter(&format!("measuring {} again", plan.name))?;
-                note(&format!("the comparison with the baseline is unclear, so {} is measured again", plan.name));
                 self.driver.phase(&session.recording_in(&folder), plan).await?;
             }
         }
@@ -104,8 +102,19 @@ impl Stages<'_, '_> {
     }
 }
 
+/// Notes that `phases` of the run in the folder `run` are measured again. Returns the folder for their history.
+pub(crate) fn start_repeat(record: &mut Record, run: &Path, phases: Vec<String>) -> Result<PathBuf> {
+    for phase in &phases {
+        note(&format!("the comparison with the baseline is unclear, so {phase} is measured again"));
+    }
+    record.repeats.push(phases);
+    let folder = folder::of_repeat(run, record.repeats.len());
+    std::fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
 /// The searches among the examples of `findings`. Those of an inquiry have their commands already.
-fn examples(findings: &[Finding]) -> Result<Vec<Repeatable<'_>>> {
+pub(crate) fn examples(findings: &[Finding]) -> Result<Vec<Repeatable<'_>>> {
     let mut searches = Vec::new();
     for Finding { phase, examples, .. } in findings.iter().filter(|finding| finding.inquiry.is_none()) {
         for asked in examples.iter().filter_map(|example| example.request.as_ref()) {

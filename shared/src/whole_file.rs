@@ -1,8 +1,10 @@
-//! Reads a file into memory, unless that could take for ever or fill it.
+//! Reads a file to its end, unless that could take for ever or fill the memory.
 
-use std::fs;
-use std::io::{Error, Result};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Error, Result};
 use std::path::Path;
+
+use sha2::{Digest, Sha256};
 
 /// The size of the file at `path`. A pipe or a device is refused, as it may never open or never end.
 pub fn size(path: &Path) -> Result<u64> {
@@ -18,4 +20,16 @@ pub fn text(path: &Path, max_mib: u64) -> Result<String> {
         }
         _ => fs::read_to_string(path),
     }
+}
+
+/// The SHA-256 of a regular file, in hexadecimal.
+pub fn sha256(path: &Path) -> Result<String> {
+    size(path)?;
+    let mut reader = BufReader::with_capacity(1 << 18, File::open(path)?);
+    let mut hasher = Sha256::new();
+    while !reader.fill_buf()?.is_empty() {
+        hasher.update(reader.buffer());
+        reader.consume(reader.buffer().len());
+    }
+    Ok(hex::encode(hasher.finalize()))
 }

@@ -1,8 +1,10 @@
 //! A user's documents, dealt to the messages of a corpus.
 
+use std::hash::Hasher;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use fnv::FnvHasher;
 use regex::Regex;
 use searchbench_shared::index::{MessageIndex, ThreadIndex};
 use searchbench_shared::planted::PLANTED_START;
@@ -192,7 +194,7 @@ impl Import<'_> {
 
 /// A hash of the name of a group, or 0 for none. Groups with the same one share a thread, as they may anyway.
 fn number_of(group: &str) -> u16 {
-    let hash =
-        group.bytes().fold(0u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x9E37_79B1).rotate_left(13));
-    if group.is_empty() { 0 } else { ((hash ^ hash >> u16::BITS) as u16).max(1) }
+    let mut hasher = FnvHasher::default();
+    hasher.write(group.as_bytes());
+    if group.is_empty() { 0 } else { (hasher.finish() % u64::from(u16::MAX)) as u16 + 1 }
 }

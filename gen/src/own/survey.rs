@@ -1,12 +1,11 @@
 //! What a scenario must know of a user's files before its keys and plans are settled.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use searchbench_shared::document::{Assignment, Document, Problem};
 use searchbench_shared::scenario::{LogSurvey, Scenario};
+use searchbench_shared::whole_file;
 use sha2::{Digest, Sha256};
 
 use super::log::Log;
@@ -33,21 +32,16 @@ pub fn open_scenario(name: &str, assignments: &[Assignment]) -> Result<(Scenario
 
 /// The digest of a file's bytes, or of the names and digests of a folder's files.
 fn sha256(path: &Path) -> Result<String> {
-    let mut hasher = Sha256::new();
     let kind = path.metadata()?.file_type();
-    if kind.is_dir() {
-        for file in files_below(path) {
-            let file = file?;
-            hasher.update(file.strip_prefix(path)?.as_os_str().as_encoded_bytes());
-            hasher.update(sha256(&file).map_err(|error| error.context(file.display().to_string()))?);
-        }
-    } else {
+    if !kind.is_dir() {
         anyhow::ensure!(kind.is_file(), "it is read more than once, so save it as a plain file");
-        let mut reader = BufReader::with_capacity(1 << 18, File::open(path)?);
-        while !reader.fill_buf()?.is_empty() {
-            hasher.update(reader.buffer());
-            reader.consume(reader.buffer().len());
-        }
+        return Ok(whole_file::sha256(path)?);
+    }
+    let mut hasher = Sha256::new();
+    for file in files_below(path) {
+        let file = file?;
+        hasher.update(file.strip_prefix(path)?.as_os_str().as_encoded_bytes());
+        hasher.update(whole_file::sha256(&file).with_context(|| file.display().to_string())?);
     }
     Ok(hex::encode(hasher.finalize()))
 }

@@ -1,5 +1,6 @@
 //! The schedules: who asks what, when, and what they must find.
 
+mod code;
 mod directed;
 mod messages;
 mod mixed;
@@ -44,6 +45,7 @@ pub(crate) fn write(corpus: &Corpus, output: &Output, mut pass: impl Pass) -> Re
         let Question { operation, thread, class, band, language, text, purpose } = match plan.kind {
             PhaseKind::Messages => mix.ask(rng, searcher)?,
             PhaseKind::Prefix => titles.ask(rng, searcher),
+            PhaseKind::Code => code::ask(corpus, rng, searcher)?,
             PhaseKind::Probe => probe(plan, index),
             PhaseKind::Checks => directed.ask(rng, index, searcher)?,
             PhaseKind::Mixed => {

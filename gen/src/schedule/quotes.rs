@@ -10,6 +10,7 @@ use searchbench_shared::refuse;
 
 use super::question::{Question, word_count};
 use crate::corpus::Corpus;
+use crate::placement::Placement;
 use crate::text::{Lexicon, Sentence, Token};
 
 /// Messages drawn per space before a searcher counts as having none to quote.
@@ -44,10 +45,24 @@ impl<'a> Quotes<'a> {
         what: &str,
         take: impl Fn(&mut R, &[Token]) -> Option<T>,
     ) -> Result<Vec<T>> {
+        let mut sentence = Sentence::default();
+        self.sample_messages(rng, count, what, |rng, message, placement| {
+            self.corpus.compose(message, placement, &mut sentence);
+            take(rng, &sentence.tokens)
+        })
+    }
+
+    /// The same for a `take` that looks at a message itself.
+    pub(super) fn sample_messages<R: Rng, T>(
+        &self,
+        rng: &mut R,
+        count: usize,
+        what: &str,
+        mut take: impl FnMut(&mut R, MessageIndex, &Placement) -> Option<T>,
+    ) -> Result<Vec<T>> {
         let corpus = self.corpus;
         let scenario = corpus.scenario;
         let user = corpus.searcher(self.searcher);
-        let mut sentence = Sentence::default();
         let draws = (0..DRAWS_PER_SPACE * scenario.world.spaces).filter_map(|_| {
             let message = MessageIndex(rng.random_range(self.messages.clone()));
             let placement = corpus.placer.place(message);
@@ -57,8 +72,7 @@ impl<'a> Quotes<'a> {
             {
                 return None;
             }
-            corpus.compose(message, &placement, &mut sentence);
-            take(rng, &sentence.tokens)
+            take(rng, message, &placement)
         });
         let taken: Vec<_> = draws.take(count).collect();
         if taken.is_empty() {

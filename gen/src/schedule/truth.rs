@@ -25,7 +25,7 @@ type Asked<P> = IndexSet<(UserIndex, P)>;
 
 impl<'a> Counter<'a> {
     pub(super) fn new(corpus: &'a Corpus, output: &'a Output) -> Self {
-        Self { corpus, output, dictionary: Dictionary::new(corpus.vocabulary.rows()) }
+        Self { corpus, output, dictionary: Dictionary::new(corpus.words()) }
     }
 
     /// Gives each query its truth, with one `pass` over the messages.

@@ -9,7 +9,7 @@ use searchbench_shared::artifacts::{Language, Word};
 use searchbench_shared::scenario;
 
 pub(crate) use lexicon::{Lexicon, Sentence, Token};
-pub(crate) use stems::GOLD_WORDS;
+pub(crate) use stems::{GOLD_WORDS, candidate};
 
 /// The lexicons of both languages.
 #[derive(Debug)]

@@ -7,7 +7,7 @@
 //! 2. No two vowels are adjacent, ß is never first, and j, q, x and y are not used.
 //! 3. With ä, ö, ü and ß folded, a stem is unique across both languages, and differs from every
 //!    function word cut after its last f, k or p.
-//! 4. Among a user's own documents, it follows three letters that start no real word.
+//! 4. Before a document or a source file, it follows three letters that set it apart from real words.
 
 use std::collections::HashSet;
 
@@ -37,7 +37,7 @@ const PATIENCE: u32 = 200;
 /// logarithm of the rank.
 pub(super) fn invent(seed: u64, shape: &scenario::Corpus) -> Result<[Vec<String>; 2]> {
     let scenario::Span { min, max } = shape.stem_letters;
-    let start = if shape.file.is_some() { PLANTED_START } else { "" };
+    let start = if shape.has_documents() { PLANTED_START } else { "" };
     let mut taken = HashSet::with_capacity(2 * shape.stems as usize);
     for word in Language::ALL.iter().flat_map(|&language| function_words(language)) {
         taken.extend(word.rfind(FINALS).map(|last| fold(&word[..=last])));
@@ -68,7 +68,7 @@ pub(super) fn invent(seed: u64, shape: &scenario::Corpus) -> Result<[Vec<String>
 }
 
 /// Syllables up to the wanted length, and the final letter.
-fn candidate(rng: &mut impl Rng, language: Language, letters: u32) -> Option<String> {
+pub(crate) fn candidate(rng: &mut impl Rng, language: Language, letters: u32) -> Option<String> {
     let mut stem = String::with_capacity(16);
     let body = letters as usize - 1;
     while stem.len() < body {

@@ -1,5 +1,6 @@
 //! The properties of the generated corpus and schedules.
 
+mod code;
 mod directed;
 mod embeddings;
 mod gold;

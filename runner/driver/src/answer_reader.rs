@@ -46,7 +46,8 @@ pub(crate) struct AnswerReader<'a> {
     pub(crate) target: &'a Target,
     pub(crate) client: &'a dyn Client,
     pub(crate) mask: Mask,
-    pub(crate) scanner: &'a Scanner,
+    /// Absent in an audit, which knows nothing to look for beside the hits.
+    pub(crate) scanner: Option<&'a Scanner>,
     /// Whether hits hold a user's documents, of which only the made-up words are known.
     pub(crate) has_documents: bool,
     /// The plan of a timed phase, in which some answers may get only a glance.
@@ -73,7 +74,8 @@ impl AnswerReader<'_> {
         if let Some(answer) = &answer {
             let status = answer.status;
             row.status = Some(status.as_u16().into());
-            row.mentions = self.scanner.read(answer, &answer.json_or_null(), &row, &self.mask);
+            let read = |scanner: &Scanner| scanner.read(answer, &answer.json_or_null(), &row, &self.mask);
+            row.mentions = self.scanner.map(read).unwrap_or_default();
             if !status.is_success() {
                 self.refused(&mut row, format!("the status is {status}"), &answer.body);
             }
@@ -82,16 +84,17 @@ impl AnswerReader<'_> {
     }
 
     fn read_beside_hits(&self, row: &mut Exchange, answer: &Answer) {
+        let Some(scanner) = self.scanner else { return };
         if self.timed.is_some_and(|plan| !is_read_closely(plan, row.query_index)) {
-            row.mentions = self.scanner.glance(answer, row);
+            row.mentions = scanner.glance(answer, row);
             return;
         }
         let json = answer.json_or_null();
-        row.mentions = self.scanner.read(answer, &json, row, &self.mask);
+        row.mentions = scanner.read(answer, &json, row, &self.mask);
         if row.error.is_none() {
             let search = &self.target.reader(row.class).operation;
             row.hit_texts =
-                search.hit_texts(&json, without_markup, |word| !self.has_documents || self.scanner.is_made_up(word));
+                search.hit_texts(&json, without_markup, |word| !self.has_documents || scanner.is_made_up(word));
             row.facets = search.facet_sums(&json);
         }
     }

@@ -69,7 +69,7 @@ impl Session<'_> {
 }
 
 /// The request for a POSIX shell, with `$TOKEN` for every secret and `$URL` for `base`.
-fn line(request: &Rendered, base: Option<&str>, mask: &Mask) -> String {
+pub(crate) fn line(request: &Rendered, base: Option<&str>, mask: &Mask) -> String {
     let word = |text: &str| {
         let parts = Vec::from_iter(mask.text(text).split(MASK).map(|part| match part {
             "" => String::new(),

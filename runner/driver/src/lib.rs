@@ -5,6 +5,7 @@
 
 mod answer_reader;
 mod api;
+mod audit;
 mod clean;
 mod client;
 mod curl;
@@ -49,10 +50,11 @@ mod url_escapes;
 mod watchdog;
 
 pub use answer_reader::Found;
+pub use audit::Auditor;
 pub use clean::clean;
 pub use curl::Repeatable;
 pub use generate::generate_with_whole_lab;
-pub use job::{Job, Whereabouts};
+pub use job::{AuditJob, Job, Whereabouts};
 pub use kept::reclaim_loads;
 pub use mismatch::{Mismatch, Unexpected};
 pub use paced_users::PacedUsers;

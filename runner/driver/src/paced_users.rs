@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::time::error::Elapsed;
 
 use crate::answer_reader::Found;
-use crate::client::{Answer, Unreadable};
+use crate::client::{Answer, LIMIT_RETRIES, Unreadable};
 use crate::mismatch::{Mismatch, require};
 use crate::poll::Poll;
 use crate::question::Question;
@@ -25,11 +25,6 @@ const MAX_THREAD_SEQ: i64 = 1 << 48;
 const MAX_LIST_MIB: usize = 1024;
 /// How long a list may go on whose length is not known.
 const MAX_LIST_TIME: Duration = Duration::from_secs(600);
-/// How often a search that met a rate limit is sent again.
-const LIMIT_RETRIES: u32 = 3;
-/// The pause before that, if the server names none, and the longest that it may name.
-const LIMIT_PAUSE: Duration = Duration::from_secs(1);
-const MAX_LIMIT_PAUSE: Duration = Duration::from_secs(60);
 
 /// The users of a session, each of whom waits for their turn.
 pub struct PacedUsers<'a> {
@@ -66,7 +61,7 @@ impl<'a> PacedUsers<'a> {
                 require_no_limit(limit)?;
             }
             retries += 1;
-            tokio::time::sleep(limit.retry_after().unwrap_or(LIMIT_PAUSE).min(MAX_LIMIT_PAUSE)).await;
+            limit.wait_out().await;
         }
     }
 

@@ -1,6 +1,6 @@
 //! A search before it is sent. Every search, timed or not, is put together here.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -70,6 +70,11 @@ impl Question {
         self
     }
 
+    /// A query of a user's log, whose row has only its name.
+    pub(crate) fn of_log(query: Query, text: &str) -> Self {
+        Self::new(query, Some(query_value(Class::Logged, text)))
+    }
+
     /// The same search as a part of `inquiry`.
     pub(crate) fn within(self, inquiry: Inquiry) -> Self {
         Self { inquiry: Some(inquiry), ..self }
@@ -87,8 +92,13 @@ impl Question {
                 Some(self).filter(|_| found.row.hits.len() >= page_size && !is_last)?
             }
         };
-        let page = next.page + 1;
-        Some(Self { page, ..next }.with("page", page).with("offset", (page as usize - 1) * page_size))
+        Some(next.on_next_page(page_size))
+    }
+
+    /// The same search with the number and the offset of the next page.
+    pub(crate) fn on_next_page(self, page_size: usize) -> Self {
+        let page = self.page + 1;
+        Self { page, ..self }.with("page", page).with("offset", (page as usize - 1) * page_size)
     }
 
     /// The target's request for it, and `scope` with the names that this needs beyond the user.
@@ -120,7 +130,7 @@ fn vector_value(vector: &[f32], settings: Value) -> Value {
 pub(crate) enum Questions {
     Words,
     /// The texts of a log, by the names that its rows have.
-    Logged(HashMap<String, String>),
+    Logged(BTreeMap<String, String>),
     Vectors {
         shape: Embeddings,
         vectors: Vec<Embedding>,
@@ -146,7 +156,10 @@ impl Questions {
     pub(crate) fn ask(&self, query: Query) -> Question {
         let value = match self {
             Self::Words => None,
-            Self::Logged(texts) => Some(query_value(Class::Logged, &texts[&query.query])),
+            Self::Logged(texts) => {
+                let text = &texts[&query.query];
+                return Question::of_log(query, text);
+            }
             Self::Vectors { shape, vectors, settings } => {
                 Some(vector_value(&vectors[shape.query_of(query.query_index) as usize].embedding, settings.clone()))
             }

@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
             target: self.target,
             client: &*self.api.client,
             mask,
-            scanner: &self.scanner,
+            scanner: Some(&self.scanner),
             has_documents: self.artifacts.has_documents(),
             timed: None,
         }

@@ -183,7 +183,7 @@ fn members(values: impl Iterator<Item = Result<(String, String)>>) -> Result<Mem
 }
 
 /// The names that judge an answer. `answer` is undefined unless the body is JSON.
-fn answered(scope: &Scope, answer: &Answer) -> Scope {
+pub(crate) fn answered(scope: &Scope, answer: &Answer) -> Scope {
     let body = String::from_utf8_lossy(&answer.body);
     let scope = scope.clone().with("status", answer.status.as_u16()).with("body", body.trim());
     match answer.json() {

@@ -1,27 +1,26 @@
 //! `checksums.json`: every file that a run's verdict rests on, as the run left it.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use searchbench_shared::refuse;
+use searchbench_shared::{refuse, whole_file};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::files::{self, Readers};
 
 const FILE: &str = "checksums.json";
 const FORMAT: u32 = 1;
 /// The files and folders that hold evidence. Users may put files of their own beside them.
-const EVIDENCE: [&str; 9] = [
+const EVIDENCE: [&str; 10] = [
     "record.json",
     "results.json",
     "baselines.json",
     "postgres.json",
     "curl.json",
+    "queries.json",
     "history",
     "journal",
     "gauges",
@@ -66,7 +65,7 @@ fn of_evidence(run: &Path) -> Result<BTreeMap<String, String>> {
         collect_files(run, name.into(), &mut names)?;
     }
     let with_checksum = |name: String| {
-        let checksum = sha256(&run.join(&name)).with_context(|| format!("cannot read {name}"))?;
+        let checksum = whole_file::sha256(&run.join(&name)).with_context(|| format!("cannot read {name}"))?;
         Ok((name, checksum))
     };
     names.into_par_iter().map(with_checksum).collect()
@@ -86,14 +85,4 @@ fn collect_files(run: &Path, name: String, names: &mut Vec<String>) -> Result<()
         }
     }
     Ok(())
-}
-
-fn sha256(path: &Path) -> Result<String> {
-    let mut reader = BufReader::with_capacity(1 << 18, File::open(path)?);
-    let mut hasher = Sha256::new();
-    while !reader.fill_buf()?.is_empty() {
-        hasher.update(reader.buffer());
-        reader.consume(reader.buffer().len());
-    }
-    Ok(hex::encode(hasher.finalize()))
 }

@@ -69,6 +69,11 @@ pub enum Matching {
 }
 
 impl Matching {
+    /// Whether a query has the same matches whoever asks. Near misses may be offered only to who finds little else.
+    pub fn is_alike_for_all(self) -> bool {
+        matches!(self, Self::Exact | Self::Substring)
+    }
+
     /// Whether a long made-up word finds only the messages that have it.
     pub fn tells_made_up_words_apart(self) -> bool {
         !matches!(self, Self::Embedding | Self::Loose)

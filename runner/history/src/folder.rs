@@ -31,11 +31,11 @@ pub fn create(record: &Record) -> Result<PathBuf> {
 
 /// Writes `views.sql`. DuckDB cannot make a view over no file, so a run without requests has none.
 pub fn write_views(record: &Record, folder: &Path) -> Result<()> {
-    let Some(loaded) = &record.loaded else { return Ok(()) };
     if parts::list(folder)?.is_empty() {
         return Ok(());
     }
-    let views = include_str!("views.sql").replace("{offset_ms}", &loaded.offset_ms.0.to_string());
+    let offset_ms = record.loaded.as_ref().map_or(0, |loaded| loaded.offset_ms.0);
+    let views = include_str!("views.sql").replace("{offset_ms}", &offset_ms.to_string());
     files::replace(&folder.join("views.sql"), Readers::Anyone, |mut file| Ok(file.write_all(views.as_bytes())?))
 }
 

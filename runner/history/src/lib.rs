@@ -4,6 +4,7 @@
 //! [`Observation`] for all else that a run has seen. Neither holds message content or a secret.
 
 mod activity;
+pub mod audit;
 pub mod checksums;
 pub mod curl;
 mod declared;

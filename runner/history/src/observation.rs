@@ -6,6 +6,7 @@ use searchbench_shared::artifacts::Language;
 use searchbench_shared::index::{SpaceIndex, ThreadIndex, UserIndex};
 use serde::{Deserialize, Serialize};
 
+use crate::audit::Read;
 use crate::lab::{ItemRead, Turn};
 use crate::search::Search;
 
@@ -45,6 +46,8 @@ pub enum Seen {
     Turn(Turn),
     /// Whether the server lets a user read one message of the lab.
     ItemRead(ItemRead),
+    /// In an audit: whether the server lets an account read an item that a search has found.
+    Read(Read),
     /// A number that the database, the server or the host gave.
     Count {
         /// What was counted.

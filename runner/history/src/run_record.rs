@@ -27,6 +27,8 @@ pub enum Command {
     Load,
     /// Measures an earlier load.
     Replay,
+    /// Measures and checks a server that has its own data.
+    Audit,
 }
 
 /// How a run ended.
@@ -46,7 +48,7 @@ pub enum Ending {
 }
 
 /// The server that was tested.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TargetSummary {
     /// The name in its target file.
     pub name: String,
@@ -73,6 +75,19 @@ pub struct TargetSummary {
     /// The inquiries that do not apply to the application.
     #[serde(default)]
     pub lacks_inquiries: Vec<Inquiry>,
+    /// In an audit: the names of the accounts that ask.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accounts: Vec<String>,
+}
+
+impl TargetSummary {
+    /// Stands among `not_supported` if an account need not find all that it may read.
+    pub const MUST_BE_FOUND: &str = "operations.read_item.must_be_found";
+
+    /// Whether its file leaves `key` out.
+    pub fn lacks_key(&self, key: &str) -> bool {
+        self.not_supported.iter().any(|lacking| lacking == key)
+    }
 }
 
 /// All that a run knows beside its history.

@@ -86,13 +86,13 @@ pub enum Occasion {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         curl: Option<String>,
     },
-    /// It asks a query of the user's log as an author, to learn what there is to find.
+    /// It asks a query of the user's log beside the schedule, to learn what there is to find or to try a suspect again.
     Witness,
     /// It comes before a change, so that a server which remembers answers has one to remember.
     Priming,
     /// It met a rate limit and has no hits, so another search takes its place.
     Limited,
-    /// `doctor` tries the target with it.
+    /// `doctor` or `audit` tries the target with it.
     Trial,
 }
 

@@ -68,7 +68,7 @@ pub(crate) fn results(
 
 fn all_metrics(record: &Record, evidence: &Evidence, clock: Clock) -> Result<Metrics> {
     let load = record.loaded.as_ref().map(|loaded| &loaded.seconds);
-    let mut metrics = Metrics::of_database(&record.scenario, load, record.sizes.as_ref(), record.rewrite.as_ref());
+    let mut metrics = Metrics::of_database(record, load, record.sizes.as_ref(), record.rewrite.as_ref());
     metrics.0.extend(evidence.metrics(record, clock)?.0);
     Ok(metrics)
 }

@@ -116,7 +116,9 @@ impl Phase {
             PhaseKind::Semantic => Subject::Neighbours,
             PhaseKind::Log => Subject::Logged,
             PhaseKind::Relevance => Subject::GradedMatches,
-            PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Checks | PhaseKind::Mixed => Subject::Matches,
+            PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Checks | PhaseKind::Mixed | PhaseKind::Code => {
+                Subject::Matches
+            }
         })
     }
 
@@ -203,6 +205,8 @@ pub(crate) struct Conclusions {
     pub(crate) metrics: Metrics,
     /// Whole sentences for every report, which explain some of those figures.
     pub(crate) notes: Vec<String>,
+    /// Why the run proves nothing, though no answer is known to be wrong.
+    pub(crate) doubts: Vec<String>,
     /// How the sampled values changed.
     pub(crate) trends: Vec<Trend>,
     /// What has held in the lab.

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use searchbench_history::{Command, Declared, Ending, Matching, PhaseRecord, Record};
+use searchbench_history::{Command, Declared, Ending, Matching, PhaseRecord, Record, TargetSummary};
 use searchbench_shared::access::{Ability, AccessPattern};
 use searchbench_shared::artifacts::{Class, Operation};
 use searchbench_shared::scenario::PhaseKind;
@@ -39,16 +39,11 @@ impl Coverage {
             survey.coverage.limits.push("no search was asked".into());
             return survey.coverage;
         }
-        survey.rights();
-        survey.access(access);
-        survey.matching();
-        survey.changes();
-        survey.other_searches();
-        survey.own_text();
-        survey.mixed_phases();
-        survey.soak(notes);
-        survey.the_load();
-        survey.the_index();
+        if record.command == Command::Audit {
+            survey.an_audit();
+        } else {
+            survey.a_run(access, notes);
+        }
         survey.budgets(budgets);
         survey.coverage.not_tested.extend(record.left_out.clone());
         survey.promise_if_missed("that the run's files are unchanged", survey.checksum_gap());
@@ -62,6 +57,35 @@ struct Survey<'a> {
 }
 
 impl Survey<'_> {
+    fn a_run(&mut self, access: &Access, notes: &[String]) {
+        self.rights();
+        self.access(access);
+        self.matching();
+        self.changes();
+        self.other_searches();
+        self.own_text();
+        self.code();
+        self.mixed_phases();
+        self.soak(notes);
+        self.the_load();
+        self.the_index();
+        if self.phase_gap(PhaseKind::Checks).is_some() {
+            self.coverage.limits.push("the phase `checks` is off".into());
+        }
+    }
+
+    fn an_audit(&mut self) {
+        self.promise("that each account may read every hit that it gets", None);
+        let matching = self.declared(Class::Logged).matching;
+        let varies = (!matching.is_alike_for_all()).then(|| format!("the target's `matching` is {matching}"));
+        let gap =
+            varies.or(self.lacks(TargetSummary::MUST_BE_FOUND).then(|| "the target's `must_be_found` is off".into()));
+        self.promise("that an account finds what another finds, if it may read that and has room", gap.clone());
+        self.promise("that rights are applied before a page is cut", gap.or(self.key_gap("operations.next_page")));
+        let unknown = "what answers hold beside their hits, and matches that no account finds";
+        self.promise(unknown, Some("an audit does not know the server's data".into()));
+    }
+
     fn rights(&mut self) {
         self.promise("that no answer shows a searcher what they may not read", None);
         self.promise("that a user without grants finds nothing", self.phase_gap(PhaseKind::Checks));
@@ -180,6 +204,18 @@ impl Survey<'_> {
         }
     }
 
+    fn code(&mut self) {
+        if self.is_asked(PhaseKind::Code) {
+            for (class, promise) in [
+                (Class::Identifier, "that a whole identifier is found"),
+                (Class::SnakePart, "that a part of a snake_case identifier is found"),
+                (Class::CamelPart, "that a part of a CamelCase identifier is found"),
+            ] {
+                self.promise(promise, self.class_gap(class));
+            }
+        }
+    }
+
     fn mixed_phases(&mut self) {
         let record = self.record;
         for declared in &record.phases {
@@ -236,9 +272,6 @@ impl Survey<'_> {
     }
 
     fn conclude(mut self) -> Coverage {
-        if self.phase_gap(PhaseKind::Checks).is_some() {
-            self.coverage.limits.push("the phase `checks` is off".into());
-        }
         if let Some(kind) = self.inexact_matching() {
             self.coverage.limits.push(format!("matching is {kind}"));
         }
@@ -294,7 +327,7 @@ impl Survey<'_> {
     }
 
     fn lacks(&self, key: &str) -> bool {
-        self.record.target.not_supported.iter().any(|lacking| lacking == key)
+        self.record.target.lacks_key(key)
     }
 
     fn is_asked(&self, kind: PhaseKind) -> bool {

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use searchbench_history::{Activity, Command, DEEP_PAGES, Exchange, Failure, Record};
 
+use crate::audit::Trail;
 use crate::check::Conclusions;
 use crate::metrics::{Clock, Metrics, Timings, VisibleShares, hints, postgres};
 use crate::section::Section;
@@ -36,6 +37,10 @@ impl Evidence {
     /// The evidence with the name of every metric of the checks, each without a value.
     pub(crate) fn before_any_row(record: &Record) -> Result<Self> {
         let mut evidence = Self::new(record);
+        if record.command == Command::Audit {
+            evidence.conclusions = Trail::new(record).conclude();
+            return Ok(evidence);
+        }
         for section in Section::of_phases(record) {
             section.conclude(None, &mut evidence.conclusions)?;
         }

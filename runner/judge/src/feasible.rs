@@ -18,8 +18,7 @@ fn possible_metrics(record: &Record, evidence: &mut Evidence, has_sizes: bool, h
         evidence.phases.iter().filter(|phase| phase.plan.kind.is_timed() && record.target.has_database);
     evidence.postgres =
         with_statistics.map(|phase| Activity { phase: phase.plan.name.clone(), ..Activity::default() }).collect();
-    let mut metrics =
-        Metrics::of_database(&record.scenario, Some(&Default::default()), sizes.as_ref(), rewrite.as_ref());
+    let mut metrics = Metrics::of_database(record, Some(&Default::default()), sizes.as_ref(), rewrite.as_ref());
     metrics.0.extend(evidence.metrics(record, Clock::Due)?.0);
     Ok(metrics)
 }

@@ -1,8 +1,12 @@
 //! What was wrong with an answer or with the loaded data.
 
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use searchbench_history::Exchange;
 use searchbench_shared::access::{AccessPattern, Inquiry, RightsChange};
+use searchbench_shared::artifacts::Class;
 use searchbench_shared::rights::Explanation;
 use serde::{Deserialize, Serialize};
 
@@ -284,6 +288,19 @@ impl Findings {
         self.0.iter_mut().filter(|finding| finding.inquiry.is_none()).flat_map(|Finding { phase, examples, .. }| {
             examples.iter_mut().filter_map(|example| Some((phase.as_str(), example.request.as_mut()?)))
         })
+    }
+
+    /// Gives the examples of logged queries their texts, which no history holds. `texts` reads them, by their names.
+    pub(crate) fn spell_logged(&mut self, texts: impl FnOnce() -> Result<BTreeMap<String, String>>) -> Result<()> {
+        let logged = Vec::from_iter(self.searches().filter(|(_, asked)| asked.class == Class::Logged.label()));
+        if logged.is_empty() {
+            return Ok(());
+        }
+        let texts = texts()?;
+        for (_, asked) in logged {
+            asked.query.clone_from(texts.get(&asked.query).context("the history names a query that the log lacks")?);
+        }
+        Ok(())
     }
 
     /// Notes a wrong answer to a search.

@@ -3,10 +3,11 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use searchbench_history::{Record, curl, folder};
+use anyhow::{Context, Result};
+use searchbench_history::{Command, Record, audit, curl, folder};
 
 use crate::assessment;
+use crate::audit::Trail;
 use crate::baseline::Baseline;
 use crate::evidence::Evidence;
 use crate::finding::Findings;
@@ -21,12 +22,14 @@ pub struct Judge {
     oracle: OnceCell<Oracle>,
     /// The pass over the run itself, and then one for each of its repeats.
     passes: Vec<Pass>,
+    /// In an audit: what all passes have read.
+    trail: Option<Trail>,
 }
 
 impl Judge {
     /// A judge that has read nothing yet of the run in `folder`.
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), oracle: OnceCell::new(), passes: vec![] }
+        Self { folder: folder.into(), oracle: OnceCell::new(), passes: vec![], trail: None }
     }
 
     /// All that is wrong in the history so far.
@@ -48,6 +51,12 @@ impl Judge {
         assessment::results(record, findings, &self.passes[0].evidence, &repeats, &Baseline::kept(&self.folder)?)
     }
 
+    /// What an audit has found and read so far.
+    pub fn trail(&mut self, record: &Record) -> Result<&Trail> {
+        self.findings(record)?;
+        self.trail.as_ref().context("this is no audit")
+    }
+
     /// The timings that the last results were computed from.
     pub fn into_timings(self) -> Vec<Timings> {
         self.passes.into_iter().next().map(|pass| pass.evidence.phases).unwrap_or_default()
@@ -56,17 +65,30 @@ impl Judge {
     fn catch_up(&mut self, record: &Record) -> Result<()> {
         if self.passes.is_empty() {
             self.passes.push(Pass::new(&self.folder, record)?);
+            self.trail = (record.command == Command::Audit).then(|| Trail::new(record));
         }
-        self.passes[0].catch_up(record, &self.oracle)?;
+        self.read_new_rows(0, record)?;
         for (names, nth) in record.repeats.iter().zip(1..) {
             let mut repeat = record.clone();
             repeat.phases.retain(|phase| names.contains(&phase.name));
             if nth == self.passes.len() {
                 self.passes.push(Pass::new(&folder::of_repeat(&self.folder, nth), &repeat)?);
             }
-            self.passes[nth].catch_up(&repeat, &self.oracle)?;
+            self.read_new_rows(nth, &repeat)?;
+        }
+        if let Some(trail) = &self.trail {
+            let mut conclusions = trail.conclude();
+            conclusions.findings.spell_logged(|| audit::read_queries(&self.folder))?;
+            self.passes[0].evidence.conclusions = conclusions;
         }
         Ok(())
+    }
+
+    fn read_new_rows(&mut self, pass: usize, record: &Record) -> Result<()> {
+        match &mut self.trail {
+            Some(trail) => self.passes[pass].follow_audit(trail),
+            None => self.passes[pass].catch_up(record, &self.oracle),
+        }
     }
 }
 

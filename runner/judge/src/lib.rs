@@ -4,6 +4,7 @@
 //! a history once, and hands it to every check in the list in `checks/mod.rs`.
 
 mod assessment;
+mod audit;
 mod baseline;
 mod budgets;
 mod check;
@@ -38,6 +39,7 @@ mod waves;
 pub mod written;
 mod written_message;
 
+pub use audit::Trail;
 pub use baseline::{Baseline, dotted};
 pub use budgets::{BudgetRow, Standing};
 pub use feasible::check_budgets;

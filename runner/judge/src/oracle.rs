@@ -201,7 +201,8 @@ impl Oracle {
         if !class.is_prefix() {
             let messages = self.fetch([index].into_iter())?;
             let message = messages.get(index).context("a hit is not in the corpus")?;
-            message.text.iter().for_each(|term| sketch.add(&self.dictionary.spell(*term)));
+            let planted = message.text.iter().filter(|term| term.name_number().is_none());
+            planted.for_each(|term| sketch.add(&self.dictionary.spell(*term)));
             let of_lab = self.artifacts.lab().and_then(|lab| lab.message(MessageIndex(index)));
             of_lab.iter().flat_map(|message| message.content.split(' ')).for_each(|word| sketch.add(word));
             thread = message.place.thread;

@@ -4,10 +4,11 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use searchbench_history::{Activity, Exchange, Gauges, Incidents, Observation, Record, Seen, observation_log, parts};
 use searchbench_shared::artifacts::{Class, Operation};
 
+use crate::audit::Trail;
 use crate::check::Conclusions;
 use crate::evidence::Evidence;
 use crate::examination::Examination;
@@ -56,17 +57,33 @@ impl Pass {
                 Some(oracle) => Ok(oracle),
                 None => Oracle::open(record, loaded).map(|new| oracle.get_or_init(|| new)),
             };
-            let mut parts = parts::list(&self.folder)?;
-            parts.retain(|part| !self.read_parts.contains(part));
+            let parts = self.new_parts()?;
             if !parts.is_empty() {
                 self.read_requests(&parts, record, opened()?)?;
-                self.read_parts.extend(parts);
             }
             let Self { folder, observations, sections, of_observations, .. } = self;
             observations.read_new(folder, |row| observe(row, sections, record, opened()?, of_observations))?;
         }
         self.read_other_files()?;
         self.conclude(oracle.get())
+    }
+
+    /// Hands `trail` the rows of an audit that have come since the last call.
+    pub(crate) fn follow_audit(&mut self, trail: &mut Trail) -> Result<()> {
+        let parts = self.new_parts()?;
+        let mut take = |row: &Exchange| self.evidence.add(row).map(|()| trail.request(row));
+        waves::in_order(&parts, |_, ()| Ok(()), |rows, ()| rows.iter().try_for_each(&mut take))?;
+        self.observations.read_new(&self.folder, |row| {
+            trail.observation(row.seen);
+            Ok(())
+        })
+    }
+
+    /// The parts that no earlier call has returned.
+    fn new_parts(&mut self) -> Result<Vec<PathBuf>> {
+        let mut parts = parts::list(&self.folder)?;
+        parts.retain(|part| self.read_parts.insert(part.clone()));
+        Ok(parts)
     }
 
     fn read_requests(&mut self, parts: &[PathBuf], record: &Record, oracle: &Oracle) -> Result<()> {
@@ -129,7 +146,7 @@ impl Pass {
         self.sections.iter().try_for_each(|section| section.conclude(oracle, &mut conclusions))?;
         if let Some(oracle) = oracle {
             self.name_expected(oracle, &mut conclusions.findings)?;
-            spell_logged(oracle, &mut conclusions.findings)?;
+            conclusions.findings.spell_logged(|| oracle.artifacts.logged_queries())?;
         }
         self.evidence.conclusions = conclusions;
         Ok(())
@@ -147,19 +164,6 @@ impl Pass {
         }
         Ok(())
     }
-}
-
-/// Gives the examples of logged queries their texts, which no history holds.
-fn spell_logged(oracle: &Oracle, findings: &mut Findings) -> Result<()> {
-    let logged = Vec::from_iter(findings.searches().filter(|(_, asked)| asked.class == Class::Logged.label()));
-    if logged.is_empty() {
-        return Ok(());
-    }
-    let texts = oracle.artifacts.logged_queries()?;
-    for (_, asked) in logged {
-        asked.query.clone_from(texts.get(&asked.query).context("the history names a query that the log lacks")?);
-    }
-    Ok(())
 }
 
 fn observe(

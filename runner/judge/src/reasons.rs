@@ -30,6 +30,8 @@ pub(crate) fn all(
         reasons.extend(texts.into_iter().map(|text| (ground, text)));
     }
     reasons.extend(of_measurement(record, evidence));
+    let of_checks = evidence.conclusions.doubts.iter().filter(|_| record.ending == Ending::Finished);
+    reasons.extend(of_checks.map(|text| (Ground::NothingFound, text.clone())));
     for (repeat, nth) in repeats.iter().zip(1..) {
         let of_repeat = of_measurement(record, repeat).into_iter();
         reasons.extend(of_repeat.map(|(ground, text)| (ground, format!("in repeat {nth}, {text}"))));
@@ -46,7 +48,7 @@ fn of_measurement(record: &Record, evidence: &Evidence) -> Vec<(Ground, String)>
         reasons.extend(excess_errors(phase));
         reasons.extend(too_few_samples(phase).map(|text| (Ground::Errors, text)));
         reasons.extend(mostly_declined(phase).map(|text| (Ground::NothingFound, text)));
-        reasons.extend(nothing_found(phase).map(|text| (Ground::NothingFound, text)));
+        reasons.extend(nothing_found(record, phase).map(|text| (Ground::NothingFound, text)));
     }
     if let Some(fault) = &evidence.generator_fault {
         let remedy = "raise it or lower replay.max_in_flight";
@@ -146,8 +148,9 @@ fn mostly_declined(phase: &Timings) -> Option<String> {
 }
 
 /// Finding nothing is quick and leaks nothing, so a phase that never had a hit shows neither.
-fn nothing_found(phase: &Timings) -> Option<String> {
+fn nothing_found(record: &Record, phase: &Timings) -> Option<String> {
     let remedy = match phase.plan.kind {
+        _ if record.command == Command::Audit => "check the target's `hits`, and ask for words that the server has",
         PhaseKind::Log => "bring the documents that these queries are for, in corpus.file",
         _ => "check the target's `hits`, or ask phrases too",
     };

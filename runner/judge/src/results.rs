@@ -92,6 +92,11 @@ impl Results {
         !has_failed && gates().any(|row| group_of(&row.metric) == phase && row.is_worth_repeating(most))
     }
 
+    /// The size of the corpus. An audit has none.
+    pub fn messages(&self) -> Option<u32> {
+        (self.command != Command::Audit).then_some(self.scenario.corpus.messages)
+    }
+
     /// Each reason with its kind.
     pub fn grounds(&self) -> impl Iterator<Item = (Ground, &str)> {
         self.reason_kinds.iter().copied().zip(self.reasons.iter().map(String::as_str))

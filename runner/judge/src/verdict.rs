@@ -55,7 +55,7 @@ pub enum Ground {
     Regression,
     /// A metric may be worse than the baselines', and the measurements do not settle it.
     Unclear,
-    /// A phase had no hit.
+    /// A phase had no hit, or an audit could not tell who may read what.
     NothingFound,
 }
 

@@ -55,6 +55,7 @@ pub(crate) fn record(scenario: Scenario, page_size: usize, matching: Matching) -
         lacks_changes: vec![],
         inquiries: Inquiry::ALL.into(),
         lacks_inquiries: vec![],
+        accounts: vec![],
     };
     let host = Host { cpus: 2, memory_gib: 8.0 };
     let mode = host.mode(scenario.profile.as_ref(), Started { server: true, database: true });

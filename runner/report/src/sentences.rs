@@ -37,11 +37,15 @@ fn access_lines(access: &Access, verdict: Verdict) -> Vec<String> {
 /// What was run, and where.
 pub(super) fn settings(results: &Results) -> Vec<String> {
     let Results { scenario, target, profile, .. } = results;
-    let mut settings = vec![
-        format!(
-            "scenario {}, seed {}, {} messages, target {}, rate limits {}",
-            scenario.name, scenario.seed, scenario.corpus.messages, target.name, scenario.rate_limits
+    let subject = match results.messages() {
+        Some(messages) => format!(
+            "scenario {}, seed {}, {messages} messages, target {}, rate limits {}",
+            scenario.name, scenario.seed, target.name, scenario.rate_limits
         ),
+        None => format!("audit of {} as {}, scenario {}", target.name, target.accounts.join(", "), scenario.name),
+    };
+    let mut settings = vec![
+        subject,
         format!("profile {}: {} CPUs, {:.1} GiB", profile.mode, profile.host.cpus, profile.host.memory_gib),
     ];
     if let Some(postgres) = &profile.postgres {

@@ -37,9 +37,10 @@ pub(super) fn table(results: &Results, earlier: &[Results]) -> String {
 /// Each row names the corpus and the profile, so that it holds when it is quoted alone.
 fn budgets(results: &Results) -> Grid {
     let mut budgets = gate::budgets(results);
+    let Some(messages) = results.messages() else { return budgets };
     budgets.header.extend(["messages".into(), "profile".into()]);
     for row in &mut budgets.rows {
-        row.extend([Tone::Plain.cell(results.scenario.corpus.messages), Tone::Plain.cell(results.profile.mode)]);
+        row.extend([Tone::Plain.cell(messages), Tone::Plain.cell(results.profile.mode)]);
     }
     budgets
 }

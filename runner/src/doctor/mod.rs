@@ -101,7 +101,7 @@ async fn examine(job: &Job, driver: &mut Driver<'_>, history: &Path, interval: D
     access::examine(job, driver, &session, interval, &mut review).await?;
 
     print(&format!("\n{}", traits.report(&job.target)));
-    let left_out = job.target.not_supported();
+    let left_out = job.target.not_supported(&job.scenario);
     if !left_out.is_empty() {
         print(&format!("\nnot declared, and so not run: {}", left_out.join(", ")));
     }

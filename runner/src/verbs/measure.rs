@@ -1,31 +1,53 @@
-//! The verbs that make a run folder: `run`, `load` and `replay`.
+//! The verbs that make a run folder: `run`, `load`, `replay` and `audit`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use searchbench_driver::{Job, Target, note, reclaim_loads};
+use searchbench_driver::{AuditJob, Job, Target, note, reclaim_loads};
 use searchbench_history::files::{self, Readers};
 use searchbench_history::{Command, Record, folder};
 use searchbench_judge::{Baseline, check_budgets, record_alone};
 use searchbench_report::{Format, Report};
 use searchbench_shared::text::printable;
 
-use crate::arguments::RunArgs;
+use crate::arguments::{AuditArgs, OutputArgs, RunArgs, for_target};
+use crate::outcome::Outcome;
 use crate::output::BAD_INPUT;
-use crate::{interrupt, run};
+use crate::{audit, interrupt, run};
 
 pub(super) async fn measure(command: Command, args: &RunArgs) -> Result<u8> {
     let interrupt = interrupt::listen()?;
     let (job, record) = prepare(command, args)?;
-    let baselines = Baseline::open_for(&args.output.baselines, &record_alone(&record)?)?;
+    in_new_folder(record, &args.output, async |record, folder| run::execute(job, record, folder, &interrupt).await)
+        .await
+}
+
+pub(super) async fn audit(args: &AuditArgs) -> Result<u8> {
+    let interrupt = interrupt::listen()?;
+    let target = Target::open_for_audit(&args.target, &Vec::from_iter(for_target(&args.assignments)))?;
+    let (scenario, document) = args.open_scenario(target.accounts())?;
+    let job = AuditJob::new(scenario, &document, target, &args.url, args.trust.open()?, &args.folder.artifacts)?;
+    let record = job.record();
+    check_budgets(&record, &document, false, false)?;
+    in_new_folder(record, &args.output, async |record, folder| audit::execute(job, record, folder, &interrupt).await)
+        .await
+}
+
+/// Does `work` in a new run folder, and reports what came of it. Returns the exit code.
+async fn in_new_folder(
+    record: Record,
+    output: &OutputArgs,
+    work: impl AsyncFnOnce(Record, &Path) -> Result<Outcome>,
+) -> Result<u8> {
+    let baselines = Baseline::open_for(&output.baselines, &record_alone(&record)?)?;
     let folder = folder::create(&record)?;
     Baseline::keep(&baselines, &folder)?;
-    let outcome = run::execute(job, record, &folder, &interrupt).await?;
+    let outcome = Box::pin(work(record, &folder)).await?;
 
     let report = Report::new(&outcome.judged, &folder, &baselines);
     // The verdict stands in results.json, whatever becomes of its display.
-    let printed = args.output.format.print(&report);
+    let printed = output.format.print(&report);
     let page = write_page(&report);
     note(&format!("results: {}", outcome.results_file.display()));
     match printed.and(page) {

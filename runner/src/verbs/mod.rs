@@ -14,7 +14,7 @@ use searchbench_judge::Verdict;
 use searchbench_shared::BadInput;
 use tokio_util::sync::CancellationToken;
 
-use self::measure::measure;
+use self::measure::{audit, measure};
 use crate::arguments::ScenarioArgs;
 use crate::cli::{Cli, Verb};
 use crate::output::{BAD_INPUT, print, print_whole};
@@ -39,11 +39,13 @@ async fn dispatch(verb: Verb) -> Result<u8> {
         Verb::Run(args) => return measure(Command::Run, &args).await,
         Verb::Load(args) => return measure(Command::Load, &args).await,
         Verb::Replay(args) => return measure(Command::Replay, &args).await,
+        Verb::Audit(args) => return audit(&args).await,
         Verb::Saved(verb) => return saved::execute(verb),
         Verb::Clean { folder, database_url, trust } => {
             searchbench_driver::clean(&folder.artifacts, database_url.as_deref(), &trust.open()?).await?
         }
-        Verb::Init { folder, from } => init::init(&folder, from.as_deref())?,
+        Verb::Init { folder, from, audit: false } => init::for_runs(&folder, from.as_deref())?,
+        Verb::Init { folder, from, audit: true } => init::for_audits(&folder, from.as_deref())?,
         Verb::Doctor(args) => return doctor::doctor(&args, &interrupt::listen()?).await,
         Verb::Schema { file } => print_whole(&file.schema())?,
         Verb::Completions { shell } => {

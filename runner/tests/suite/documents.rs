@@ -38,7 +38,7 @@ fn the_published_schema_is_that_of_the_results() {
 
 #[test]
 fn every_scenario_key_is_documented() {
-    let page = ["scenario.md", "budgets.md", "mixed.md", "vector.md", "own-data.md"]
+    let page = ["scenario.md", "budgets.md", "mixed.md", "vector.md", "own-data.md", "code.md"]
         .map(|name| fs::read_to_string(doc(name)).unwrap())
         .concat();
     let schema = schemars::schema_for!(searchbench_shared::scenario::Scenario).to_value();

@@ -115,3 +115,23 @@ fn keys_that_do_not_fit_the_files_are_refused() {
     }
     sandbox.run("gen tiny.toml", &["phases.log.kind=log"]).expect(2, "name that in queries.file");
 }
+
+#[test]
+fn source_files_pass_and_a_server_that_does_not_split_their_names_is_caught() {
+    let sandbox = Sandbox::new();
+    let code =
+        "{command} tiny.toml --json --set corpus.text=code --set read_back.threads=3 --set rewrite.enabled=false";
+    let run = |command: &str, sets: &[&str]| sandbox.run(&code.replace("{command}", command), sets);
+    run("load", &[]).expect(0, "");
+    let clean = run("replay", &[]).expect(0, "that a part of a CamelCase identifier is found, as the target lists");
+    assert!(clean.metric("code.class.identifier.samples") > 0.0 && clean.metric("code.class.snake_part.samples") > 0.0);
+    assert_eq!(clean.metric("code.empty_share"), 0.0);
+
+    let unsplit = run("replay", &["target.operations.search.unsupported=[]"]).expect(1, "");
+    assert_eq!(unsplit.findings(), ["missing_hit in code"]);
+    assert_eq!(unsplit.results()["findings"][0]["examples"][0]["class"], "camel_part");
+    assert!(run("replay --fault leak", &[]).expect(1, "").findings().contains(&"leak in code".into()));
+    for (set, remedy) in [("corpus.text=code", "remove one of the two"), ("phases.code.kind=code", "set corpus.text")] {
+        self::sandbox().run("gen own/own.toml", &[set]).expect(2, remedy);
+    }
+}

@@ -17,7 +17,7 @@ fn no_two_families_share_an_index_term() {
     // Function words may meet each other, so together they count as one family.
     let families = words.iter().map(|Word { word, language, kind, .. }| match kind {
         WordKind::Function => format!("('function', '{word}')"),
-        WordKind::Stem | WordKind::Reserved => format!(
+        _ => format!(
             "('{word}', '{}')",
             Vec::from_iter(endings(*language).iter().map(|ending| format!("{word}{ending}"))).join(" ")
         ),

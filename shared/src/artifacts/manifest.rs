@@ -130,9 +130,14 @@ impl Folder {
         }
     }
 
+    /// Streams the rows of a table.
+    pub fn rows<R: Row + Send>(&self, name: &str) -> Result<impl Iterator<Item = Result<R>> + Send + use<R>> {
+        table::rows(self.open_file(name)?)
+    }
+
     /// All rows of a table.
     pub fn read<R: Row + Send>(&self, name: &str) -> Result<Vec<R>> {
-        table::rows(self.open_file(name)?)?.collect()
+        self.rows(name)?.collect()
     }
 }
 

@@ -8,8 +8,7 @@ mod rule;
 mod schedule;
 mod world;
 
-use std::collections::HashMap;
-use std::fs::File;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -108,9 +107,10 @@ impl Artifacts {
         self.folder_of(file).manifest.files.get(file).map_or(0, |entry| entry.rows)
     }
 
-    /// Whether the messages hold a user's own documents.
+    /// Whether a document follows the made-up words of a message: the user's own, or a source file.
     pub fn has_documents(&self) -> bool {
-        !self.corpus.manifest.parameters["corpus"]["sha256"].is_null()
+        let corpus = &self.corpus.manifest.parameters["corpus"];
+        !corpus["sha256"].is_null() || corpus["text"] == "code"
     }
 
     /// Whether the schedules ask a user's own queries.
@@ -119,7 +119,7 @@ impl Artifacts {
     }
 
     /// The texts of those queries, by their names.
-    pub fn logged_queries(&self) -> Result<HashMap<String, String>> {
+    pub fn logged_queries(&self) -> Result<BTreeMap<String, String>> {
         Ok(self.schedules.read(LOGGED_QUERIES)?.into_iter().map(|LoggedQuery { name, text }| (name, text)).collect())
     }
 
@@ -182,8 +182,7 @@ impl Artifacts {
 
     /// Streams the schedule of a phase.
     pub fn schedule(&self, phase: &str) -> Result<impl Iterator<Item = Result<Query>> + Send + use<>> {
-        let file: File = self.schedules.open_file(&schedule_file(phase))?;
-        table::rows(file)
+        self.schedules.rows(&schedule_file(phase))
     }
 }
 

@@ -76,6 +76,10 @@ label! {
         Stem,
         /// A stem that occurs in the messages of one gold query alone.
         Reserved,
+        /// A made-up word of source code, which takes no ending.
+        Part,
+        /// Two or three parts, in `snake_case` or `CamelCase`.
+        Identifier,
     }
 }
 
@@ -197,7 +201,7 @@ row! {
 }
 
 row! {
-    /// A function word or a stem.
+    /// A function word, a stem, or a name in source code.
     Word {
         /// Its language.
         language: Language,

@@ -30,6 +30,12 @@ label! {
         NoQuery,
         /// A query of the user's own log, in whatever syntax it has.
         Logged,
+        /// A whole identifier of a source file that the searcher may read.
+        Identifier,
+        /// One part of such an identifier in `snake_case`.
+        SnakePart,
+        /// One part of such an identifier in `CamelCase`.
+        CamelPart,
     }
 }
 
@@ -37,6 +43,11 @@ impl Class {
     /// Whether it is asked of the title search, and so finds posts.
     pub fn is_prefix(self) -> bool {
         matches!(self, Self::OnePrefix | Self::TwoPrefixes)
+    }
+
+    /// Whether it asks for a name in source code.
+    pub fn is_of_code(self) -> bool {
+        Self::of(PhaseKind::Code).contains(&self)
     }
 
     /// The kind of phase whose search it is asked of.
@@ -55,6 +66,7 @@ impl Class {
             PhaseKind::Prefix => &[Self::OnePrefix, Self::TwoPrefixes],
             PhaseKind::Probe => &[Self::Hidden, Self::Absent],
             PhaseKind::Log => &[Self::Logged],
+            PhaseKind::Code => &[Self::Identifier, Self::SnakePart, Self::CamelPart],
             PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed | PhaseKind::Semantic => &[],
         }
     }

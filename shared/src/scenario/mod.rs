@@ -36,7 +36,7 @@ pub use mix::*;
 pub use model::*;
 pub use name::check_name;
 pub use operation::Operation;
-pub use own::{DocumentColumns, LogSurvey, QueryColumns};
+pub use own::{DocumentColumns, LogSurvey, QueryColumns, Text};
 pub use plan::Plan;
 pub use purpose::Purpose;
 pub use world::World;
@@ -57,15 +57,21 @@ macro_rules! built_in {
 }
 
 const BUILT_IN: &[(&str, &str)] = built_in! {
-    "search" "smoke" "relevance"
+    "search" "smoke" "relevance" "audit"
     "writes" "stress" "capacity" "recovery" "soak" "vector" "access"
     "writes-smoke" "stress-smoke" "capacity-smoke" "recovery-smoke" "soak-smoke" "vector-smoke" "access-smoke"
 };
 
-/// The keys that name a file of the user's, each with what it lays over a built-in scenario.
-const OWN_FILES: [(&str, &str); 2] = [
-    ("corpus.file", include_str!("../../scenarios/own/documents.toml")),
-    ("queries.file", include_str!("../../scenarios/own/queries.toml")),
+/// The keys that name a file of the user's.
+const OWN_FILES: [&str; 2] = ["corpus.file", "queries.file"];
+
+/// The keys that change the defaults of a built-in scenario: each with the one value that does so, unless any does, and
+/// with what it lays over them.
+const OVERLAYS: [(&str, Option<&str>, &str); 4] = [
+    ("corpus.file", None, include_str!("../../scenarios/own/documents.toml")),
+    ("corpus.text", Some("code"), include_str!("../../scenarios/own/documents.toml")),
+    ("corpus.text", Some("code"), include_str!("../../scenarios/own/code.toml")),
+    ("queries.file", None, include_str!("../../scenarios/own/queries.toml")),
 ];
 
 impl Scenario {
@@ -78,7 +84,10 @@ impl Scenario {
             Ok::<_, BadInput>(document)
         };
         let plain = compose(&[])?;
-        let overlays = Vec::from_iter(OWN_FILES.into_iter().filter(|(key, _)| plain.text(key).is_some()));
+        let is_set =
+            |key, value: Option<&str>| plain.text(key).is_some_and(|text| value.is_none_or(|value| value == text));
+        let overlays = OVERLAYS.into_iter().filter_map(|(key, value, text)| is_set(key, value).then_some((key, text)));
+        let overlays = Vec::from_iter(overlays);
         let document = if overlays.is_empty() { plain } else { compose(&overlays)? };
         let scenario: Self = document.decode()?;
         scenario.validate_as(&document)?;
@@ -120,7 +129,7 @@ fn layers(name: &str, folder: &Path, overlays: &[(&str, &str)], depth_left: usiz
     let letters = stem.chars().map(|letter| if name::fits_name(letter) { letter } else { '-' });
     document.default_to("name", &String::from_iter(letters.take(name::MAX_NAME_LETTERS)));
     let own_folder = path.parent().unwrap_or(folder);
-    OWN_FILES.iter().for_each(|(key, _)| document.anchor_path(key, own_folder));
+    OWN_FILES.iter().for_each(|key| document.anchor_path(key, own_folder));
     let (key, message) = match document.take("extends") {
         Some(Value::String(base)) if depth_left > 0 => {
             let base = layers(&base, own_folder, overlays, depth_left - 1)?;

@@ -8,7 +8,7 @@ use super::budget::{Budget, ValidFor};
 use super::embeddings::Embeddings;
 use super::mix::{Arrivals, Event, Soak, Stage, StageBudget, Writes};
 use super::operation::Operation;
-use super::own::{DocumentColumns, LogSurvey, QueryColumns};
+use super::own::{DocumentColumns, LogSurvey, QueryColumns, Text};
 use super::world::World;
 
 /// Every value in effect for a run.
@@ -108,6 +108,9 @@ pub struct Corpus {
     /// A vector for each message, for a semantic phase.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embeddings: Option<Embeddings>,
+    /// What the messages hold.
+    #[serde(default, skip_serializing_if = "Text::is_chat")]
+    pub text: Text,
     /// Your own documents: CSV, JSON Lines, Parquet, or a folder of text files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
@@ -123,6 +126,16 @@ pub struct Corpus {
 impl Corpus {
     /// The messages that are planted for one gold query.
     pub(crate) const MESSAGES_PER_GOLD_QUERY: u32 = 19;
+
+    /// Whether each message is a source file.
+    pub fn is_code(&self) -> bool {
+        self.text == Text::Code
+    }
+
+    /// Whether a document follows the made-up words of a message: the user's own, or a source file.
+    pub fn has_documents(&self) -> bool {
+        self.file.is_some() || self.is_code()
+    }
 }
 
 /// A range with both ends included.
@@ -362,6 +375,8 @@ pub enum PhaseKind {
     Semantic,
     /// The queries of `queries.file`, of the message search.
     Log,
+    /// Identifiers and their parts, of the message search.
+    Code,
 }
 
 impl PhaseKind {

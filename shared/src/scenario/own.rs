@@ -1,7 +1,24 @@
-//! The keys that bring a user's own documents and queries.
+//! The keys that bring a user's own documents and queries, or ask for source files.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+/// What generated messages hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Text {
+    /// A line of words.
+    #[default]
+    Chat,
+    /// A source file in Rust.
+    Code,
+}
+
+impl Text {
+    pub(super) fn is_chat(&self) -> bool {
+        *self == Self::Chat
+    }
+}
 
 /// The columns of a file of documents. An empty name leaves a column out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -65,6 +65,7 @@ impl Scenario {
             PhaseKind::Prefix => vec![1.0 - self.queries.two_prefix_share, self.queries.two_prefix_share],
             PhaseKind::Probe => vec![0.5, 0.5],
             PhaseKind::Log => vec![1.0],
+            PhaseKind::Code => vec![0.5, 0.25, 0.25],
             PhaseKind::Checks | PhaseKind::Relevance | PhaseKind::Mixed | PhaseKind::Semantic => vec![],
         };
         Class::of(kind).iter().copied().zip(shares).collect()
@@ -100,7 +101,7 @@ impl Scenario {
             ..timed.clone()
         };
         match phase.kind {
-            PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Semantic => timed,
+            PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Semantic | PhaseKind::Code => timed,
             PhaseKind::Log => match self.rhythm_of(phase) {
                 Some((measured, window_s)) => Plan {
                     rate: f64::from(measured) / window_s,

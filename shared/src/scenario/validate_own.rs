@@ -16,11 +16,18 @@ impl Scenario {
 
     pub(super) fn validate_documents(&self) -> Check {
         let corpus = &self.corpus;
-        if corpus.file.is_none() {
-            return require(corpus.columns.is_none(), "corpus.columns", "these are columns of corpus.file; add that");
+        let remedy = "these are columns of corpus.file; add that";
+        require(corpus.file.is_some() || corpus.columns.is_none(), "corpus.columns", remedy)?;
+        let remedy = "the documents of corpus.file take the place of generated code; remove one of the two";
+        require(corpus.file.is_none() || !corpus.is_code(), "corpus.text", remedy)?;
+        for (name, _) in self.phases.iter().filter(|(_, phase)| phase.kind == PhaseKind::Code) {
+            let remedy = "this phase asks for identifiers; set corpus.text = \"code\"";
+            require(corpus.is_code(), format!("phases.{name}.kind"), remedy)?;
         }
-        let remedy =
-            "these vectors are made up, and say nothing about the documents of corpus.file; remove one of the two";
+        if !corpus.has_documents() {
+            return Ok(());
+        }
+        let remedy = "these vectors are made up, and say nothing about documents or code; remove one of the two";
         require(corpus.embeddings.is_none(), "corpus.embeddings", remedy)?;
         let letters = corpus.stem_letters;
         within("corpus.stem_letters.min", letters.min, MIN_PLANTED_LETTERS..=letters.max.max(MIN_PLANTED_LETTERS))?;
@@ -46,7 +53,7 @@ impl Scenario {
 
     pub(super) fn validate_log_phase(&self, table: &str, phase: &Phase) -> Check {
         let is_of_log = phase.kind == PhaseKind::Log;
-        let remedy = "this phase asks the queries of a file; name that in queries.file";
+        let remedy = "this phase asks the queries of a file; name that in queries.file, or for an audit with --queries";
         require(!is_of_log || self.queries.file.is_some(), format!("{table}.kind"), remedy)?;
         let Some(speed) = phase.speed else { return Ok(()) };
         let key = format!("{table}.speed");

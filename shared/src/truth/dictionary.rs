@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
+use super::code::Names;
+use super::term::Term;
 use crate::artifacts::{Language, Word, WordKind};
 use crate::planted::made_up_part;
 
@@ -25,40 +27,6 @@ pub(super) fn split_stem(word: &str) -> (&str, &str) {
     word.split_at(word.rfind(['f', 'k', 'p']).map_or(word.len(), |last| last + 1))
 }
 
-/// One form of one word, as a small number. A rarer family has a higher one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Term(u32);
-
-impl Term {
-    const ENDING_BITS: u32 = 3;
-    const PROBE: Self = Self(0);
-    const ABSENT: Self = Self(1 << Self::ENDING_BITS);
-
-    /// The word at `position` among its language's rows of the vocabulary, from 1, with the ending
-    /// at `ending` of [`endings`]. Position 0 is the probe term, in either language.
-    pub fn new(language: Language, position: u32, ending: u32) -> Self {
-        let family = position << 1 | (language as u32 * u32::from(position > 0));
-        Self(family << Self::ENDING_BITS | ending)
-    }
-
-    /// The term as a position in a slice.
-    pub fn at(self) -> usize {
-        self.0 as usize
-    }
-
-    pub(super) fn is_kin_of(self, other: Self) -> bool {
-        self.family() == other.family()
-    }
-
-    fn family(self) -> u32 {
-        self.0 >> Self::ENDING_BITS
-    }
-
-    fn ending(self) -> usize {
-        self.at() % (1 << Self::ENDING_BITS)
-    }
-}
-
 /// Reads the words of a corpus.
 #[derive(Debug, Default)]
 pub struct Dictionary {
@@ -67,13 +35,17 @@ pub struct Dictionary {
     stems: HashMap<String, (Language, u32)>,
     /// Per family: its function word or stem.
     spellings: HashMap<u32, (Language, String)>,
+    pub(super) names: Names,
 }
 
 impl Dictionary {
     /// The dictionary of a vocabulary's rows, in their order.
     pub fn new(vocabulary: impl IntoIterator<Item = Word>) -> Self {
-        let (mut dictionary, mut positions) = (Self::default(), [0; 2]);
-        for Word { language, kind, word, .. } in vocabulary {
+        let is_name = |word: &Word| matches!(word.kind, WordKind::Part | WordKind::Identifier);
+        let (names, words): (Vec<_>, Vec<_>) = vocabulary.into_iter().partition(is_name);
+        let mut dictionary = Self { names: Names::new(names), ..Self::default() };
+        let mut positions = [0; 2];
+        for Word { language, kind, word, .. } in words {
             let position = &mut positions[language as usize];
             *position += 1;
             dictionary.spellings.insert(Term::new(language, *position, 0).family(), (language, word.clone()));
@@ -86,10 +58,12 @@ impl Dictionary {
         dictionary
     }
 
-    /// The made-up terms of a message in `language`.
+    /// The made-up terms of a message in `language`, and then those of any source file that follows them.
     pub fn terms(&self, content: &str, language: Language) -> Result<Vec<Term>> {
-        let content = made_up_part(content).trim_end_matches(['.', '?']).to_lowercase();
-        content.split_whitespace().map(|word| self.term(word, language)).collect()
+        let words = made_up_part(content).trim_end_matches(['.', '?']).to_lowercase();
+        let mut terms = words.split_whitespace().map(|word| self.term(word, language)).collect::<Result<_>>()?;
+        self.names.add_terms(content.split_once('\n').map_or("", |(_, code)| code), &mut terms)?;
+        Ok(terms)
     }
 
     /// The stem of which `word`, in lower case, is a form, and the stem's language. A function word has none.
@@ -116,6 +90,9 @@ impl Dictionary {
 
     /// The word of a term, in lower case.
     pub fn spell(&self, term: Term) -> String {
+        if let Some(name) = self.names.spell(term) {
+            return name.into();
+        }
         match term {
             Term::PROBE => PROBE_TERM.into(),
             Term::ABSENT => ABSENT_TERM.into(),

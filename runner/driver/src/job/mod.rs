@@ -1,6 +1,8 @@
 //! All that can be checked before any work: the arguments, the two files, and that they fit.
 
+mod audit;
 mod fit;
+mod given;
 mod pace;
 mod running_server;
 
@@ -14,7 +16,9 @@ use searchbench_shared::document::{Document, Problem};
 use searchbench_shared::scenario::{Plan, Scenario};
 use searchbench_shared::{BadInput, refuse};
 
+pub use self::audit::AuditJob;
 use self::fit::{check_events, check_pace, require_kept_lab, supported_plans};
+use self::given::{artifacts_folder, known_secrets};
 use self::running_server::{require_safe, server_url};
 use crate::kept::{Kept, Shelf};
 use crate::postgres::Address;
@@ -152,12 +156,13 @@ impl Job {
             url: self.url.clone(),
             fault: None,
             has_database: self.has_database,
-            not_supported: self.target.not_supported(),
+            not_supported: self.target.not_supported(&self.scenario),
             abilities: self.target.file.abilities(),
             lacks: self.target.file.access.lacks.clone(),
             lacks_changes: self.target.file.access.lacks_changes.clone(),
             inquiries: inquiries().filter(|inquiry| self.target.file.can_inquire(*inquiry)).collect(),
             lacks_inquiries: inquiries().filter(|inquiry| self.target.file.lacks_inquiry(*inquiry)).collect(),
+            accounts: vec![],
         };
         let phases = self.plans().iter().map(|plan| self.target.declare(plan)).collect();
         Record::new(self.command, self.scenario.clone(), target, self.profile.clone(), self.artifacts.clone(), phases)
@@ -194,14 +199,6 @@ impl Job {
     }
 }
 
-fn artifacts_folder(given: &Path) -> Result<PathBuf> {
-    let folder = std::path::absolute(given)?;
-    if folder.to_str().is_none() {
-        refuse!("the path {} is not UTF-8; name another folder with --artifacts", folder.display());
-    }
-    Ok(folder)
-}
-
 /// Refuses settings and events that need a database which the run lacks, or does not start itself.
 fn check_database(
     command: Command,
@@ -214,14 +211,6 @@ fn check_database(
         return Err(Problem::new("postgres.settings", message));
     }
     if command == Command::Load { Ok(()) } else { check_events(scenario, has_database, owns_database) }
-}
-
-/// The secrets that are known before any request.
-fn known_secrets(target: &Target, values: &Members) -> Secrets {
-    let secrets = Secrets::default();
-    values.values().cloned().chain(target.environment_values()).for_each(|value| secrets.add(value));
-    secrets.add_literals_of(target.document.tree());
-    secrets
 }
 
 /// The database that is there already, if the target has one. Refuses a load that cannot be reached.

@@ -8,7 +8,6 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use indexmap::IndexMap;
 use searchbench_history::Members;
 use searchbench_shared::artifacts::{Artifacts, Embedding, Message, SCRATCH_MESSAGES, Thread, embedding_file};
-use searchbench_shared::table;
 use searchbench_shared::timeline::Offset;
 
 use crate::entities::{Entities, message_members};
@@ -47,7 +46,8 @@ impl Uploader<'_> {
             Ok(self.entities.thread_scope(post, self.offset)?.with("user", self.entities.user(author)))
         };
         if let Some(size) = batch_size(steps) {
-            self.batches(steps, "posts", &posts, size, scope_of, &progress).await?;
+            self.batches(steps, |(post, _)| format!("post {}", post.thread_index.0), &posts, size, scope_of, &progress)
+                .await?;
         } else {
             let send = async |row: &(&Thread, _)| {
                 let index = row.0.thread_index.0;
@@ -75,20 +75,14 @@ impl Uploader<'_> {
         for file in files {
             let mut messages = live_messages(artifacts, file, has_embeddings)?.peekable();
             while messages.peek().is_some() {
-                self.send_all(&next_load(&mut messages)?, file, &users, &progress).await?;
+                self.send_all(&next_load(&mut messages)?, &users, &progress).await?;
             }
         }
         Ok(progress.finish().as_secs_f64())
     }
 
-    /// Sends some messages of `file`. `users` are those of the world, as templates know them.
-    async fn send_all(
-        &self,
-        messages: &[Embedded],
-        file: &str,
-        users: &[minijinja::Value],
-        progress: &Progress,
-    ) -> Result<()> {
+    /// Sends some messages of one file. `users` are those of the world, as templates know them.
+    async fn send_all(&self, messages: &[Embedded], users: &[minijinja::Value], progress: &Progress) -> Result<()> {
         let steps = &self.uploads.messages;
         let Some(size) = batch_size(steps) else {
             let mut by_thread = IndexMap::<_, Vec<_>>::new();
@@ -109,7 +103,8 @@ impl Uploader<'_> {
         };
         let text_bytes: usize = messages.iter().map(|(message, _)| message.content.len()).sum();
         let size = size.min(messages.len().div_ceil(text_bytes.div_ceil(BATCH_BYTES).max(1)));
-        self.batches(steps, &format!("live messages of {file}"), messages, size, scope_of, progress).await
+        let name_of = |(message, _): &Embedded| format!("message {}", message.message_index.0);
+        self.batches(steps, name_of, messages, size, scope_of, progress).await
     }
 
     /// Sends messages of one thread, each once the one before it is in.
@@ -135,14 +130,14 @@ impl Uploader<'_> {
     async fn batches<Row>(
         &self,
         steps: &[Step],
-        what: &str,
+        name_of: impl Fn(&Row) -> String,
         rows: &[Row],
         size: usize,
         mut scope_of: impl FnMut(&Row) -> Result<Scope>,
         progress: &Progress,
     ) -> Result<()> {
-        let batches = rows.chunks(size).enumerate().map(|(nth, batch)| {
-            let name = format!("the {what} {} to {}", nth * size + 1, nth * size + batch.len());
+        let batches = rows.chunks(size).map(|batch| {
+            let name = format!("the batch from {} to {}", name_of(&batch[0]), name_of(&batch[batch.len() - 1]));
             let rows = batch.iter().map(&mut scope_of).collect::<Result<_>>();
             async move {
                 let subject = Subject::new("batch", name, Members::new(), self.entities.scope());
@@ -166,7 +161,7 @@ fn live_messages(
 ) -> Result<impl Iterator<Item = Result<Embedded>>> {
     let embeddings: Vec<Embedding> = if has_embeddings { artifacts.read(&embedding_file(file))? } else { vec![] };
     let mut vectors = embeddings.into_iter().map(|row| row.embedding);
-    let messages = table::rows::<Message>(artifacts.folder_of(file).open_file(file)?)?;
+    let messages = artifacts.folder_of(file).rows::<Message>(file)?;
     let embedded = messages.map(move |message| Ok((message?, vectors.next().into())));
     Ok(embedded.filter(|row| !matches!(row, Ok((Message { deleted: true, .. }, _)))))
 }

@@ -11,6 +11,7 @@ mod pacer;
 mod phase;
 mod recorder;
 mod rights;
+mod script;
 mod staircase;
 mod switchboard;
 mod task;
@@ -18,3 +19,4 @@ mod workflow;
 
 pub(crate) use operator::{LastWrite, Operator};
 pub(crate) use phase::{replay, reserve_files};
+pub(crate) use script::Script;

@@ -25,7 +25,7 @@ const NAP: Duration = Duration::from_millis(100);
 const BURST: u32 = 16;
 
 /// A row of the schedule, with its request if it is a plain search.
-pub(super) type Ahead = (Query, Option<Rendered>);
+pub(crate) type Ahead = (Query, Option<Rendered>);
 
 pub(super) struct Pacer<'a> {
     pub(super) flight: Arc<Flight>,

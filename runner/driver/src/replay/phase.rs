@@ -1,6 +1,7 @@
 //! Wires the parties of a replay together, for one phase.
 
 use std::iter::Peekable;
+use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, mpsc};
 use std::thread::{Scope, ScopedJoinHandle};
@@ -10,8 +11,8 @@ use anyhow::{Result, anyhow, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use searchbench_history::IncidentLog;
 use searchbench_history::parts::PartWriter;
-use searchbench_shared::artifacts::{Operation, Query};
-use searchbench_shared::scenario::{PhaseKind, Plan};
+use searchbench_shared::artifacts::Query;
+use searchbench_shared::scenario::{Plan, Scenario};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
@@ -21,11 +22,10 @@ use super::operations;
 use super::operator::Operator;
 use super::pacer::{Ahead, MAX_QUEUE, Pacer, sleep_until};
 use super::recorder::Recorder;
+use super::script::{Requests, RowMaker, Script};
 use super::staircase::Staircase;
-use crate::answer_reader::AnswerReader;
+use crate::client::Client;
 use crate::progress::Progress;
-use crate::question::Questions;
-use crate::session::Session;
 
 const RENDERED_AHEAD: usize = 1024;
 /// Files that the tool needs beside its connections to the server.
@@ -46,15 +46,17 @@ pub(crate) fn reserve_files(max_in_flight: u32) -> Result<()> {
 /// Replays one phase into the history, and blocks until it is over. `beside` runs meanwhile: it gets the start of the
 /// phase, and a token that tells when the last request has gone out.
 pub(crate) fn replay(
-    session: &Session,
-    plan: &Plan,
+    script: Script,
     incidents: &IncidentLog,
     operator: Option<&Operator>,
     beside: impl AsyncFnOnce(Instant, &CancellationToken) -> Result<()>,
 ) -> Result<()> {
-    let stop = session.interrupt.child_token();
+    let Script { scenario, plan, client, folder, interrupt, requests, row_of } = script;
+    let stop = interrupt.child_token();
     let replay = Replay {
-        session,
+        scenario,
+        client,
+        folder,
         plan,
         incidents,
         progress: Progress::start(format!("phase {}", plan.name), Some(plan.requests().into())),
@@ -62,19 +64,21 @@ pub(crate) fn replay(
         enough: stop.child_token(),
         stop,
     };
-    let (start, stopped_at) = std::thread::scope(|threads| replay.run(threads, operator, beside))?;
+    let (start, stopped_at) = std::thread::scope(|threads| replay.run(threads, requests, row_of, operator, beside))?;
     match stopped_at {
         Some(_) => incidents.note(|incidents| incidents.stopped_at = stopped_at)?,
-        None => drop(sleep_until(start + plan.duration(), session.interrupt)),
+        None => drop(sleep_until(start + plan.duration(), interrupt)),
     }
-    ensure!(!session.interrupt.is_cancelled(), "interrupted");
+    ensure!(!interrupt.is_cancelled(), "interrupted");
     replay.progress.finish();
     Ok(())
 }
 
 /// What the parties share.
 struct Replay<'a> {
-    session: &'a Session<'a>,
+    scenario: &'a Scenario,
+    client: Arc<dyn Client>,
+    folder: &'a Path,
     plan: &'a Plan,
     incidents: &'a IncidentLog,
     progress: Progress,
@@ -92,13 +96,15 @@ impl Replay<'_> {
     fn run<'s>(
         &'s self,
         threads: &'s Scope<'s, '_>,
+        requests: Requests<'s>,
+        row_of: RowMaker<'s>,
         operator: Option<&Operator>,
         beside: impl AsyncFnOnce(Instant, &CancellationToken) -> Result<()>,
     ) -> Result<(Instant, Option<u32>)> {
-        let (recording, landing) = self.start_recording(threads)?;
-        let rendered = self.start_rendering(threads);
-        let api = &self.session.api;
-        let flight = Flight::start(api.client.clone(), api.timeout, self.max_in_flight(), self.stop.clone(), landing);
+        let (recording, landing) = self.start_recording(threads, row_of)?;
+        let rendered = start_rendering(threads, requests);
+        let timeout = Duration::from_secs_f64(self.scenario.replay.timeout_s);
+        let flight = Flight::start(self.client.clone(), timeout, self.max_in_flight(), self.stop.clone(), landing);
         let start = flight.start;
         let (to_operator, due) = unbounded_channel();
         let pacing = self.start_pacing(threads, flight.clone(), rendered, to_operator);
@@ -119,22 +125,20 @@ impl Replay<'_> {
     }
 
     fn max_in_flight(&self) -> usize {
-        self.session.scenario.replay.max_in_flight as usize
+        self.scenario.replay.max_in_flight as usize
     }
 
     fn start_recording<'s>(
         &'s self,
         threads: &'s Scope<'s, '_>,
+        row_of_search: RowMaker<'s>,
     ) -> Result<(ScopedJoinHandle<'s, Result<()>>, Landing)> {
-        let Self { session, plan, .. } = self;
-        let stage_budget = plan.course.as_ref().zip(session.scenario.phases[&plan.name].stage_budget);
+        let Self { scenario, plan, .. } = self;
+        let stage_budget = plan.course.as_ref().zip(scenario.phases[&plan.name].stage_budget);
         let recorder = Recorder {
-            reader: AnswerReader {
-                timed: (plan.kind != PhaseKind::Checks).then_some(plan),
-                ..session.reader(&plan.name)
-            },
+            row_of_search,
             backlog: &self.backlog,
-            writer: PartWriter::new(session.folder, &plan.name)?,
+            writer: PartWriter::new(self.folder, &plan.name)?,
             incidents: self.incidents,
             staircase: stage_budget.map(|(course, budget)| Staircase::new(course, budget)),
             enough: &self.enough,
@@ -147,19 +151,6 @@ impl Replay<'_> {
         Ok((recording, Landing { to_recorder, backlog: self.backlog.clone() }))
     }
 
-    /// Returns once the first request is ready, so that it is not late.
-    fn start_rendering<'s>(&'s self, threads: &'s Scope<'s, '_>) -> Rendering {
-        let (to_pacer, rendered) = mpsc::sync_channel(RENDERED_AHEAD);
-        threads.spawn(move || {
-            if let Err(error) = self.render(&to_pacer) {
-                to_pacer.send(Err(error)).ok();
-            }
-        });
-        let mut rendered = rendered.into_iter().peekable();
-        rendered.peek();
-        rendered
-    }
-
     fn start_pacing<'s>(
         &'s self,
         threads: &'s Scope<'s, '_>,
@@ -169,7 +160,7 @@ impl Replay<'_> {
     ) -> ScopedJoinHandle<'s, Result<Option<u32>>> {
         let max_searches = self.max_in_flight() + MAX_QUEUE;
         let pacer = Pacer { flight, max_searches, to_operator, enough: &self.enough, progress: &self.progress };
-        let drain = Duration::from_secs_f64(self.session.scenario.replay.drain_s);
+        let drain = Duration::from_secs_f64(self.scenario.replay.drain_s);
         let runtime = Handle::current();
         threads.spawn(move || {
             let _runtime = runtime.enter();
@@ -177,31 +168,14 @@ impl Replay<'_> {
             pacer.pace(rendered, drain).inspect_err(|_| self.stop.cancel())
         })
     }
+}
 
-    /// Hands the pacer each row of the schedule that the target can send, until it takes no more.
-    fn render(&self, to_pacer: &mpsc::SyncSender<Result<Ahead>>) -> Result<()> {
-        let session @ Session { target, scenario, artifacts, entities, .. } = self.session;
-        let users = entities.world.users.iter().map(|user| entities.user(user.user_index).into());
-        let users: Vec<minijinja::Value> = users.collect();
-        let scope = entities.scope();
-        let declared = target.declare(self.plan);
-        let questions = Questions::of(&scenario.phases[&self.plan.name], scenario, artifacts)?;
-        for query in artifacts.schedule(&self.plan.name)? {
-            let query = query?;
-            let ahead = match query.operation {
-                _ if !declared.sends(query.operation, query.class) => continue,
-                Operation::Search => {
-                    let scope = scope.clone().with("user", users[query.searcher_index.at()].clone());
-                    let question = questions.ask(query);
-                    let request = session.prepare_search(&question, scope)?;
-                    (question.query, Some(request))
-                }
-                _ => (query, None),
-            };
-            if to_pacer.send(Ok(ahead)).is_err() {
-                break;
-            }
-        }
-        Ok(())
-    }
+/// Returns once the first request is ready, so that it is not late.
+fn start_rendering<'s>(threads: &'s Scope<'s, '_>, mut requests: Requests<'s>) -> Rendering {
+    let (to_pacer, rendered) = mpsc::sync_channel(RENDERED_AHEAD);
+    // The pacer takes no more after an error.
+    threads.spawn(move || requests.try_for_each(|request| to_pacer.send(request).ok()));
+    let mut rendered = rendered.into_iter().peekable();
+    rendered.peek();
+    rendered
 }

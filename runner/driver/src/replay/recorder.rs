@@ -9,11 +9,11 @@ use searchbench_history::{Exchange, IncidentLog};
 use tokio_util::sync::CancellationToken;
 
 use super::flight::Landed;
+use super::script::RowMaker;
 use super::staircase::Staircase;
-use crate::answer_reader::AnswerReader;
 
 pub(super) struct Recorder<'a> {
-    pub(super) reader: AnswerReader<'a>,
+    pub(super) row_of_search: RowMaker<'a>,
     pub(super) backlog: &'a AtomicUsize,
     pub(super) writer: PartWriter,
     pub(super) incidents: &'a IncidentLog,
@@ -38,7 +38,7 @@ impl Recorder<'_> {
     fn row_of(&mut self, landed: Landed) -> Exchange {
         self.backlog.fetch_sub(landed.weight(), Ordering::Relaxed);
         let mut row = match landed {
-            Landed::Search(query, trip) => self.reader.search(query, trip).row,
+            Landed::Search(query, trip) => (self.row_of_search)(query, trip),
             Landed::Row(row) => row,
         };
         row.excused = self.incidents.excuses(&row);

@@ -16,8 +16,8 @@ use crate::sampling::{Sampler, activity};
 use crate::scratch_threads::ScratchThreads;
 use crate::session::Session;
 use crate::unique_words::UniqueWords;
-use crate::untimed::audit::Audit;
 use crate::untimed::notifications::Listener;
+use crate::untimed::write_audit::WriteAudit;
 
 impl Driver<'_> {
     /// Refuses settings that would not reach the server, and mends what a killed run may have left in a kept load.
@@ -35,7 +35,9 @@ impl Driver<'_> {
         let keys = &self.job.scenario.phases[&plan.name];
         // The rows that appear during a phase that writes are recorded as the tool's.
         let recorder = self.services.recorder.clone();
-        recorder.writes_if(keys.writes() || keys.changes_rights(), self.replay_and_audit(session, plan, keys)).await?;
+        // Each caller's frame would hold several copies of so large a future.
+        let replaying = Box::pin(self.replay_and_audit(session, plan, keys));
+        recorder.writes_if(keys.writes() || keys.changes_rights(), replaying).await?;
         if keys.changes_rights() {
             recorder.writes(lab::mend(session)).await?;
         }
@@ -72,7 +74,12 @@ impl Driver<'_> {
     }
 
     /// Replays the schedule. Returns what it takes to read its writes back, if it has made any.
-    async fn replay<'p>(&mut self, session: &Session<'_>, plan: &'p Plan, keys: &Phase) -> Result<Option<Audit<'p>>> {
+    async fn replay<'p>(
+        &mut self,
+        session: &Session<'_>,
+        plan: &'p Plan,
+        keys: &Phase,
+    ) -> Result<Option<WriteAudit<'p>>> {
         let grace = Duration::from_secs_f64(session.scenario.replay.outage_grace_s);
         let incidents = &IncidentLog::new(session.folder, &plan.name, grace);
         let threads = open_threads(session, plan, keys).await?;
@@ -86,7 +93,7 @@ impl Driver<'_> {
 
         let mut sideline = Sideline { session, services: &mut self.services, incidents, sampler };
         let phase_start = Instant::now();
-        replay(session, plan, incidents, operator.as_ref(), async |start, over| {
+        replay(session.script(plan)?, incidents, operator.as_ref(), async |start, over| {
             sideline.run(plan, keys, start, over).await
         })?;
         if let Some(sampler) = sideline.sampler.filter(|_| keys.soak.is_some()) {
@@ -94,7 +101,7 @@ impl Driver<'_> {
         }
 
         let writes = operator.filter(|_| keys.writes()).map(Operator::into_writes);
-        let audit = |(writes, threads)| Audit { phase: &plan.name, phase_start, writes, threads, words, listener };
+        let audit = |(writes, threads)| WriteAudit { phase: &plan.name, phase_start, writes, threads, words, listener };
         Ok(writes.zip(threads).map(audit))
     }
 }

@@ -1,6 +1,7 @@
 //! A target says how to talk to one server. It holds no workload.
 
 mod access;
+mod auditing;
 mod built_in;
 mod columns;
 mod fingerprint;
@@ -38,7 +39,7 @@ pub(crate) use members::{
     USER_MEMBERS,
 };
 pub(crate) use model::{Copy, Database, Headers, Notifications, SearchIndex, Seed, Server, Sql, TargetFile, Uploads};
-pub(crate) use operations::{CreateMessage, CreatePost, ListMessages, ReadThread, Search};
+pub(crate) use operations::{CreateMessage, CreatePost, ListMessages, ReadItem, ReadThread, Search};
 pub(crate) use page::Page;
 pub(crate) use request::{Rendered, Request};
 pub(crate) use scope::Scope;

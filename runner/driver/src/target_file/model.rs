@@ -21,6 +21,9 @@ pub(crate) struct TargetFile {
     /// The environment variable behind each `secrets.NAME`.
     #[serde(default)]
     pub(crate) secrets: IndexMap<String, String>,
+    /// For an audit: who asks, each with their members of `user`. An account without any is not signed in.
+    #[serde(default)]
+    pub(crate) accounts: IndexMap<String, Templates>,
     /// How to start the server. Without it, `--url` names a running one.
     pub(crate) server: Option<Server>,
     /// The server's default limit for one user.
@@ -38,6 +41,7 @@ pub(crate) struct TargetFile {
     pub(crate) renew: Renew,
     #[serde(default)]
     pub(crate) access: Access,
+    #[serde(default)]
     pub(crate) load: Load,
     #[serde(default)]
     pub(crate) checks: Checks,
@@ -175,7 +179,7 @@ pub(crate) struct Sql {
 }
 
 /// How the corpus gets into the server.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub(crate) struct Load {
     /// Runs before the first row.
     #[serde(default)]

@@ -76,6 +76,29 @@ pub(super) fn check(file: &TargetFile, document: &Document) -> Result<BTreeSet<S
     Ok(walk.used)
 }
 
+/// The same for the file of an audit, whose users are its accounts.
+pub(super) fn check_audit(file: &TargetFile, document: &Document) -> Result<BTreeSet<String>, Problem> {
+    let mut walk = Walk { file, document, used: BTreeSet::new() };
+    let everywhere = Names::default().and(["env"]).and(FUNCTIONS);
+    for (name, members) in &file.accounts {
+        walk.table(&format!("accounts.{name}"), members, &everywhere)?;
+    }
+    let signed_in = || file.accounts.values().filter(|members| !members.is_empty());
+    let of_all = signed_in().take(1).flat_map(Templates::keys);
+    let of_all = of_all.filter(|member| signed_in().all(|members| members.contains_key(*member)));
+    let user = everywhere.with("user", of_all.map(String::as_str).chain(["name"]));
+    let item = user.and(["id", "hit"]);
+    for (name, request) in file.operations.requests() {
+        let names = if name == "read_item" { item.clone() } else { walk.of_operation(name, &user) };
+        walk.request(&format!("operations.{name}"), request, Actor::User, &names)?;
+    }
+    let shown = file.operations.read_item.iter().flat_map(|read| &read.shown);
+    let shown = shown.map(|shown| ("operations.read_item.shown".into(), &shown.written));
+    walk.parts(shown, &item.and(["answer", "body", "status"]))?;
+    walk.searches(&user)?;
+    Ok(walk.used)
+}
+
 impl<'a> Walk<'a> {
     fn server(&mut self, names: &Names) -> Check {
         let Some(server) = &self.file.server else { return Ok(()) };
@@ -140,14 +163,21 @@ impl<'a> Walk<'a> {
         }
         let chained = query.with("hit", ["id"]).with("message", WRITTEN_MEMBERS);
         self.steps("operations.workflow", &operations.workflow, "message", &self.thread(&chained))?;
-        for (name, search) in operations.searches() {
+        self.searches(&user)?;
+        self.steps("operations.revoke", &operations.revoke, "grant", &self.grant(names)).map(drop)
+    }
+
+    /// The templates that the searches have beside their requests.
+    fn searches(&mut self, user: &Names<'a>) -> Check {
+        let query = user.with("query", QUERY_MEMBERS);
+        for (name, search) in self.file.operations.searches() {
             let texts =
                 search.text.iter().map(|(class, text)| (format!("operations.{name}.text.{class}"), &text.written));
             self.parts(texts, &query)?;
             let expect = search.expect.iter().map(|expect| (format!("operations.{name}.expect"), &expect.written));
             self.parts(expect, &Names::default().and(["answer"]))?;
         }
-        self.steps("operations.revoke", &operations.revoke, "grant", &self.grant(names)).map(drop)
+        Ok(())
     }
 
     /// The names of a user's request.

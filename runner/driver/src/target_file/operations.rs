@@ -35,6 +35,8 @@ pub(crate) struct Operations {
     pub(crate) list_messages: Option<ListMessages>,
     /// Reads the loaded `message` with its text, so that `doctor` can tell who may.
     pub(crate) read_message: Option<Request>,
+    /// For an audit: reads the item with this `id`, which a search gave as `hit`.
+    pub(crate) read_item: Option<ReadItem>,
     pub(crate) create_message: Option<CreateMessage>,
     pub(crate) create_post: Option<CreatePost>,
     /// Gives `message.id` the text `message.content`.
@@ -71,6 +73,7 @@ impl Operations {
             ("read_thread", self.read_thread.as_ref().map(|operation| &operation.request)),
             ("list_messages", self.list_messages.as_ref().map(|operation| &operation.request)),
             ("read_message", self.read_message.as_ref()),
+            ("read_item", self.read_item.as_ref().map(|operation| &operation.request)),
             ("create_message", self.create_message.as_ref().map(|operation| &operation.request)),
             ("create_post", self.create_post.as_ref().map(|operation| &operation.request)),
             ("edit_message", self.edit_message.as_ref()),
@@ -176,6 +179,50 @@ impl Search {
     /// The key `max_hits`, or else 1,000 hits, or three pages if those hold more.
     pub(crate) fn most_hits(&self) -> usize {
         self.max_hits.unwrap_or(self.page_size.get().saturating_mul(3).max(1000))
+    }
+}
+
+/// Reads one item as an account.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ReadItem {
+    #[serde(flatten)]
+    pub(crate) request: Request,
+    /// The statuses with which the server refuses an item; 403, 404 and 410 by default.
+    #[serde(default = "default_refused_status")]
+    pub(crate) refused_status: Vec<u16>,
+    /// For a server that refuses with a 2xx status: what holds of an answer that shows the item.
+    pub(crate) shown: Option<Condition>,
+    /// Whether search covers all that an account may read, as it does by default.
+    #[serde(default = "default_must_be_found")]
+    pub(crate) must_be_found: bool,
+    /// The most reads a second; 50 by default. They go out one at a time.
+    #[serde(default = "default_read_rate")]
+    pub(crate) rate: f64,
+}
+
+fn default_refused_status() -> Vec<u16> {
+    vec![403, 404, 410]
+}
+
+fn default_must_be_found() -> bool {
+    true
+}
+
+fn default_read_rate() -> f64 {
+    50.0
+}
+
+impl ReadItem {
+    /// What its templates need of a hit. The rest may be a whole document.
+    pub(crate) fn needs_of(&self, hit: &serde_json::Value) -> serde_json::Value {
+        let names = self.request.names().chain(self.shown.iter().flat_map(|shown| &shown.written.names));
+        let mut members = serde_json::Map::new();
+        for mut path in names.map(|name| name.split('.')).filter_map(|mut path| (path.next()? == "hit").then_some(path))
+        {
+            let Some(name) = path.next() else { return hit.clone() };
+            members.extend(hit.get(name).map(|value| (name.into(), value.clone())));
+        }
+        members.into()
     }
 }
 

@@ -36,6 +36,12 @@ impl Search {
         sketches.iter().map(|sketch| sketch.as_ref().map(Sketch::to_text).unwrap_or_default()).collect()
     }
 
+    /// The id of each hit of `json`, with the item of a list that holds it.
+    pub(crate) fn hits_with_items<'j>(&self, json: &'j Value) -> Vec<(String, &'j Value)> {
+        let item_of = |pointer: &str| item_around(pointer).and_then(|item| json.pointer(item)).unwrap_or(json);
+        self.hits.located(json).into_iter().filter_map(|(hit, id)| Some((text_of(id)?, item_of(&hit)))).collect()
+    }
+
     /// Puts the hits of `json` into the order of their ids, or else blanks them. Returns the ids in the order that they had.
     pub(crate) fn sort_hits(&self, json: &mut Value, keeps_them: bool) -> Vec<String> {
         let hits = self.hits.located(json);

@@ -13,7 +13,7 @@ use searchbench_shared::artifacts::{Artifacts, Class, Operation, VOCABULARY};
 use searchbench_shared::document::{Assignment, Document, Keys, Problem, editor_schema};
 use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::MessageIndex;
-use searchbench_shared::scenario::{PhaseKind, Plan};
+use searchbench_shared::scenario::{PhaseKind, Plan, Scenario};
 use searchbench_shared::timeline::Offset;
 use searchbench_shared::{BadInput, refuse};
 
@@ -47,6 +47,27 @@ pub struct Target {
 impl Target {
     /// Opens a built-in target, a file, or a folder with a `target.toml`, and applies `assignments`.
     pub fn open(name: &str, assignments: &[Assignment]) -> Result<Self, BadInput> {
+        Self::open_checked(name, assignments, |file, document| {
+            file.validate()?;
+            let names = names::check(file, document)?;
+            file.validate_semantic(&names).map(|()| names)
+        })
+    }
+
+    /// The same for the file of an audit.
+    pub fn open_for_audit(name: &str, assignments: &[Assignment]) -> Result<Self, BadInput> {
+        Self::open_checked(name, assignments, |file, document| {
+            file.validate_audit(document.tree())?;
+            names::check_audit(file, document)
+        })
+    }
+
+    /// `check` holds the file to its rules, and returns the names that its templates use.
+    fn open_checked(
+        name: &str,
+        assignments: &[Assignment],
+        check: fn(&TargetFile, &Document) -> Result<BTreeSet<String>, Problem>,
+    ) -> Result<Self, BadInput> {
         let path = Path::new(name);
         let path = if path.is_dir() { path.join(MAIN_FILE) } else { path.into() };
         let (mut document, home) = match built_in(name).ok() {
@@ -63,9 +84,7 @@ impl Target {
         let masked = |refusal| masked_refusal(refusal, document.tree());
         let mut file: TargetFile = document.decode().map_err(masked)?;
         file.operations.complete_variants();
-        let names = file.validate().and_then(|()| names::check(&file, &document));
-        let names = names.and_then(|names| file.validate_semantic(&names).map(|()| names));
-        let names = names.map_err(|problem| masked(document.blame(problem)))?;
+        let names = check(&file, &document).map_err(|problem| masked(document.blame(problem)))?;
         file.operations.share_spellings();
         let reader = |key: &str, search: &Search| {
             let schema = search.schema.as_deref().map(|reference| schema::compile(reference, &home)).transpose();
@@ -79,6 +98,11 @@ impl Target {
         let folder = if let Home::Folder(folder) = &home { Path::new(".").join(folder) } else { ".".into() };
         let folder = std::path::absolute(folder).map_err(|error| BadInput(format!("cannot find {name}: {error}")))?;
         Ok(Self { search, search_titles, search_semantic, file, document, folder, names, vocabulary: OnceLock::new() })
+    }
+
+    /// How many accounts it has for an audit.
+    pub fn accounts(&self) -> usize {
+        self.file.accounts.len()
     }
 
     /// Whether the server keeps anything in a folder that the tool gives it.
@@ -274,7 +298,7 @@ impl Target {
     }
 
     /// The keys that the file leaves out, so that a phase, check or figure is not run.
-    pub fn not_supported(&self) -> Vec<String> {
+    pub fn not_supported(&self, scenario: &Scenario) -> Vec<String> {
         let TargetFile { operations, checks, search_index, .. } = &self.file;
         let titles = operations.search_titles.as_ref();
         let semantic = operations.search_semantic.as_ref();
@@ -304,7 +328,9 @@ impl Target {
             ("search_index.find_phrase", search_index.as_ref().is_none_or(|index| index.find_phrase.is_some())),
         ];
         let searches = operations.searches().map(|(_, search)| search);
-        let classes = searches.flat_map(|search| &search.unsupported).map(|class| format!("class {class}"));
+        let applies = |class: &&Class| scenario.corpus.is_code() || !class.is_of_code();
+        let classes =
+            searches.flat_map(|search| &search.unsupported).filter(applies).map(|class| format!("class {class}"));
         declared.into_iter().filter(|(_, declared)| !declared).map(|(key, _)| key.into()).chain(classes).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use minijinja::{Environment, Expression, Value};
+use minijinja::{Environment, Error, ErrorKind, Expression, Value};
 use percent_encoding::utf8_percent_encode;
 use schemars::JsonSchema;
 use searchbench_shared::BadInput;
@@ -77,7 +77,7 @@ impl Template {
     }
 }
 
-fn cause(error: &minijinja::Error) -> String {
+fn cause(error: &Error) -> String {
     error.detail().map_or_else(|| error.kind().to_string(), |detail| format!("{}: {detail}", error.kind()))
 }
 
@@ -135,7 +135,12 @@ impl TryFrom<String> for PathTemplate {
         }
         let mut template = Template::try_from(source)?;
         template.environment.set_formatter(|output, _, value| {
-            Ok(write!(output, "{}", utf8_percent_encode(&value.to_string(), URL_ESCAPES))?)
+            let text = value.to_string();
+            // No escape keeps these from leading to another path.
+            if matches!(text.as_str(), "." | "..") {
+                return Err(Error::new(ErrorKind::InvalidOperation, format!("`{text}` cannot be a part of a path")));
+            }
+            Ok(write!(output, "{}", utf8_percent_encode(&text, URL_ESCAPES))?)
         });
         Ok(Self(template))
     }

@@ -34,6 +34,9 @@ const MESSAGE_SOURCES: [&str; 12] = [
 
 impl TargetFile {
     pub(super) fn validate(&self) -> Check {
+        let remedy = "this is for `searchbench audit`, which needs a target file of its own";
+        require(self.accounts.is_empty(), "accounts", remedy)?;
+        require(self.operations.read_item.is_none(), "operations.read_item", remedy)?;
         check_name("name", &self.name)?;
         self.server.iter().try_for_each(validate_server)?;
         self.validate_database()?;
@@ -162,7 +165,7 @@ impl TargetFile {
         given.chain(others.into_iter().filter_map(|(ability, is_there)| is_there.then_some(ability))).collect()
     }
 
-    fn validate_operations(&self) -> Check {
+    pub(super) fn validate_operations(&self) -> Check {
         let operations = &self.operations;
         for (name, request) in operations.requests() {
             validate_request(&format!("operations.{name}"), request)?;
@@ -316,7 +319,7 @@ fn validate_step(key: &str, step: &Step, place: Place) -> Check {
     )
 }
 
-fn validate_request(key: &str, request: &Request) -> Check {
+pub(super) fn validate_request(key: &str, request: &Request) -> Check {
     require(request.line().is_some(), key, "give exactly one of get, post, put, patch and delete")?;
     require(request.bodies() < 2, key, "give `json` or `form`, not both")
 }

@@ -1,6 +1,5 @@
 //! The requests around the timed phases. Each file asks the server something, and records what it says.
 
-pub(crate) mod audit;
 mod continuation;
 pub(crate) mod counts;
 mod first_search;
@@ -9,3 +8,4 @@ mod pages;
 pub(crate) mod read_back;
 mod scratch;
 mod witnesses;
+pub(crate) mod write_audit;

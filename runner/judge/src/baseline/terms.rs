@@ -36,7 +36,7 @@ impl Terms {
         let phases = scenario.phases.iter().map(|(name, phase)| (name, json!({ "settings": phase.settings })));
         let setup = json!({
             "searchbench": results.version,
-            "target": { "name": target.name, "fault": target.fault },
+            "target": { "name": target.name, "fault": target.fault, "accounts": target.accounts },
             "rate_limits": scenario.rate_limits,
             "postgres": scenario.postgres,
             "phases": IndexMap::<_, _>::from_iter(phases),
@@ -51,7 +51,7 @@ impl Terms {
             workload_key: results.workload_key.clone(),
             corpus: dotted(&Identity::corpus(scenario).parameters),
             workload,
-            load: dotted(&json!({ "load": { "method": scenario.load.method } })),
+            load: dotted(&json!({ "load": { "method": results.messages().map(|_| scenario.load.method) } })),
             host,
             setup,
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use searchbench_history::{Exchange, Matching, Occasion, Seen};
+use searchbench_history::{Exchange, Occasion, Seen};
 use searchbench_shared::artifacts::Class;
 use searchbench_shared::index::{MessageIndex, UserIndex};
 
@@ -51,10 +51,8 @@ impl Check for Agreement {
                 finds.declined.entry(row.searcher_index).or_insert(row.query_index);
             }
         }
-        // A server that forgives typos may do so only for a user who finds little else.
-        let is_comparable = matches!(answer.declared.matching, Matching::Exact | Matching::Substring);
         let has_room = row.hits.len() < answer.declared.page_size && !row.capped;
-        let is_kept = has_room && is_comparable && self.pages < MAX_PAGES;
+        let is_kept = has_room && answer.declared.matching.is_alike_for_all() && self.pages < MAX_PAGES;
         let Some(finds) = self.add_finds(row, answer.hits).filter(|_| is_kept) else { return Ok(()) };
         let page = (row.searcher_index, answer.hits.iter().filter_map(|hit| hit.index.map(MessageIndex)).collect());
         let (_, requests) = finds.pages.entry(page).or_insert((row.query_index, 0));
@@ -77,17 +75,13 @@ impl Check for Agreement {
             return Ok(());
         }
         if let Some(oracle) = oracle {
-            for (query, finds) in self.queries.iter().filter(|(_, finds)| !finds.askers.is_empty()) {
+            for (query, finds) in &self.queries {
                 finds.report_declined(query, phase, oracle, &mut conclusions.findings);
+                finds.report_missing(query, phase, oracle, &mut conclusions.findings)?;
             }
         }
-        let mut compared = 0;
-        for (query, finds) in self.queries.iter().filter(|(_, finds)| finds.askers.len() > 1) {
-            compared += finds.pages.values().map(|(_, requests)| requests).sum::<u64>();
-            oracle
-                .into_iter()
-                .try_for_each(|oracle| finds.report_missing(query, phase, oracle, &mut conclusions.findings))?;
-        }
+        let compared: u64 =
+            self.queries.values().flat_map(Finds::compared_pages).map(|(_, (_, requests))| requests).sum();
         let share = |count: u64| {
             Metric::of_answers((self.answers > 0).then(|| count as f64 / self.answers as f64), self.answers)
         };
@@ -123,8 +117,13 @@ impl Agreement {
 }
 
 impl Finds {
+    /// The pages with room, if there is another user to hold them against.
+    fn compared_pages(&self) -> impl Iterator<Item = (&(UserIndex, Vec<MessageIndex>), &(u32, u64))> {
+        self.pages.iter().filter(|_| self.askers.len() > 1)
+    }
+
     fn report_declined(&self, query: &str, phase: &Phase, oracle: &Oracle, findings: &mut Findings) {
-        for (user, query_index) in &self.declined {
+        for (user, query_index) in self.declined.iter().filter(|_| !self.askers.is_empty()) {
             let detail = "the server declined this query as malformed, and answered it at another time".into();
             findings.wrong(Kind::Inconsistent, &phase.name, asked(query, *query_index, oracle.name(*user)), detail);
         }
@@ -134,7 +133,7 @@ impl Finds {
         let messages = Vec::from_iter(self.messages.iter().copied());
         let places = oracle.places_of(&messages)?;
         let id = |message: &MessageIndex| oracle.ids.of_message(*message).to_string();
-        for ((user, hits), (query_index, _)) in &self.pages {
+        for ((user, hits), (query_index, _)) in self.compared_pages() {
             let readable = messages.iter().zip(&places).filter(|(_, place)| oracle.rights.may_read_at(*user, **place));
             let missing =
                 Vec::from_iter(readable.filter(|(message, _)| !hits.contains(message)).map(|(message, _)| id(message)));

@@ -11,7 +11,7 @@ pub(super) struct Failures;
 
 impl Check for Failures {
     fn request(&mut self, row: &Exchange, context: &Context, findings: &mut Findings) -> Result<()> {
-        if let Some((kind, detail)) = failure(row).filter(|_| !row.is_search()) {
+        if let Some((kind, detail)) = failure_of(row).filter(|_| !row.is_search()) {
             let detail = format!("{}: {detail}", context.request(row.query_index, row.operation, row.searcher_index));
             findings.failed(kind, &row.phase, detail);
         }
@@ -19,7 +19,7 @@ impl Check for Failures {
     }
 
     fn answer(&mut self, answer: &Answer, context: &Context, findings: &mut Findings) -> Result<()> {
-        if let Some((kind, detail)) = failure(answer.row) {
+        if let Some((kind, detail)) = failure_of(answer.row) {
             answer.report(kind, detail, context.oracle, findings);
         }
         Ok(())
@@ -35,7 +35,7 @@ impl Check for Failures {
 }
 
 /// The finding of a request without a valid answer.
-fn failure(row: &Exchange) -> Option<(Kind, String)> {
+pub(crate) fn failure_of(row: &Exchange) -> Option<(Kind, String)> {
     let kind = match row.error.filter(|_| !row.excused && !row.is_declined())? {
         Failure::Timeout | Failure::Connection => Kind::NoAnswer,
         Failure::BadStatus => Kind::BadStatus,

@@ -25,8 +25,8 @@ impl Check for HitText {
     fn answer(&mut self, answer: &Answer, context: &Context, findings: &mut Findings) -> Result<()> {
         let row = answer.row;
         let mut foreign = Vec::new();
-        // The snippet for a logged query need not have a planted word.
-        self.read += if row.class == Class::Logged { 0 } else { row.hit_texts.len() };
+        // The snippet for a logged query or an identifier need not have a planted word.
+        self.read += if row.class == Class::Logged || row.class.is_of_code() { 0 } else { row.hit_texts.len() };
         let hits = row.hits.iter().zip(&answer.hits[answer.earlier()..]);
         for ((id, hit), shown) in hits.zip(&row.hit_texts).filter(|(_, shown)| !shown.is_empty()) {
             let shown = Sketch::from_text(shown)?;

@@ -2,7 +2,6 @@
 
 mod after_loss;
 mod agreement;
-mod audit;
 mod changes;
 mod changing_rights;
 mod completeness;
@@ -31,8 +30,10 @@ mod rewrite;
 mod soak;
 mod sought;
 mod totals;
+mod write_audit;
 mod wrong_hits;
 
+pub(crate) use self::failures::failure_of;
 use crate::check::Check;
 
 /// A new instance of every check. Findings, metrics and notes come in this order.
@@ -62,7 +63,7 @@ pub(crate) fn all() -> Vec<Box<dyn Check>> {
         Box::<sought::Sought>::default(),
         Box::<influence::Influence>::default(),
         Box::<mapping::Mapping>::default(),
-        Box::<audit::Audit>::default(),
+        Box::<write_audit::WriteAudit>::default(),
         Box::<recovery::Recovery>::default(),
         Box::<gauges::Samples>::default(),
         Box::<soak::Soak>::default(),

@@ -61,7 +61,7 @@ pub struct InquiryRow {
     pub cause: Option<String>,
 }
 
-/// What a run shows of access rights. It is empty for a load.
+/// What a run shows of access rights. It is empty for a load and an audit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Access {
     /// Every access pattern.
@@ -77,7 +77,7 @@ pub struct Access {
 
 impl Access {
     pub(crate) fn of(record: &Record, tally: &LabTally, findings: &[Finding]) -> Self {
-        if record.command == Command::Load {
+        if matches!(record.command, Command::Load | Command::Audit) {
             return Self::default();
         }
         let pattern_row = |&pattern: &AccessPattern| {

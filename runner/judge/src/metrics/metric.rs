@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use searchbench_history::{LoadTimes, RewriteTimes, Sizes, VectorCosts};
-use searchbench_shared::scenario::Scenario;
+use searchbench_history::{Command, LoadTimes, Record, RewriteTimes, Sizes, VectorCosts};
 
 use super::series::{quantile, samples_needed};
 
@@ -50,12 +49,15 @@ pub(crate) struct Metrics(pub(crate) IndexMap<String, Metric>);
 impl Metrics {
     /// The figures of a run that do not come from requests.
     pub(crate) fn of_database(
-        scenario: &Scenario,
+        Record { command, scenario, .. }: &Record,
         load: Option<&LoadTimes>,
         sizes: Option<&Sizes>,
         rewrite: Option<&RewriteTimes>,
     ) -> Self {
         let mut metrics = Self::default();
+        if *command == Command::Audit {
+            return metrics;
+        }
         let messages = f64::from(scenario.corpus.messages);
         let per_million = |value: f64| value * 1e6 / messages;
         metrics.plain("corpus.messages", messages);

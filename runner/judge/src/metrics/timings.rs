@@ -147,7 +147,10 @@ impl Timings {
         let place = self.slowest.partition_point(|slow| slow.elapsed_ms >= elapsed_ms);
         // A probe asks only two queries, and a vector tells a reader nothing.
         if place < SLOWEST
-            && matches!(self.plan.kind, PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Mixed | PhaseKind::Log)
+            && matches!(
+                self.plan.kind,
+                PhaseKind::Messages | PhaseKind::Prefix | PhaseKind::Mixed | PhaseKind::Log | PhaseKind::Code
+            )
         {
             let Exchange { query_index, class, band, .. } = *row;
             let phase = row.phase.clone();

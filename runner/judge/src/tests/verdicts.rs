@@ -86,6 +86,12 @@ fn lateness_excuses_a_budget_only_if_it_alone_broke_it() {
 fn requests_that_were_open_in_a_pause_or_behind_its_bunch_are_forgiven_its_length_and_no_more() {
     let pause = |slow: std::ops::Range<usize>, took_ms: u64| {
         move |run: &mut Run| {
+            for (row, nth) in run.rows.iter_mut().zip(0..) {
+                row.due_us = Duration::from_secs(nth) / 60;
+                row.woke_us = row.due_us;
+                row.sent_us = Some(row.due_us);
+                row.finished_us += row.due_us;
+            }
             let resumed = run.rows[100].due_us + Duration::from_secs(1);
             for row in &mut run.rows[100..160] {
                 row.woke_us = resumed;

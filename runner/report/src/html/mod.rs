@@ -10,7 +10,7 @@ use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use searchbench_history::Command;
-use searchbench_judge::{Ground, Timings, dotted};
+use searchbench_judge::{Ground, Results, Timings, dotted};
 use searchbench_shared::scenario::PhaseKind;
 use searchbench_shared::text::printable;
 use serde_json::json;
@@ -43,7 +43,7 @@ pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
         "scenario": results.scenario.name,
         "target": results.target.name,
         "started": moment(&results.started_at),
-        "messages": count(results.scenario.corpus.messages.into()),
+        "messages": results.messages().map(|messages| count(messages.into())),
         "verdict": results.verdict,
         "tone": Tone::of(results.verdict),
         "meaning": meaning(report),
@@ -78,7 +78,7 @@ pub(super) fn html(report: &Report, phases: &[Timings]) -> Result<String> {
         "sizes": costs::sizes(results, |metric| report.baseline_of(metric)),
         "maintenance": costs::maintenance(results),
         "metrics": figures::metrics(results, |_| true),
-        "scenario_keys": figures::settings(dotted(&json!(results.scenario))),
+        "scenario_keys": figures::settings(scenario_keys(results)),
         "other_keys": figures::settings(dotted(&settings)),
     });
     spell_out(&mut page);
@@ -99,10 +99,18 @@ fn meaning(Report { results, .. }: &Report) -> &'static str {
         Some(Ground::Budget) => "No answer was wrong, but a budget is missed.",
         Some(Ground::Regression) => "No answer was wrong, but the server is worse than its baseline.",
         Some(Ground::Failure) => "searchbench or its environment failed, so the run is no verdict on the server.",
-        Some(Ground::Interrupted | Ground::Terms | Ground::Lateness | Ground::Unclear | Ground::NothingFound) => {
+        Some(Ground::Interrupted | Ground::Terms | Ground::Lateness | Ground::Unclear) => {
             "This run cannot tell whether the server meets its budgets."
         }
+        Some(Ground::NothingFound) => "This run cannot tell whether the server's answers are right.",
     }
+}
+
+/// The scenario's keys. An audit has no use for those of the corpus.
+fn scenario_keys(results: &Results) -> impl Iterator<Item = (String, String)> {
+    const OF_AUDIT: [&str; 6] = ["name", "queries.file", "queries.survey.", "replay.", "phases.", "budgets."];
+    let is_used = |key: &str| results.messages().is_some() || OF_AUDIT.iter().any(|start| key.starts_with(start));
+    dotted(&json!(results.scenario)).into_iter().filter(move |(key, _)| is_used(key))
 }
 
 /// Makes every text in `tree` printable.

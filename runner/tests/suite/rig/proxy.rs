@@ -31,6 +31,7 @@ impl Search {
 pub struct Passed {
     /// How many requests came before.
     pub nth: usize,
+    pub method: reqwest::Method,
     pub url: reqwest::Url,
     pub status: reqwest::StatusCode,
     pub body: Vec<u8>,
@@ -38,9 +39,10 @@ pub struct Passed {
 
 impl Passed {
     async fn of(nth: usize, request: reqwest::Request, client: &reqwest::Client) -> Self {
+        let method = request.method().clone();
         let url = request.url().clone();
         let response = client.execute(request).await.unwrap();
-        Self { nth, url, status: response.status(), body: response.bytes().await.unwrap().into() }
+        Self { nth, method, url, status: response.status(), body: response.bytes().await.unwrap().into() }
     }
 
     pub fn is_search(&self) -> bool {

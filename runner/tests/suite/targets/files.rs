@@ -82,7 +82,7 @@ fn the_schemas_take_every_shipped_file_and_no_typo() {
 
 #[test]
 fn every_target_key_is_documented() {
-    let pages = document("target.md") + &document("access.md");
+    let pages = document("target.md") + &document("access.md") + &document("audit.md");
     let schema = schema(&Sandbox::new(), "target");
     for table in schema["definitions"].as_object().unwrap().values().chain([&schema]) {
         for key in table["properties"].as_object().into_iter().flat_map(|keys| keys.keys()) {

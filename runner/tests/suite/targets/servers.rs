@@ -2,8 +2,10 @@
 //! stands in for the states that a real one is not in on demand.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use axum::Json;
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use super::document;
@@ -217,4 +219,50 @@ fn a_batch_is_sent_again_while_a_document_in_it_gets_429() {
     let refusing = scripted_opensearch(&[], |_| [429, 400]);
     load("opensearch", &refusing).expect(4, r#""status":400"#);
     assert_eq!(refusing.requests("/posts/_bulk").len(), 1);
+}
+
+/// Audits a built-in server with the tiny corpus while a slow replay keeps it running, as two searchers and an author.
+fn audit_passes(target: &str) {
+    let sandbox = Sandbox::new();
+    let sets = ["phases={prefix=false, probe=false}", "read_back.threads=1", "replay.min_samples=1"];
+    sandbox.run(&format!("load tiny.toml --target {target}"), &sets).expect(0, "");
+    let idle = ["replay.rate=0.1", "replay.window_s=600", "target.server.files.port={{ port }}"];
+    let mut host = Running::start(
+        &mut sandbox.command(&format!("replay tiny.toml --target {target}"), &[&sets[..], &idle].concat()),
+    );
+    host.until("phase messages");
+    let port = sandbox.list("tmp").iter().find_map(|folder| fs::read_to_string(folder.join("home/port")).ok()).unwrap();
+    let state: Value =
+        serde_json::from_slice(&fs::read(sandbox.list("artifacts/loads")[0].join("state.json")).unwrap()).unwrap();
+    let token_of = |user: usize| state["loaded"]["captures"]["users"][user]["token"].as_str().unwrap();
+
+    let words = sandbox.duckdb("SELECT word FROM vocabulary WHERE kind = 'stem' AND rank IN (1, 5, 20, 40, 80)");
+    fs::write(
+        sandbox.path("queries.txt"),
+        String::from_iter(words.iter().map(|row| format!("{}\n", row["word"].as_str().unwrap()))),
+    )
+    .unwrap();
+    sandbox.run(&format!("init --audit --from {target}"), &[]).expect(0, "");
+    let quickly = ["replay.rate=5", "replay.window_s=6", "target.accounts.third.token={{ env.THIRD_TOKEN }}"];
+    let mut audit =
+        sandbox.command(&format!("audit scenario.toml --json --target . --url http://127.0.0.1:{port}"), &quickly);
+    audit.envs([("FIRST_TOKEN", token_of(0)), ("SECOND_TOKEN", token_of(4)), ("THIRD_TOKEN", token_of(5))]);
+    let run = Running::start(&mut audit).finish();
+    host.signal(Signal::SIGTERM);
+    host.finish();
+    sandbox.run("clean", &[]).expect(0, "");
+    let run = run.expect(0, "");
+    assert!(run.metric("log.refused_reads") > 20.0 && run.metric("log.compared_share") > 0.2, "{}", run.stdout);
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn gitea_passes_an_audit() {
+    audit_passes("gitea");
+}
+
+#[test]
+#[ignore = "needs Redmine"]
+fn redmine_passes_an_audit() {
+    audit_passes("redmine");
 }

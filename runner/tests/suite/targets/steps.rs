@@ -111,7 +111,9 @@ fn batches_hold_each_live_message_once_and_a_failed_item_stops_the_load() {
     assert!(live.iter().all(|row| sent.contains(row)) && sent.len() == live.len() + 2);
 
     let strict = "--allow-writes --set target.load.http.messages.0.expect=answer.errors==false";
-    load(&sandbox, &server, "", strict).expect(4, "does not hold: {\"errors\":true}").expect(4, "live messages of");
+    load(&sandbox, &server, "", strict)
+        .expect(4, "does not hold: {\"errors\":true}")
+        .expect(4, "the batch from message ");
 }
 
 #[test]

@@ -7,7 +7,6 @@ use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::rights::{Place, Rights};
 use searchbench_shared::scenario::PhaseKind;
-use searchbench_shared::table;
 
 use super::inquirer::Inquirer;
 use crate::question::{Question, Questions};
@@ -75,7 +74,7 @@ impl Inquirer<'_> {
         let world = &self.session.entities.world;
         let rights = Rights::new(world);
         let mut messages = Vec::new();
-        for message in table::rows::<Message>(artifacts.corpus.open_file(&artifacts.parts[0])?)? {
+        for message in artifacts.corpus.rows::<Message>(&artifacts.parts[0])? {
             messages
                 .extend(Some(message?).filter(|message| OWN_TEXT_WORDS.contains(&message.content.split(' ').count())));
         }

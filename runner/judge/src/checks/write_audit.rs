@@ -15,7 +15,7 @@ use crate::written_message::Expectation;
 type Copies = HashMap<u32, Vec<Copy>>;
 
 #[derive(Default)]
-pub(super) struct Audit {
+pub(super) struct WriteAudit {
     ledger: Ledger,
     /// The messages of each thread that was written into. There are none if the target cannot list them.
     lists: Vec<Vec<Listed>>,
@@ -25,7 +25,7 @@ pub(super) struct Audit {
     announced: Option<BTreeMap<String, u32>>,
 }
 
-impl Check for Audit {
+impl Check for WriteAudit {
     fn request(&mut self, row: &Exchange, _: &Context, _: &mut Findings) -> Result<()> {
         self.ledger.add(row);
         Ok(())
@@ -50,7 +50,7 @@ impl Check for Audit {
     }
 }
 
-impl Audit {
+impl WriteAudit {
     /// The copies that the threads list. Their numbers may skip only deleted messages.
     fn listed(&self, phase: &str, findings: &mut Findings) -> Copies {
         let mut copies = Copies::new();

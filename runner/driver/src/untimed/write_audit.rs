@@ -25,7 +25,7 @@ const RETRIES: u32 = 4;
 const PAUSE: Duration = Duration::from_millis(250);
 
 /// What a phase has written, and what it takes to read that back.
-pub(crate) struct Audit<'a> {
+pub(crate) struct WriteAudit<'a> {
     pub(crate) phase: &'a str,
     pub(crate) phase_start: Instant,
     /// By the request that created the message.
@@ -35,7 +35,7 @@ pub(crate) struct Audit<'a> {
     pub(crate) listener: Option<Listener>,
 }
 
-impl Audit<'_> {
+impl WriteAudit<'_> {
     /// Records what the server has announced, what it has and what it finds, as far as the target can ask that.
     pub(crate) async fn run(mut self, session: &Session<'_>) -> Result<()> {
         let list = session.target.file.operations.list_messages.as_ref();

@@ -1,0 +1,6 @@
+//! Source files in Rust, with made-up names.
+
+mod glossary;
+mod writer;
+
+pub(crate) use writer::Code;

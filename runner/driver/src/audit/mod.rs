@@ -1,0 +1,9 @@
+//! Asks a server that has its own data, as a few of its accounts. It sends searches and reads, and nothing else.
+
+mod accounts;
+mod auditor;
+mod items;
+mod reads;
+mod searches;
+
+pub use auditor::Auditor;
