@@ -13,7 +13,7 @@ use crate::outcome::{Outcome, conclude, ending_of, save_stage};
 use crate::stages::{examples, start_repeat};
 
 /// On a server whose data never rest, new suspects could come for ever.
-const MAX_ROUNDS: usize = 10;
+const MAX_RECHECKS: usize = 10;
 
 /// Carries out an audit in its run folder.
 pub(crate) async fn execute(
@@ -50,8 +50,8 @@ impl Stages<'_> {
 
         let stage = "asking for second pages";
         self.enter(stage)?;
-        let queries = self.judge.trail(self.record)?.richest_queries();
-        self.auditor.ask_all(stage, &queries, 0).await?;
+        let rounds = self.judge.trail(self.record)?.rounds_for_pages();
+        self.auditor.ask_all(stage, &rounds).await?;
         self.read().await?;
         self.ask_suspects_again().await?;
 
@@ -86,14 +86,14 @@ impl Stages<'_> {
     /// Goes on until a suspect is a finding, or none is left.
     async fn ask_suspects_again(&mut self) -> Result<()> {
         let stage = "asking suspects again";
-        for round in 0..MAX_ROUNDS {
-            let queries = self.judge.trail(self.record)?.suspect_queries();
-            if queries.is_empty() {
+        for _ in 0..MAX_RECHECKS {
+            let rounds = self.judge.trail(self.record)?.rounds_for_suspects();
+            if rounds.is_empty() {
                 break;
             }
             self.enter(stage)?;
             self.auditor.wait_for_index().await;
-            self.auditor.ask_all(stage, &queries, round).await?;
+            self.auditor.ask_all(stage, &rounds).await?;
             self.read().await?;
             if self.judge.findings(self.record)?.0.iter().any(|finding| !finding.kind.is_error()) {
                 break;

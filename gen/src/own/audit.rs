@@ -35,12 +35,13 @@ impl AuditSchedule {
                 Some(_) => log.at(index),
                 None => log.draw(&mut stream.at(round)).unwrap_or_else(|| log.at(round)),
             };
+            let first = if in_rhythm.is_some() { 0 } else { round };
             Query {
                 query_index: index,
                 due_us: in_rhythm.unwrap_or_else(|| plan.due(index)),
                 warmup: index < plan.warmup,
                 class: Class::Logged,
-                ..Query::of_word(UserIndex((round + place) % scenario.world.searchers), &name)
+                ..Query::of_word(UserIndex((first + place) % scenario.world.searchers), &name)
             }
         };
         let requests = Vec::from_iter((0..plan.requests()).map(request));

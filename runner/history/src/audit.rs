@@ -1,4 +1,4 @@
-//! What only an audit leaves in its run folder: its reads, and the texts of its queries.
+//! What only an audit has: its reads, its rounds, and the texts of its queries.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -23,6 +23,16 @@ pub struct Read {
     pub is_shown: Option<bool>,
     /// Absent if no answer came.
     pub status: Option<u16>,
+}
+
+/// A query that every account is to ask beside the schedule.
+pub struct Round {
+    /// Its name.
+    pub query: String,
+    /// The account that asks first. A cache that users share has its answer from then on.
+    pub first: UserIndex,
+    /// Whether each asks for the second page too.
+    pub is_paged: bool,
 }
 
 #[derive(Serialize, Deserialize)]

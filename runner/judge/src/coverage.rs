@@ -22,8 +22,8 @@ pub struct Coverage {
     pub limits: Vec<String>,
 }
 
-/// How a mixed phase starts the note on a check that it could not make: `Not checked: WHAT; CAUSE.`
-const NOT_CHECKED: &str = "Not checked: ";
+/// How a soak or an audit starts the note on a check that it could not make: `Not checked: WHAT; CAUSE.`
+pub(crate) const NOT_CHECKED: &str = "Not checked: ";
 
 /// The cause of a gap, or none if there is no gap.
 type Gap = Option<String>;
@@ -40,7 +40,7 @@ impl Coverage {
             return survey.coverage;
         }
         if record.command == Command::Audit {
-            survey.an_audit();
+            survey.an_audit(notes);
         } else {
             survey.a_run(access, notes);
         }
@@ -66,7 +66,7 @@ impl Survey<'_> {
         self.own_text();
         self.code();
         self.mixed_phases();
-        self.soak(notes);
+        self.not_checked(notes, " in the soak, as ");
         self.the_load();
         self.the_index();
         if self.phase_gap(PhaseKind::Checks).is_some() {
@@ -74,14 +74,14 @@ impl Survey<'_> {
         }
     }
 
-    fn an_audit(&mut self) {
+    fn an_audit(&mut self, notes: &[String]) {
         self.promise("that each account may read every hit that it gets", None);
         let matching = self.declared(Class::Logged).matching;
         let varies = (!matching.is_alike_for_all()).then(|| format!("the target's `matching` is {matching}"));
         let gap =
             varies.or(self.lacks(TargetSummary::MUST_BE_FOUND).then(|| "the target's `must_be_found` is off".into()));
-        self.promise("that an account finds what another finds, if it may read that and has room", gap.clone());
-        self.promise("that rights are applied before a page is cut", gap.or(self.key_gap("operations.next_page")));
+        self.promise("that an account finds what another finds, if it may read that and has room", gap);
+        self.not_checked(notes, ", as ");
         let unknown = "what answers hold beside their hits, and matches that no account finds";
         self.promise(unknown, Some("an audit does not know the server's data".into()));
     }
@@ -241,9 +241,10 @@ impl Survey<'_> {
         }
     }
 
-    fn soak(&mut self, notes: &[String]) {
+    /// `link` goes between a check that `notes` name and its cause.
+    fn not_checked(&mut self, notes: &[String], link: &str) {
         for gap in notes.iter().filter_map(|note| note.strip_prefix(NOT_CHECKED)) {
-            self.coverage.not_tested.push(gap.trim_end_matches('.').replacen("; ", " in the soak, as ", 1));
+            self.coverage.not_tested.push(gap.trim_end_matches('.').replacen("; ", link, 1));
         }
     }
 

@@ -128,7 +128,7 @@ fn source_files_pass_and_a_server_that_does_not_split_their_names_is_caught() {
     assert_eq!(clean.metric("code.empty_share"), 0.0);
 
     let unsplit = run("replay", &["target.operations.search.unsupported=[]"]).expect(1, "");
-    assert_eq!(unsplit.findings(), ["missing_hit in code"]);
+    assert_eq!(unsplit.findings(), ["missing_hit in code", "wrong_count in code"]);
     assert_eq!(unsplit.results()["findings"][0]["examples"][0]["class"], "camel_part");
     assert!(run("replay --fault leak", &[]).expect(1, "").findings().contains(&"leak in code".into()));
     for (set, remedy) in [("corpus.text=code", "remove one of the two"), ("phases.code.kind=code", "set corpus.text")] {

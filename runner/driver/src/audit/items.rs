@@ -25,6 +25,11 @@ impl Items {
         if hits.len() < found.row.hits.len() {
             reader.fail(&mut found.row, Failure::BadBody, "the hits of the body cannot all be read");
         }
+        // Its read would ask for the list of all items.
+        if hits.iter().any(|(id, _)| id.is_empty()) {
+            reader.fail(&mut found.row, Failure::BadBody, "a hit's id is empty");
+            hits.retain(|(id, _)| !id.is_empty());
+        }
         let mut known = self.known();
         let name_of = |(id, hit): (String, &Value)| {
             let name = if harmless(id.clone(), &reader.mask) == id { id.clone() } else { digest(&id) };

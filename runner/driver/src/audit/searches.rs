@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use http::StatusCode;
+use searchbench_history::audit::Round;
 use searchbench_history::curl::{self, CurlCommand};
 use searchbench_history::{Exchange, Failure, IncidentLog, Occasion, Search, Seen};
 use searchbench_shared::artifacts::{Class, Query};
@@ -76,14 +77,13 @@ impl Auditor<'_> {
         tokio::time::sleep(self.job.target.indexing_delay(Class::Logged).max(MIN_INDEXING_DELAY)).await;
     }
 
-    /// Has every account ask each of `queries`, which are names, each with whether its second page is wanted. `round`
-    /// decides who asks first.
-    pub async fn ask_all(&mut self, stage: &str, queries: &[(String, bool)], round: usize) -> Result<()> {
-        let accounts = self.accounts.len();
-        let progress = Progress::start(stage, Some((queries.len() * accounts) as u64));
-        for (name, is_paged) in queries {
+    /// Has every account ask the query of each of `rounds`.
+    pub async fn ask_all(&mut self, stage: &str, rounds: &[Round]) -> Result<()> {
+        let accounts = self.accounts.len() as u32;
+        let progress = Progress::start(stage, Some(rounds.len() as u64 * u64::from(accounts)));
+        for Round { query, first, is_paged } in rounds {
             for place in 0..accounts {
-                let question = self.question(UserIndex(((round + place) % accounts) as u32), name);
+                let question = self.question(UserIndex((first.0 + place) % accounts), query);
                 let first_page = self.ask(&question, Occasion::Witness).await?;
                 if let Some(next) = self.second_page(question, first_page).filter(|_| *is_paged) {
                     self.ask(&next, Occasion::Witness).await?;

@@ -2,6 +2,7 @@
 //! against each other.
 
 mod conclusion;
+mod doubts;
 mod errands;
 mod suspects;
 #[cfg(test)]

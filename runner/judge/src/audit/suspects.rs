@@ -6,7 +6,7 @@
 use indexmap::{IndexMap, IndexSet};
 use searchbench_shared::index::UserIndex;
 
-use super::trail::{Moment, OF_SCHEDULE, Page, Trail, finds};
+use super::trail::{OF_SCHEDULE, Page, Trail, finds};
 
 /// How often a query is asked again before a suspect that does not show is let go.
 const RECHECKS: usize = 2;
@@ -108,25 +108,27 @@ impl<'a> Answers<'a> {
     /// Whether `page` makes a finding of a flaw that showed on the page `first`.
     fn confirms(&self, page: &Page, flaw: Flaw, first: &Page) -> bool {
         match flaw {
-            Flaw::Unreadable(item) => self.ruled_around(page, item, false).is_some(),
-            Flaw::Missing(item) => {
-                self.ruled_around(page, item, true).is_some_and(|since| self.is_found_since(item, since))
+            Flaw::Unreadable(item) => {
+                self.is_ruled_around(page, item, false) && self.trail.can_still_read(page.account, page.moment)
             }
+            Flaw::Missing(item) => self.is_ruled_around(page, item, true) && self.is_found_around(page, item),
             Flaw::Count | Flaw::Duplicate => page.moment > first.moment.max(OF_SCHEDULE),
         }
     }
 
-    /// When the last ruling before `page` came, if both it and the next one are that the item `is_shown`.
-    fn ruled_around(&self, page: &Page, item: &str, is_shown: bool) -> Option<Moment> {
+    /// Whether both the last ruling before `page` and the next one are that the item `is_shown`.
+    fn is_ruled_around(&self, page: &Page, item: &str, is_shown: bool) -> bool {
         let rulings = || self.trail.rulings(page.account, item);
-        let (since, before) = rulings().rfind(|(moment, _)| *moment < page.moment)?;
-        let (_, after) = rulings().find(|(moment, _)| *moment > page.moment)?;
-        (before == is_shown && after == is_shown).then_some(since)
+        let before = rulings().rfind(|(moment, _)| *moment < page.moment);
+        let after = rulings().find(|(moment, _)| *moment > page.moment);
+        [before, after].iter().all(|ruling| ruling.is_some_and(|(_, ruling)| ruling == is_shown))
     }
 
-    /// An item that nobody finds any more may have been edited.
-    fn is_found_since(&self, item: &str, since: Moment) -> bool {
-        self.pages.iter().rev().take_while(|page| page.moment > since).any(|page| has(page, item))
+    /// Whether the query found the item before `page` and after it. If not, the item may have been edited.
+    fn is_found_around(&self, page: &Page, item: &str) -> bool {
+        let mut earlier = self.pages.iter().take_while(|other| other.moment < page.moment);
+        let mut later = self.pages.iter().rev().take_while(|other| other.moment > page.moment);
+        later.any(|other| has(other, item)) && earlier.any(|other| has(other, item))
     }
 
     /// The status of a flaw that no page confirms.
@@ -146,13 +148,14 @@ impl<'a> Answers<'a> {
     }
 
     /// Whether an item looks deleted or revoked: it was on every such page of the account until it was on none, and
-    /// more than one answer had it for an account that is refused it now.
+    /// more than one answer had it. Those of other accounts count only if nobody may read it any more.
     fn was_taken_away(&self, account: UserIndex, item: &str, number: u32) -> bool {
         let own = self.pages.iter().filter(|page| page.account == account && page.number == number && page.is_valid);
         let mut once_gone = own.skip_while(|page| has(page, item)).peekable();
         let is_gone_for_good = once_gone.peek().is_some() && once_gone.all(|page| !has(page, item));
-        let is_refused = |page: &&Page| self.trail.may_read(page.account, item) == Some(false);
-        is_gone_for_good && self.pages.iter().filter(|page| has(page, item)).filter(is_refused).count() > 1
+        let is_deleted = self.trail.accounts().all(|any| self.trail.may_read(any, item) != Some(true));
+        let answers = self.pages.iter().filter(|page| page.moment >= OF_SCHEDULE && has(page, item));
+        is_gone_for_good && answers.filter(|page| is_deleted || page.account == account).count() > 1
     }
 }
 

@@ -1,7 +1,7 @@
 //! Audits of servers that a test makes up. The auditor here does what the trail asks, as a real one does.
 
-use searchbench_history::audit::Read;
-use searchbench_history::{Command, Exchange, Matching, Occasion, Search, Seen, TargetSummary};
+use searchbench_history::audit::{Read, Round};
+use searchbench_history::{Command, Exchange, Failure, Matching, Occasion, Search, Seen, TargetSummary};
 use searchbench_shared::artifacts::{Class, Query};
 use searchbench_shared::index::UserIndex;
 use searchbench_shared::scenario::Scenario;
@@ -51,6 +51,8 @@ struct Audit {
     search: fn(Call, u32, u32) -> Vec<u32>,
     read: fn(Call, u32) -> Option<bool>,
     total: Option<i64>,
+    /// Changes the row of a search.
+    spoil: fn(&mut Exchange),
     lacks: &'static [&'static str],
     matching: Matching,
 }
@@ -59,6 +61,7 @@ const RIGHT: Audit = Audit {
     search: right_search,
     read: |call, item| Some(may_read(call.account, item)),
     total: None,
+    spoil: |_| {},
     lacks: &[],
     matching: Matching::Exact,
 };
@@ -82,11 +85,11 @@ impl Audit {
             let row = auditor.search(request % 2, &(request / 2 % QUERIES).to_string(), 1);
             auditor.trail.request(&Exchange { query_index: request, ..row });
         }
-        let mut queries = auditor.trail.richest_queries();
-        while !queries.is_empty() {
-            queries.iter().for_each(|(query, _)| auditor.ask_all(query));
+        let mut rounds = auditor.trail.rounds_for_pages();
+        while !rounds.is_empty() {
+            rounds.iter().for_each(|round| auditor.ask_all(round));
             auditor.read_all();
-            queries = auditor.trail.suspect_queries();
+            rounds = auditor.trail.rounds_for_suspects();
         }
         auditor.trail.conclude()
     }
@@ -108,12 +111,17 @@ impl Auditor {
     fn search(&mut self, account: u32, query: &str, number: u32) -> Exchange {
         let hits = (self.server.search)(self.call(account), query.parse().unwrap(), number);
         let asked = Exchange::of("log", Query { class: Class::Logged, ..Query::of_word(UserIndex(account), query) });
-        Exchange { hits: hits.iter().map(u32::to_string).collect(), total: self.server.total, ..asked }
+        let hits = hits.iter().map(u32::to_string).collect();
+        let mut row = Exchange { hits, total: self.server.total, page: (number > 1).then_some(number), ..asked };
+        (self.server.spoil)(&mut row);
+        row
     }
 
-    fn ask_all(&mut self, query: &str) {
+    fn ask_all(&mut self, Round { query, first, .. }: &Round) {
         let pages = if self.server.lacks.contains(&"operations.next_page") { 1 } else { 2 };
-        for (account, number) in (0..2).flat_map(|account| (1..=pages).map(move |number| (account, number))) {
+        for (account, number) in
+            [first.0, 1 - first.0].into_iter().flat_map(|account| (1..=pages).map(move |number| (account, number)))
+        {
             let request = Exchange { page: Some(number), ..self.search(account, query, number) };
             self.trail.observation(Seen::Search(Box::new(Search {
                 occasion: Occasion::Witness,
@@ -205,4 +213,50 @@ fn reads_that_show_all_or_nothing_or_neither_prove_nothing() {
     Audit { read: |_, _| Some(false), ..RIGHT }.assert(&[], Some("no account could read any hit"));
     let redirects = |call: Call, item| may_read(call.account, item).then_some(true);
     Audit { read: redirects, ..RIGHT }.assert(&[], Some("neither showed nor refused their item (302)"));
+}
+
+fn fail(row: &mut Exchange, failure: Failure, status: u32) {
+    row.hits.clear();
+    row.error = Some(failure);
+    row.status = Some(status);
+}
+
+#[test]
+fn second_pages_that_fail_or_repeat_the_first_do_not_clear_a_filter_after_paging() {
+    let repeating = |call, query, _| filtered_after_paging(call, query, 1);
+    Audit { search: repeating, ..RIGHT }.assert(&[], Some("no second page had more"));
+    let refused = |row: &mut Exchange| row.page.into_iter().for_each(|_| fail(row, Failure::BadStatus, 400));
+    Audit { search: filtered_after_paging, spoil: refused, ..RIGHT }.assert(&[], Some("no second page had more"));
+    let unreadable = |row: &mut Exchange| row.page.into_iter().for_each(|_| fail(row, Failure::BadBody, 200));
+    Audit { spoil: unreadable, ..RIGHT }.assert(&[Kind::BadBody], None);
+    let notes = Audit { search: repeating, ..RIGHT }.run().notes;
+    assert!(notes.concat().contains("Not checked: that rights are applied before a page is cut"));
+}
+
+#[test]
+fn a_query_that_is_declined_to_one_account_alone_is_a_finding() {
+    let declined = |row: &mut Exchange| {
+        if row.query == "1" && row.searcher_index == UserIndex(1) {
+            fail(row, Failure::BadStatus, 422);
+        }
+    };
+    Audit { spoil: declined, ..RIGHT }.assert(&[Kind::Inconsistent], None);
+}
+
+#[test]
+fn reads_that_run_into_a_quota_are_no_leak() {
+    let read = |call: Call, item| Some(may_read(call.account, item) && call.time < AFTER_SCHEDULE + 20);
+    Audit { read, ..RIGHT }.assert(&[], Some("hits that cannot be read"));
+}
+
+#[test]
+fn a_refusal_proves_nothing_for_an_account_that_has_not_asked_for_the_item() {
+    // The second account gets answers only to the query whose items both may read.
+    let search = |_, query: u32, number| page(matches(query).filter(|item| query > 0 || may_read(1, *item)), number);
+    let spoil = |row: &mut Exchange| {
+        if row.query != "0" && row.searcher_index == UserIndex(1) {
+            fail(row, Failure::BadStatus, 503);
+        }
+    };
+    Audit { search, spoil, ..RIGHT }.assert(&[Kind::BadStatus], Some("no account was refused anything"));
 }

@@ -1,6 +1,6 @@
 //! All that the accounts of an audit have found and read, in the order in which it happened.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 use searchbench_history::{Declared, Exchange, Occasion, Record, Seen, TargetSummary};
@@ -8,11 +8,12 @@ use searchbench_shared::artifacts::Class;
 use searchbench_shared::index::UserIndex;
 
 use crate::checks::failure_of;
-use crate::finding::{Asked, Findings};
+use crate::finding::{Asked, Findings, Kind};
 
 /// A place in the order of an audit's requests. Those of the schedule share one, and each later one has its own.
 pub(super) type Moment = u64;
 
+pub(super) const NEXT_PAGE: &str = "operations.next_page";
 const OF_TRIALS: Moment = 0;
 pub(super) const OF_SCHEDULE: Moment = 1;
 
@@ -27,6 +28,7 @@ pub(super) struct Page {
     pub(super) hits: Vec<String>,
     pub(super) total: Option<i64>,
     pub(super) is_valid: bool,
+    pub(super) is_declined: bool,
     /// Whether it is a valid first page that has no excuse for leaving a match out.
     pub(super) has_room: bool,
 }
@@ -48,11 +50,14 @@ pub struct Trail {
     /// By the name of their query, the earliest first.
     pub(super) pages: BTreeMap<String, Vec<Page>>,
     /// For each account, by item, the earliest first.
-    pub(super) readings: Vec<HashMap<String, Vec<Reading>>>,
+    pub(super) readings: Vec<BTreeMap<String, Vec<Reading>>>,
+    /// For each account: when it was last shown an item.
+    last_shown: Vec<Option<Moment>>,
     /// What is wrong with scheduled requests, whatever their hits.
     pub(super) failures: Findings,
+    /// The bad bodies among the other searches. These may fail in any other way, as a page past the last one does.
+    pub(super) bad_bodies: Findings,
     pub(super) scheduled: u64,
-    pub(super) declined: u64,
     now: Moment,
 }
 
@@ -64,10 +69,11 @@ impl Trail {
             phase: phase.name,
             target: record.target.clone(),
             pages: BTreeMap::new(),
-            readings: vec![HashMap::new(); record.target.accounts.len()],
+            readings: vec![BTreeMap::new(); record.target.accounts.len()],
             failures: Findings::default(),
             scheduled: 0,
-            declined: 0,
+            bad_bodies: Findings::default(),
+            last_shown: vec![None; record.target.accounts.len()],
             now: OF_SCHEDULE,
         }
     }
@@ -75,7 +81,6 @@ impl Trail {
     /// Takes the row of a scheduled request.
     pub(crate) fn request(&mut self, row: &Exchange) {
         self.scheduled += 1;
-        self.declined += u64::from(row.is_declined());
         if let Some((kind, detail)) = failure_of(row) {
             let asked = Asked::of(row, self.name(row.searcher_index), &row.hits);
             self.failures.wrong(kind, &self.phase, Asked { query_index: Some(row.query_index), ..asked }, detail);
@@ -86,11 +91,18 @@ impl Trail {
     pub(crate) fn observation(&mut self, seen: Seen) {
         self.now += 1;
         match seen {
-            Seen::Search(search) if matches!(search.occasion, Occasion::Trial) => {
-                self.add_page(&search.request, OF_TRIALS)
+            Seen::Search(search) => {
+                let row = &search.request;
+                if let Some((kind @ Kind::BadBody, detail)) = failure_of(row) {
+                    let asked = Asked::of(row, self.name(row.searcher_index), &row.hits);
+                    self.bad_bodies.wrong(kind, &self.phase, asked, detail);
+                }
+                self.add_page(row, if matches!(search.occasion, Occasion::Trial) { OF_TRIALS } else { self.now });
             }
-            Seen::Search(search) => self.add_page(&search.request, self.now),
             Seen::Read(read) => {
+                if read.is_shown == Some(true) {
+                    self.last_shown[read.user_index.at()] = Some(self.now);
+                }
                 let reading = Reading { moment: self.now, is_shown: read.is_shown, status: read.status };
                 self.readings[read.user_index.at()].entry(read.item).or_default().push(reading);
             }
@@ -109,18 +121,28 @@ impl Trail {
             hits: row.hits.clone(),
             total: row.total,
             is_valid,
+            is_declined: row.is_declined(),
             has_room: is_valid && number == 1 && row.hits.len() < self.declared.page_size && !row.capped,
         };
         let pages = self.pages.entry(row.query.clone()).or_default();
         pages.insert(pages.partition_point(|earlier| earlier.moment <= moment), page);
     }
 
-    pub(super) fn accounts(&self) -> impl Iterator<Item = UserIndex> + use<> {
+    pub(super) fn accounts(&self) -> impl Iterator<Item = UserIndex> + Clone + use<> {
         (0..self.readings.len() as u32).map(UserIndex)
     }
 
     pub(super) fn name(&self, account: UserIndex) -> &str {
         &self.target.accounts[account.at()]
+    }
+
+    pub(super) fn pages_of(&self, account: UserIndex) -> impl Iterator<Item = &Page> {
+        self.pages.values().flatten().filter(move |page| page.account == account)
+    }
+
+    /// Whether any query has found more than a page holds, for all accounts together.
+    pub(super) fn has_found_beyond_a_page(&self) -> bool {
+        self.pages.values().any(|pages| finds(pages).len() > self.declared.page_size)
     }
 
     /// Whether an account must find what another finds, if it may read that.
@@ -135,6 +157,23 @@ impl Trail {
     /// Each time that the server showed an account an item or refused it: when, and whether it showed it.
     pub(super) fn rulings(&self, account: UserIndex, item: &str) -> impl DoubleEndedIterator<Item = (Moment, bool)> {
         self.readings(account, item).iter().filter_map(|reading| Some((reading.moment, reading.is_shown?)))
+    }
+
+    /// The items whose last ruling for `account` is that they are shown, or that they are refused.
+    pub(super) fn ruled(&self, account: UserIndex, is_shown: bool) -> impl Iterator<Item = &str> {
+        let items = self.readings[account.at()].keys().map(String::as_str);
+        items.filter(move |item| self.may_read(account, item) == Some(is_shown))
+    }
+
+    /// Whether the server has shown any account any item.
+    pub(super) fn has_shown_any(&self) -> bool {
+        self.last_shown.iter().any(Option::is_some)
+    }
+
+    /// Whether an account that was shown anything was so after the moment `since` too. If not, it may have used up a
+    /// quota, and its refusals say nothing about its rights.
+    pub(super) fn can_still_read(&self, account: UserIndex, since: Moment) -> bool {
+        self.last_shown[account.at()].is_none_or(|moment| moment > since)
     }
 
     /// Whether the last ruling showed the item.

@@ -12,6 +12,8 @@ use crate::finding::{Asked, Findings, Kind, some_hits};
 use crate::metrics::Metric;
 use crate::oracle::{Hit, Oracle, Standing};
 
+pub(crate) const DECLINED_AT_TIMES: &str =
+    "the server declined this query as malformed, and answered it at another time";
 /// The queries whose answers are kept, the finds of each, and the pages of all.
 const MAX_QUERIES: usize = 20_000;
 const MAX_FINDS: usize = 200;
@@ -124,7 +126,7 @@ impl Finds {
 
     fn report_declined(&self, query: &str, phase: &Phase, oracle: &Oracle, findings: &mut Findings) {
         for (user, query_index) in self.declined.iter().filter(|_| !self.askers.is_empty()) {
-            let detail = "the server declined this query as malformed, and answered it at another time".into();
+            let detail = DECLINED_AT_TIMES.into();
             findings.wrong(Kind::Inconsistent, &phase.name, asked(query, *query_index, oracle.name(*user)), detail);
         }
     }

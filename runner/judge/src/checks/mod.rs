@@ -33,6 +33,7 @@ mod totals;
 mod write_audit;
 mod wrong_hits;
 
+pub(crate) use self::agreement::DECLINED_AT_TIMES;
 pub(crate) use self::failures::failure_of;
 use crate::check::Check;
 
