@@ -135,8 +135,12 @@ impl Builder<'_> {
     fn draft(&mut self) {
         self.author = self.reader(WRITER, "author of an item for themselves");
         let room = self.room_with_post();
-        let draft = self.post(room.channel);
-        self.rule(Rule::OwnOnly(draft.message_index, self.author));
+        // A server may show a hit with the messages around it.
+        let reply = self.message(&self.word.clone());
+        let post = self.post(room.channel);
+        for draft in [reply, post] {
+            self.rule(Rule::OwnOnly(draft.message_index, self.author));
+        }
         self.reader_of(room, "reader of that item's channel");
     }
 

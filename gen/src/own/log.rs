@@ -17,6 +17,7 @@ use crate::random::{Weighted, weighted};
 
 const MAX_QUERIES: usize = 5_000_000;
 const MAX_QUERY_BYTES: usize = 4096;
+const TOTAL_LABELS: [&str; 3] = ["total", "sum", "gesamt"];
 const TIME_KEY: &str = "queries.columns.time";
 const WEIGHT_KEY: &str = "queries.columns.weight";
 
@@ -34,6 +35,10 @@ pub(crate) struct Log {
     /// By their times, or else as they came.
     entries: Vec<Entry>,
     any_entry: Option<Weighted>,
+    /// The first weight that may have a point between its thousands, such as `1.200`.
+    doubtful_weight: Option<String>,
+    /// Whether the point of any weight can only be a decimal one.
+    has_fraction: bool,
 }
 
 impl Log {
@@ -49,6 +54,14 @@ impl Log {
         } else {
             records::each_line(path, |[text]| log.add([text, String::new(), String::new()]))?;
         }
+        if let Some(weight) = log.doubtful_weight.as_ref().filter(|_| !log.has_fraction) {
+            refuse!(
+                "{}: the weight `{weight}` has two readings; write it as {}, or with one more digit as {weight}0",
+                path.display(),
+                weight.replace('.', "")
+            );
+        }
+        log.drop_total();
         log.entries.sort_by_key(|entry| entry.micros);
         let sum: f64 = log.entries.iter().map(|entry| entry.weight.unwrap_or(1.0)).sum();
         if !sum.is_normal() {
@@ -69,6 +82,7 @@ impl Log {
         if self.entries.len() == MAX_QUERIES {
             refuse!("the limit is {MAX_QUERIES} queries; take a part of the log, or give equal queries a weight");
         }
+        self.note_point(&weight);
         let weight = (!weight.is_empty()).then(|| weight_of(&weight)).transpose()?;
         let micros = (!time.is_empty()).then(|| time::micros(&time, TIME_KEY)).transpose()?;
         if let Some(first) = self.entries.first() {
@@ -78,6 +92,28 @@ impl Log {
         let (text, _) = self.texts.insert_full(text.replace(char::is_control, " "));
         self.entries.push(Entry { text, weight, micros });
         Ok(Next::Row)
+    }
+
+    fn note_point(&mut self, weight: &str) {
+        let Some((whole, rest)) = weight.split_once('.') else { return };
+        if (1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3 {
+            self.doubtful_weight.get_or_insert_with(|| weight.into());
+        } else {
+            self.has_fraction = true;
+        }
+    }
+
+    /// Leaves out a last row that is called a total, and whose weight is that of all others.
+    fn drop_total(&mut self) {
+        let Some((last, others)) = self.entries.split_last() else { return };
+        let sum: f64 = others.iter().filter_map(|entry| entry.weight).sum();
+        let is_sum = last.weight.is_some_and(|weight| (weight - sum).abs() <= sum * 1e-9);
+        let label = self.texts[last.text].to_lowercase();
+        let is_new = others.iter().all(|entry| entry.text != last.text);
+        if is_sum && is_new && TOTAL_LABELS.iter().any(|word| label.contains(word)) {
+            self.entries.pop();
+            self.texts.pop();
+        }
     }
 
     pub(super) fn len(&self) -> u32 {

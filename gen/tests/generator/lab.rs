@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use searchbench_gen::add_lab;
 use searchbench_shared::access::{Abilities, Ability, AccessPattern, RightsChange};
-use searchbench_shared::artifacts::{Artifacts, Class, Lab, Role, VOCABULARY, Word};
+use searchbench_shared::artifacts::{Artifacts, Case, Class, Lab, Role, VOCABULARY, Word};
 use searchbench_shared::ids::LoadedIds;
 use searchbench_shared::index::MessageIndex;
 use searchbench_shared::rights::{Explanation, Place, Rights};
@@ -46,6 +46,16 @@ fn each_pattern_has_an_item_to_find_and_a_near_miss_that_its_own_rule_hides() {
         let rule = if pattern == AccessPattern::Role { AccessPattern::Space } else { pattern };
         assert!(found.contains(&pattern) && hidden.contains(&(pattern, rule)), "{pattern}");
     }
+}
+
+#[test]
+fn somebody_finds_a_message_whose_neighbour_in_its_thread_is_hidden_from_them() {
+    let (artifacts, _root) = with_lab(1, Ability::ALL);
+    let lab = artifacts.lab().unwrap();
+    let thread_of = |message: u32| lab.message(MessageIndex(message)).unwrap().thread_index;
+    let is_beside_hidden =
+        |case: &Case, found: u32| case.hidden.contains(&(found + 1)) && thread_of(found) == thread_of(found + 1);
+    assert!(lab.cases.iter().any(|case| case.must.iter().any(|found| is_beside_hidden(case, *found))));
 }
 
 #[test]

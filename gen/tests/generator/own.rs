@@ -241,3 +241,14 @@ fn a_log_is_asked_in_turn_by_weight_or_in_its_own_rhythm() {
     let error = Rendered::of("queries", "q.txt", "a", &["phases.log.speed=2"]).err().unwrap();
     assert!(error.to_string().contains("the queries have no times"), "{error}");
 }
+
+#[test]
+fn a_total_is_no_query_and_a_weight_with_two_readings_is_refused() {
+    let asked =
+        |rows: &str| Rendered::of("queries", "log.csv", format!("query;count\n{rows}"), &[]).map(|log| log.asked());
+    assert_eq!(asked("tea;30\nmilk;10\nTotal;40\n").unwrap(), asked("tea;30\nmilk;10\n").unwrap());
+    assert!(asked("tea;30\nmilk;10\ntotal;41\n").unwrap().iter().any(|(_, text)| text == "total"));
+    let error = asked("tea;1.200\nmilk;10\n").unwrap_err().to_string();
+    assert!(error.contains("log.csv: the weight `1.200` has two readings"), "{error}");
+    assert!(asked("tea;1.200\nmilk;0.5\n").is_ok());
+}

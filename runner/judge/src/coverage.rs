@@ -84,6 +84,10 @@ impl Survey<'_> {
         self.not_checked(notes, ", as ");
         let unknown = "what answers hold beside their hits, and matches that no account finds";
         self.promise(unknown, Some("an audit does not know the server's data".into()));
+        self.promise(
+            "deep pages",
+            Some("an audit asks for the first page, and for the second of a few queries".into()),
+        );
     }
 
     fn rights(&mut self) {

@@ -148,7 +148,8 @@ fn a_refusal_that_does_not_last_is_no_finding_and_equal_rights_prove_nothing() {
     staging.audit(&proxy.url, "", &[]).expect(0, "1 suspects were cleared");
 
     let url = &staging.loaded.server.url;
-    staging.audit(url, "", &["target.accounts.second.token={{ env.FIRST_TOKEN }}"]).expect(3, "no account was refused");
+    let second_session = "target.accounts.second={token='{{ env.FIRST_TOKEN }}', device='phone'}";
+    staging.audit(url, "", &[second_session]).expect(3, "no account was refused");
     staging.audit(url, "", &["target.operations.read_item.get=/nowhere/{{ id }}"]).expect(3, "no account could read");
 }
 
@@ -168,8 +169,10 @@ fn what_cannot_work_or_might_write_is_refused_at_once() {
     let staging = Staging::start();
     let url = &staging.loaded.server.url;
     for (set, remedy) in [
-        ("target.accounts.second.token=void-token", "the account `second` cannot search: the status is 401"),
-        ("target.operations.read_item.get=/api/v1/messages/{{ hit.number }}", "undefined value"),
+        ("target.accounts.second.token=void-token", "the status is 401 Unauthorized; check its token"),
+        ("target.accounts.second.token={{ env.FIRST_TOKEN }}", "the same account as `first`"),
+        ("target.operations.search.get=/search", "the status is 404; check --url"),
+        ("target.operations.read_item.get=/api/v1/messages/{{ hit.number }}", "This hit has: hit.kind, hit.message.id"),
         ("target.operations.read_item.get=/api/{{ '..' }}/{{ id }}", "`..` cannot be a part of a path"),
         ("target.operations.read_item.get=/api/v1/me", "send `id` or `hit`"),
         ("target.operations.read_item=false", "add the request that reads one item"),

@@ -11,7 +11,7 @@ use crate::scenario::Scenario;
 /// Rises whenever the same parameters would give other rows.
 const GENERATOR_VERSION: u32 = 2;
 /// The same for a lab.
-const LAB_VERSION: u32 = 3;
+const LAB_VERSION: u32 = 4;
 const KEY_BYTES: usize = 6;
 
 /// Starts the name of each message part.

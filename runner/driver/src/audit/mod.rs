@@ -5,5 +5,6 @@ mod auditor;
 mod items;
 mod reads;
 mod searches;
+mod trial;
 
 pub use auditor::Auditor;

@@ -3,14 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use http::StatusCode;
 use searchbench_history::audit::Round;
 use searchbench_history::curl::{self, CurlCommand};
-use searchbench_history::{Exchange, Failure, IncidentLog, Occasion, Search, Seen};
+use searchbench_history::{Exchange, IncidentLog, Occasion, Search, Seen};
 use searchbench_shared::artifacts::{Class, Query};
 use searchbench_shared::index::UserIndex;
-use searchbench_shared::refuse;
 
 use super::auditor::Auditor;
 use crate::answer_reader::{AnswerReader, Found, Trip};
@@ -25,32 +24,6 @@ use crate::target_file::Rendered;
 const MIN_INDEXING_DELAY: Duration = Duration::from_secs(2);
 
 impl Auditor<'_> {
-    /// Has each account ask the first query, so that a wrong address, token or path ends the audit at once.
-    pub async fn try_accounts(&mut self) -> Result<()> {
-        let first = &self.job.schedule.requests[0].query;
-        for user in (0..self.accounts.len() as u32).map(UserIndex) {
-            let row = self.ask(&self.question(user, first), Occasion::Trial).await?.row;
-            let account = &self.accounts[user.at()];
-            let cause = row.detail.as_deref().unwrap_or_default();
-            let key = self.job.target.document.locate("operations.search");
-            match row.error.filter(|_| !row.is_declined()) {
-                None => {}
-                Some(Failure::BadStatus | Failure::BadBody) if row.status < Some(500) => {
-                    refuse!(
-                        "{key}: the account `{}` cannot search: {cause}; check its token, and this request",
-                        account.name
-                    )
-                }
-                Some(_) => bail!("the first search of `{}` at {} failed: {cause}", account.name, self.job.url),
-            }
-            for hit in &row.hits {
-                account.prepare(&*self.client, &self.read_item.request, &self.items.add_to(&account.scope, hit)?)?;
-            }
-        }
-        self.keep_pace().await;
-        Ok(())
-    }
-
     /// Replays the schedule into the history in `folder`.
     pub fn replay(&self, folder: &Path) -> Result<()> {
         let job = self.job;
@@ -125,7 +98,7 @@ impl Auditor<'_> {
     }
 
     /// Sends an untimed search, and again when a rate limit has lifted.
-    async fn ask(&mut self, question: &Question, occasion: Occasion) -> Result<Found> {
+    pub(super) async fn ask(&mut self, question: &Question, occasion: Occasion) -> Result<Found> {
         let mut retries = 0;
         loop {
             let trip = self.send(self.prepare_search(question)?, self.job.scenario.replay.rate).await?;
@@ -140,7 +113,7 @@ impl Auditor<'_> {
         }
     }
 
-    fn question(&self, user: UserIndex, name: &str) -> Question {
+    pub(super) fn question(&self, user: UserIndex, name: &str) -> Question {
         Question::of_log(Query { class: Class::Logged, ..Query::of_word(user, name) }, &self.job.schedule.texts[name])
     }
 

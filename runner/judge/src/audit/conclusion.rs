@@ -29,6 +29,7 @@ impl Trail {
                 .map(|account| self.tally(account))
                 .chain(let_go(&suspects))
                 .chain(self.single_pages())
+                .chain(self.empty_handed())
                 .collect();
         }
         if conclusions.findings.0.iter().all(|finding| finding.kind.is_error()) {
@@ -82,8 +83,6 @@ impl Trail {
     fn describe(&self, query: &str, flaw: Flaw, page: &Page, items: &[&str]) -> (Kind, String) {
         let hits = page.hits.len();
         let room = format!("the page has only {hits} of {} hits", self.declared.page_size);
-        let is_longest = self.pages.values().flatten().all(|other| other.hits.len() <= hits);
-        let room = if is_longest { format!("{room} (no page had more; is `page_size` right?)") } else { room };
         match flaw {
             Flaw::Unreadable(item) => {
                 let refusal = self.readings(page.account, item).iter().rfind(|reading| reading.is_shown == Some(false));
@@ -122,6 +121,14 @@ impl Trail {
         ] {
             conclusions.metrics.0.insert(format!("{}.{name}", self.phase), metric);
         }
+    }
+
+    /// A server may take a void token for nobody signed in.
+    fn empty_handed(&self) -> impl Iterator<Item = String> {
+        let is_empty_handed = |account: &UserIndex| self.has_shown_any() && self.ruled(*account, true).next().is_none();
+        self.accounts().filter(is_empty_handed).map(|account| {
+            format!("{NOT_CHECKED}whether {} may read anything; every read of it was refused.", self.name(account))
+        })
     }
 
     fn single_pages(&self) -> Option<String> {

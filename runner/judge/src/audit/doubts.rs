@@ -13,7 +13,8 @@ const MIN_CUT_QUERIES: usize = 3;
 
 impl Trail {
     pub(super) fn doubts(&self, suspects: &[Suspect]) -> Vec<String> {
-        let of_run = [self.no_refusal(), self.unruled(), self.cut_pages()].into_iter().flatten();
+        let of_run =
+            [self.no_refusal(), self.unruled(), self.cut_pages(), self.short_pages(suspects)].into_iter().flatten();
         let of_accounts = self.accounts().filter_map(|account| self.shut_out(account));
         of_run.chain(of_accounts).chain(self.unsettled(suspects)).collect()
     }
@@ -76,6 +77,15 @@ impl Trail {
                  {remedy} `{NEXT_PAGE}`"
             )
         })
+    }
+
+    fn short_pages(&self, suspects: &[Suspect]) -> Option<String> {
+        let hits = suspects.iter().find(|suspect| suspect.status == Status::OnLongestPage)?.page.hits.len();
+        Some(format!(
+            "pages of {hits} hits leave matches out, and no page had more; if that is a full page, set page_size = {hits}, \
+             not {}",
+            self.declared.page_size
+        ))
     }
 
     fn unsettled(&self, suspects: &[Suspect]) -> Vec<String> {

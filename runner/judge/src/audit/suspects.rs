@@ -38,6 +38,8 @@ pub(super) enum Status {
     Open,
     /// It showed again.
     Confirmed,
+    /// It showed again, on a page that no other is longer than. So that may be a full one.
+    OnLongestPage,
     /// It did not show again, and a change of the data explains that.
     Cleared,
     /// A hit that cannot be read did not come again, as with a leak that is rare.
@@ -62,6 +64,7 @@ struct Answers<'a> {
 
 impl Trail {
     pub(super) fn suspects(&self) -> Vec<Suspect<'_>> {
+        let longest = self.pages.values().flatten().map(|page| page.hits.len()).max();
         let mut suspects = Vec::new();
         for (query, pages) in &self.pages {
             let answers = Answers { trail: self, pages, finds: finds(pages) };
@@ -74,8 +77,12 @@ impl Trail {
             }
             for ((account, flaw), showing) in flawed {
                 let confirming = showing.iter().find(|page| answers.confirms(page, flaw, showing[0]));
-                let status =
-                    confirming.map_or_else(|| answers.status(account, flaw, showing[0]), |_| Status::Confirmed);
+                let needs_room = matches!(flaw, Flaw::Missing(_) | Flaw::Count);
+                let status = match confirming {
+                    Some(page) if needs_room && Some(page.hits.len()) == longest => Status::OnLongestPage,
+                    Some(_) => Status::Confirmed,
+                    None => answers.status(account, flaw, showing[0]),
+                };
                 suspects.push(Suspect { query, flaw, page: confirming.unwrap_or(&showing[showing.len() - 1]), status });
             }
         }

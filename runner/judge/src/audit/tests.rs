@@ -260,3 +260,19 @@ fn a_refusal_proves_nothing_for_an_account_that_has_not_asked_for_the_item() {
     };
     Audit { search, spoil, ..RIGHT }.assert(&[Kind::BadStatus], Some("no account was refused anything"));
 }
+
+#[test]
+fn pages_that_are_all_shorter_than_declared_blame_the_target_file() {
+    let search = |call: Call, query, number: u32| {
+        let readable = matches(query).filter(|item| may_read(call.account, *item));
+        readable.skip((number as usize - 1) * 2).take(2).collect()
+    };
+    Audit { search, ..RIGHT }.assert(&[], Some("set page_size = 2, not 4"));
+}
+
+#[test]
+fn an_account_that_may_read_nothing_is_pointed_out() {
+    let search = |call: Call, query, number| if call.account == 0 { right_search(call, query, number) } else { vec![] };
+    let notes = Audit { search, read: |call, _| Some(call.account == 0), ..RIGHT }.run().notes;
+    assert!(notes.concat().contains("Not checked: whether some may read anything"));
+}
