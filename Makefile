@@ -75,6 +75,8 @@ dist: build
 inspect:
 	@exec scripts/inspect.sh $(call quoted,ARTIFACTS)
 
+# Most tests wait for a server part of the time, so one more than there are processors keeps those busy.
+test: export RUST_TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 # The build comes first so that a compile error is not taken for a missing PostgreSQL.
 test-scenarios: chosen := --test suite -- --ignored access::runs mixed:: rich_world:: abuse:: gate::evidence
 test-vector: chosen := --test suite -- --ignored vector:: postgres_17

@@ -65,6 +65,8 @@ fn no_shipped_scenario_has_the_checks_off() {
     let folders = ["shared/scenarios", "docs/examples"].map(|folder| fs::read_dir(root.join(folder)).unwrap());
     let mut files = Vec::from_iter(folders.into_iter().flatten().map(|entry| entry.unwrap().path()));
     files.push(root.join("runner/starter/scenario.toml"));
+    // An audit has no corpus to direct queries at, and refuses that phase.
+    files.retain(|file| !file.ends_with("audit.toml"));
     for file in files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "toml")) {
         let (scenario, _) = Scenario::open(file.to_str().unwrap(), &[]).unwrap();
         assert!(scenario.phases.values().any(|phase| phase.kind == PhaseKind::Checks), "{}", file.display());
