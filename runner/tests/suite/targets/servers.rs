@@ -120,16 +120,17 @@ fn opensearch() {
 #[test]
 #[ignore = "needs OpenSearch"]
 fn opensearch_leaks_by_a_plain_suggester_and_by_empty_buckets() {
-    let sets = [
-        "target.operations.complete.json.suggest.words.phrase.collate=false",
-        "target.operations.search.json.aggs.channels.terms={min_doc_count=0, size=100}",
-        "lab.enabled=true",
-        "phases.checks={kind='checks'}",
-        "budgets=false",
-    ];
-    let run =
-        Sandbox::new().run("run tiny.toml --target opensearch", &sets).expect(1, "leak in lab (inquiry completions)");
-    run.expect(1, "$.aggregations.channels.buckets[*].key holds the name of the channel");
+    let run = |mistake: &[&str]| {
+        let sets = ["lab.enabled=true", "phases.checks={kind='checks'}", "budgets=false"];
+        Sandbox::new().run("run tiny.toml --target opensearch", &[&sets, mistake].concat())
+    };
+    // Tables merge, so the suggester is cleared before it is set without `collate`.
+    let suggester = "target.operations.complete.json.suggest.words.phrase";
+    run(&[&format!("{suggester}=0"), &format!("{suggester}.field=content")])
+        .expect(1, "leak in lab (inquiry completions)");
+    // These leak in the first search of the load, which ends the run.
+    run(&["target.operations.search.json.aggs.channels.terms={min_doc_count=0, size=100}"])
+        .expect(1, "$.aggregations.channels.buckets[*].key holds the name of the channel");
 }
 
 #[test]
